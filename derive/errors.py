@@ -1,0 +1,27 @@
+"""Every way in which `derive` declines to answer."""
+
+
+class DeriveError(Exception):
+    """The base of every error whose message is meant for the user."""
+
+
+class InputError(DeriveError, ValueError):
+    """A model, a question, a value or a file could not be read."""
+
+
+class UnansweredError(DeriveError):
+    """A question was understood and has been left without an answer."""
+
+    kind: str
+
+
+class NoAnswerError(UnansweredError):
+    """The engine has shown that no answer exists."""
+
+    kind = "no_answer"
+
+
+class UnsolvedError(UnansweredError):
+    """An answer may exist, but the engine could not find one and confirm it."""
+
+    kind = "unsolved"

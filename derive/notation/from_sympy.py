@@ -1,0 +1,235 @@
+"""SymPy expressions to formula trees, with terms and factors in the order that a lecturer writes them."""
+
+from collections.abc import Callable, Container
+from fractions import Fraction
+from typing import Any
+
+import sympy as sp
+
+from derive.errors import UnsolvedError
+from derive.notation.parser import parse
+from derive.notation.text import show
+from derive.notation.tree import (
+    FALSE,
+    INFINITY,
+    OTHERWISE,
+    TRUE,
+    Node,
+    Num,
+    Op,
+    Sym,
+    add,
+    args_of,
+    both,
+    cases,
+    decimal,
+    head_of,
+    is_statistic,
+    lift,
+    mul,
+    op,
+    walk,
+)
+from derive.notation.vocabulary import FUNCTIONS, GREEK
+
+Sign = Callable[[sp.Expr], int | None]
+
+_ATOMS = {
+    sp.pi: Sym("pi"),
+    sp.E: op("exp", 1),
+    sp.oo: INFINITY,
+    -sp.oo: -INFINITY,
+    sp.EulerGamma: Sym("EulerGamma"),
+    sp.true: TRUE,
+    sp.false: FALSE,
+}
+_HEADS = {"Abs": "abs", "ceiling": "ceil", "gamma": "Gamma", "beta": "B", "Max": "max", "Min": "min", "Tuple": "list"}
+_HEADS |= {"Or": "or", "Not": "not", "Integral": "integral", "Sum": "sum", "Product": "prod"}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+
+
+def written(expr: sp.Basic | int, main: Container[sp.Symbol] = (), sign: Sign = lambda _: None) -> Node:
+    """The expression as a tree.
+
+    Factors that hold one of the `main` symbols stand after the constant ones. A bracket whose `sign` is known to be
+    negative is turned round, so that we write `1 - theta` and `n - 1`.
+    """
+    return _Writer(main, sign).node(sp.S(expr) if isinstance(expr, int) else expr)
+
+
+def _is_negative(expr: sp.Expr) -> bool:
+    """Whether it is written with a leading minus sign."""
+    if expr.is_Add:
+        return all(map(_is_negative, expr.args))
+    return bool(expr.as_coeff_Mul()[0].is_extended_negative)
+
+
+def _reading_order(node: Node) -> list[tuple[int, str]]:
+    """Latin letters, then Greek ones, then statistics: `a + n + sum(x)`."""
+
+    def rank(part: Node) -> tuple[int, str]:
+        text = show(part)
+        return (2, text) if is_statistic(part) else (int(text.partition("_")[0] in GREEK), text.lower())
+
+    return [rank(part) for part in walk(node, is_statistic) if isinstance(part, Sym) or is_statistic(part)]
+
+
+class _Writer:
+    def __init__(self, main: Container[sp.Symbol], sign: Sign) -> None:
+        self.main, self.sign = main, sign
+
+    def node(self, expr: Any) -> Node:
+        if expr.is_Symbol:
+            return Sym(expr.name) if expr.name.isidentifier() else parse(expr.name)
+        if expr.is_Rational:
+            return self.number(Fraction(expr.p, expr.q))
+        if expr.is_Float:
+            exact = sp.Rational(expr)
+            return decimal(Fraction(exact.p, exact.q), 5)
+        if expr.is_Atom and expr in _ATOMS:
+            return _ATOMS[expr]
+        if expr.is_Add:
+            return self.total(expr)
+        if expr.is_Mul or expr.is_Pow:
+            return self.product(expr)
+        if expr.is_Relational:
+            return self.comparison(expr)
+        return self.compound(expr)
+
+    def number(self, value: Fraction) -> Node:
+        """A fraction, unless it is plainly a decimal that was typed."""
+        if value.denominator > 20 and 10**12 % value.denominator == 0 and value.denominator % 5 == 0:
+            return decimal(value, 40)
+        return lift(value)
+
+    def compound(self, expr: Any) -> Node:
+        name = type(expr).__name__
+        match name:
+            case "Piecewise":
+                return cases(
+                    *((OTHERWISE if when == sp.true else self.node(when), self.node(v)) for v, when in expr.args)
+                )
+            case "And":
+                return self.conjunction(expr)
+            case "UnevaluatedExpr":
+                return self.node(expr.args[0])
+            case "loggamma":
+                return op("log", op("Gamma", self.node(expr.args[0])))
+            case "polygamma" if expr.args[0] in (0, 1):
+                return op("trigamma" if expr.args[0] else "digamma", self.node(expr.args[1]))
+            case "Integral" | "Sum" | "Product":
+                body = written(expr.function, expr.variables, self.sign)
+                for limits in expr.limits:
+                    body = op(_HEADS[name], body, *map(self.node, limits))
+                return body
+        if name not in _HEADS and name not in FUNCTIONS:
+            raise UnsolvedError(f"The result needs `{name}`, which the notation cannot express.")
+        return Op(_HEADS.get(name, name), tuple(map(self.node, expr.args)))
+
+    def holds_main(self, expr: sp.Expr) -> bool:
+        return bool(self.main) and any(symbol in self.main for symbol in expr.free_symbols)
+
+    def comparison(self, expr: Any) -> Node:
+        sign, left, right = expr.rel_op.replace("==", "="), expr.lhs, expr.rhs
+        if left.is_number or (self.holds_main(right) and not self.holds_main(left)):
+            sign, left, right = _MIRRORED[sign], right, left
+        return op(sign, self.node(left), self.node(right))
+
+    def conjunction(self, expr: Any) -> Node:
+        events = sorted(map(self.node, expr.args), key=lambda event: head_of(event) not in (">", ">="))
+        match events:
+            case [Op(">" | ">=" as sign, (middle, low)), Op("<" | "<=", (same, _)) as upper] if middle == same:
+                return both(op(_MIRRORED[sign], low, middle), upper)
+        return both(*events)
+
+    def total(self, expr: sp.Expr) -> Node:
+        """Added terms come before subtracted ones, and a number last, but for `1 - theta` and `1 + exp(x)`."""
+
+        def place(term: sp.Expr, node: Node) -> tuple[Any, ...]:
+            if term.is_Number:
+                leads = term == 1 and len(expr.args) == 2 and not _counts(expr - 1)
+                return (-1,) if leads else (3,) if term < 0 or len(expr.args) == 2 else (0, 2)
+            return (int(_is_negative(term)), 0, -_degree(term), _reading_order(node))
+
+        terms = [(term, self.node(term)) for term in expr.args]
+        nodes = [node for _, node in sorted(terms, key=lambda pair: place(*pair))]
+        first = next((node for node in nodes if head_of(node) != "neg"), nodes[0])
+        nodes.remove(first)
+        return add(first, *nodes)
+
+    def product(self, expr: sp.Expr) -> Node:
+        coefficient, rest = expr.as_coeff_Mul()
+        negative = bool(coefficient.is_extended_negative)
+        above: list[tuple[sp.Expr, sp.Expr]] = []
+        below: list[tuple[sp.Expr, sp.Expr]] = []
+        for factor in sp.Mul.make_args(rest):
+            base, exponent = (factor.base, factor.exp) if factor.is_Pow else (factor, sp.S.One)
+            if base.is_Add and exponent.is_Integer and (_is_negative(base) or self.sign(base) == -1):
+                base, negative = -base, negative != bool(exponent % 2)
+            if _is_negative(exponent):
+                below.append((base, -exponent))
+            else:
+                above.append((base, exponent))
+        size = abs(coefficient)
+        top, bottom = (size.p, size.q) if head_of(self.node(size)) == "/" else (size, 1)
+        result = self.fraction([(sp.S(top), sp.S.One), *above], [(sp.S(bottom), sp.S.One), *below])
+        return -result if negative else result
+
+    def fraction(self, above: list[tuple[sp.Expr, sp.Expr]], below: list[tuple[sp.Expr, sp.Expr]]) -> Node:
+        if not (bottom := self.factors(below)):
+            return mul(*self.factors(above))
+        # Exponentials, logarithms, sums and a density's kernel stand beside the fraction, not on top of it.
+        constant_below = not any(self.holds_main(base**exponent) for base, exponent in below)
+        beside = [
+            (base, exponent)
+            for base, exponent in above
+            if isinstance(base, sp.exp | sp.Integral | sp.Sum)
+            or (self.holds_main(base) and (isinstance(base, sp.log) or (constant_below and not exponent.is_Number)))
+        ]
+        top = self.factors([pair for pair in above if pair not in beside])
+        return mul(mul(*top) / mul(*bottom), *self.factors(beside))
+
+    def factors(self, powers: list[tuple[sp.Expr, sp.Expr]]) -> list[Node]:
+        roots = [base for base, exponent in powers if exponent == sp.S.Half]
+        placed = [
+            (self.place(base, exponent), self.power(base, exponent))
+            for base, exponent in powers
+            if base != 1 and exponent != sp.S.Half
+        ]
+        if roots:
+            under = sp.Mul(*roots)
+            placed.append(((2, False), op("sqrt", self.node(under))))
+        return [node for _, node in sorted(placed, key=lambda pair: (pair[0], _reading_order(pair[1])))]
+
+    def place(self, base: sp.Expr, exponent: sp.Expr) -> tuple[int, bool]:
+        if isinstance(base, sp.exp | sp.log | sp.Integral | sp.Sum | sp.Piecewise):
+            return 8 + isinstance(base, sp.Integral | sp.Sum), self.holds_main(base)
+        if base.is_number and exponent.is_Number and base.is_Atom:
+            return int(not base.is_Number), False
+        if base.is_Symbol and base.name.startswith(("sum(", "prod(", "count(")):
+            return 7, False
+        kernel = self.holds_main(base) and not exponent.is_Number
+        return (5 if kernel else 4 if base.is_Function else 3), not base.is_Symbol
+
+    def power(self, base: sp.Expr, exponent: sp.Expr) -> Node:
+        node = self.node(base)
+        if base.is_Symbol and head_of(node) == "^" and exponent.is_Rational and (2 * exponent).is_Integer:
+            # (sigma^2)^2 is sigma^4.
+            node, exponent = args_of(node)[0], exponent * _whole(args_of(node)[1])
+        return node if exponent == 1 else node ** self.node(exponent)
+
+
+def _whole(node: Node) -> int:
+    assert isinstance(node, Num)
+    return int(node.value)
+
+
+def _counts(term: sp.Expr) -> bool:
+    """Whether a term goes before a 1, as in `n + 1` and `2*a + 1`."""
+    return all(factor.is_Atom for factor in sp.Mul.make_args(term))
+
+
+def _degree(term: sp.Expr) -> int:
+    """Higher powers lead in a polynomial: `n^2 + 2*n`."""
+    base, exponent = term.as_coeff_Mul()[1].as_base_exp()
+    return int(exponent) if base.is_Symbol and base.is_integer and exponent.is_Integer and exponent > 1 else 0

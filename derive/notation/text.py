@@ -1,0 +1,95 @@
+"""Formula trees, back to the ASCII notation."""
+
+from fractions import Fraction
+from itertools import pairwise
+
+from derive.notation.tree import Node, Num, Op, Sym, args_of, head_of
+from derive.notation.vocabulary import RELATIONS
+
+PAIR, EITHER, BOTH, OPPOSITE, COMPARISON, TOTAL, SIGNED, PRODUCT, POWER, ATOM = range(10)
+_BINDING = {
+    **dict.fromkeys((":", "|", "~"), PAIR),
+    **dict.fromkeys(RELATIONS, COMPARISON),
+    "or": EITHER, "and": BOTH, "not": OPPOSITE, "+": TOTAL, "neg": SIGNED, "*": PRODUCT, "/": PRODUCT, "^": POWER,
+}
+
+
+def binding(node: Node) -> int:
+    """How tightly a formula holds together, which decides its brackets in every printer."""
+    return _BINDING.get(head_of(node) or "", ATOM)
+
+
+def is_chain(events: tuple[Node, ...]) -> bool:
+    """Whether the events can be written as `a < b < c`."""
+    linked = all(args_of(first)[1:] == args_of(second)[:1] for first, second in pairwise(events))
+    return linked and any(all(head_of(event) in signs for event in events) for signs in (("<", "<="), (">", ">=")))
+
+
+def digits(value: Fraction, places: int) -> str:
+    """A number that is not negative, rounded to so many decimal places."""
+    whole, part = divmod(int(value * 10**places + Fraction(1, 2)), 10**places)
+    return f"{whole}.{part:0{places}}" if places else str(whole)
+
+
+def is_rounded(number: Num) -> bool:
+    return (number.value * 10 ** (number.places or 0)).denominator != 1
+
+
+def show(node: Node, least: int = PAIR) -> str:
+    """The formula as `parse` reads it, in brackets if it binds less tightly than `least`."""
+    text = _bare(node)
+    return f"({text})" if binding(node) < least else text
+
+
+def _listed(parts: tuple[Node, ...]) -> str:
+    return ", ".join(map(show, parts))
+
+
+def _term(term: Node) -> str:
+    return f"- {show(args_of(term)[0], PRODUCT)}" if head_of(term) == "neg" else f"+ {show(term, SIGNED)}"
+
+
+def _bare(node: Node) -> str:
+    match node:
+        case Num(value, places):
+            return digits(value, (places or 0) + 16).rstrip("0") if is_rounded(node) else digits(value, places or 0)
+        case Sym(name):
+            return name
+        case Op("+", (first, *rest)):
+            return " ".join([show(first, SIGNED), *map(_term, rest)])
+        case Op("neg", (operand,)):
+            return f"-{show(operand, PRODUCT)}"
+        case Op("*", (first, *rest)):
+            return "*".join([show(first, PRODUCT), *(show(factor, POWER) for factor in rest)])
+        case Op("/", (top, bottom)):
+            return f"{show(top, SIGNED)}/{show(bottom, POWER)}"
+        case Op("^", (base, exponent)):
+            return f"{show(base, ATOM)}^{show(exponent, ATOM)}"
+        case Op("and" | "or" as word, ()):
+            return "0 = 0" if word == "and" else "0 = 1"
+        case Op("and", events) if is_chain(events):
+            return " ".join([show(events[0]), *(f"{head_of(e)} {show(args_of(e)[1], TOTAL)}" for e in events[1:])])
+        case Op("and" | "or" as word, events):
+            return f" {word} ".join(show(event, binding(node) + 1) for event in events)
+        case Op("not", (event,)):
+            return f"not {show(event, COMPARISON)}"
+        case Op(":", (key, value)):
+            return f"{show(key)}: {show(value)}"
+        case Op(sign, (left, right)) if sign in _BINDING:
+            return f"{show(left, binding(node) + 1)} {sign} {show(right, binding(node) + 1)}"
+        case Op("index", (base, *positions)):
+            return f"{show(base, ATOM)}[{_listed(tuple(positions))}]"
+        case Op("sized", (variable, size)):
+            return f"{show(variable)}[1..{show(size)}]"
+        case Op("list", entries):
+            return f"[{_listed(entries)}]"
+        case Op("transpose", (operand,)):
+            return f"{show(operand, ATOM)}'"
+        case Op(head, args) if head[0].isupper() and head != "P":
+            keywords = (
+                f"{show(a.args[0])}={show(a.args[1])}" if isinstance(a, Op) and a.head == "=" else show(a) for a in args
+            )
+            return f"{head}({', '.join(keywords)})"
+        case Op(head, args):
+            return f"{head}({_listed(args)})"
+    raise TypeError(node)

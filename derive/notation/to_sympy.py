@@ -1,0 +1,89 @@
+"""Formula trees to SymPy expressions.
+
+A statistic, a component and a question each become one plain symbol whose name is its text, such as
+`Symbol("sum(log(x))")`, so that calculus never meets a `Sum` over the sample.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+
+from derive.errors import InputError
+from derive.notation import special
+from derive.notation.text import is_rounded, show
+from derive.notation.tree import Node, Num, Op, Sym, args_of, is_statistic
+
+# SymPy works out whole numbers in full. Past this size they stay as written.
+_LARGEST_EXPANDED = 2000
+_LARGEST_EXPONENT = 10**100
+
+CONSTANTS = {"pi": sp.pi, "e": sp.E, "oo": sp.oo, "EulerGamma": sp.EulerGamma, "otherwise": sp.true}
+
+
+def _is_large(*values: sp.Expr) -> bool:
+    return any(value.is_Rational and abs(value) > _LARGEST_EXPANDED for value in values)
+
+
+def _guarded(function: Any) -> Callable[..., sp.Expr]:
+    return lambda *args: function(*args, evaluate=False) if _is_large(*args) else function(*args)
+
+
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    if not (base.is_number and exponent.is_number) or base in (0, 1) or exponent.is_infinite:
+        return base**exponent
+    if exponent.has(sp.UnevaluatedExpr) or (exponent.is_Rational and abs(exponent) > _LARGEST_EXPONENT):
+        raise InputError("A tower of powers is too large to work with.")
+    bits = max(base.p.bit_length(), base.q.bit_length()) if base.is_Rational else 1
+    return sp.UnevaluatedExpr(base) ** exponent if _is_large(exponent * bits / 4) else base**exponent
+
+
+def _beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    if 1 in (a, b):
+        return 1 / (a * b)
+    if (2 * a).is_Integer and (2 * b).is_Integer and a > 0 and b > 0 and a + b <= 24:
+        return sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b)
+    return sp.beta(a, b, evaluate=False)
+
+
+FUNCTIONS: dict[str, Any] = {
+    **{name: getattr(sp, name) for name in ("exp", "log", "sqrt", "floor", "sign", "erf", "erfc")},
+    **{name: getattr(sp, name) for name in ("sin", "cos", "tan", "atan", "asin", "sinh", "cosh", "tanh")},
+    **{name: getattr(special, name) for name in special.NUMERIC},
+    "abs": sp.Abs, "ceil": sp.ceiling, "max": sp.Max, "min": sp.Min, "B": _beta,
+    "=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge,
+    "and": sp.And, "or": sp.Or, "not": sp.Not, "+": sp.Add, "*": sp.Mul, "^": _power, "list": sp.Tuple,
+    "Gamma": _guarded(sp.gamma),
+    "factorial": _guarded(sp.factorial),
+    "binomial": _guarded(sp.binomial),
+    "polygamma": _guarded(sp.polygamma),
+    "digamma": lambda z: _guarded(sp.polygamma)(sp.S.Zero, z),
+    "trigamma": lambda z: _guarded(sp.polygamma)(sp.S.One, z),
+    "neg": lambda operand: -operand,
+    "/": lambda top, bottom: top / bottom,
+    "indicator": lambda event: sp.Piecewise((1, event), (0, True)),
+    "integral": lambda body, *limits: sp.Integral(body, limits),
+    "sum": lambda body, *limits: sp.Sum(body, limits),
+    "prod": lambda body, *limits: sp.Product(body, limits),
+}
+
+
+def plain_symbol(node: Node) -> sp.Expr:
+    """The SymPy stand-in for a name or a statistic, with no assumptions."""
+    return CONSTANTS.get(text := show(node)) or sp.Symbol(text)
+
+
+def to_sympy(node: Node, symbol: Callable[[Node], sp.Expr] = plain_symbol) -> sp.Expr:
+    """The formula as SymPy holds it. `symbol` gives the stand-in for each part that SymPy has no form for."""
+    match node:
+        case Num(value):
+            exact = sp.Rational(value.numerator, value.denominator)
+            return sp.Float(exact, 30) if is_rounded(node) else exact
+        case Sym("otherwise"):
+            return sp.true
+        case Op("cases", branches):
+            pairs = [[to_sympy(part, symbol) for part in reversed(args_of(branch))] for branch in branches]
+            return sp.Piecewise(*pairs, (0, True))
+        case Op(head, args) if head in FUNCTIONS and not is_statistic(node):
+            return FUNCTIONS[head](*(to_sympy(arg, symbol) for arg in args))
+    return symbol(node)

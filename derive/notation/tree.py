@@ -1,0 +1,212 @@
+"""The formula tree. Nothing rewrites it behind our back, so what is printed is what is checked.
+
+An `Op`'s head is an operator, or the name of a function, statistic, question or family (see `vocabulary`):
+
+    "+", "*"          any number of operands, in the written order; `a - b` is `a + neg(b)`
+    "neg", "/", "^"
+    "=", "<", ...     two operands; `a < b < c` is `a < b and b < c`, and a family's `rate=b` is an "="
+    "and", "or", "not"
+    ":"               a pair, as in `cases(condition: value)` and `Table(value: probability)`
+    "|"               the only argument of `P(event | condition)` and its kin
+    "index"           `alpha[k]`, and the draw `x[i]`
+    "list", "transpose"
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from derive.notation.vocabulary import BINDERS, STATISTICS
+
+
+class Node:
+    """A formula. Python's operators build larger ones, and simplify nothing."""
+
+    __slots__ = ()
+
+    def __add__(self, other: Node | int) -> Node:
+        return add(self, lift(other))
+
+    def __radd__(self, other: int) -> Node:
+        return add(lift(other), self)
+
+    def __sub__(self, other: Node | int) -> Node:
+        return add(self, -lift(other))
+
+    def __rsub__(self, other: int) -> Node:
+        return add(lift(other), -self)
+
+    def __mul__(self, other: Node | int) -> Node:
+        return mul(self, lift(other))
+
+    def __rmul__(self, other: int) -> Node:
+        return mul(lift(other), self)
+
+    def __truediv__(self, other: Node | int) -> Node:
+        return op("/", self, other)
+
+    def __rtruediv__(self, other: int) -> Node:
+        return op("/", other, self)
+
+    def __pow__(self, other: Node | int) -> Node:
+        return op("^", self, other)
+
+    def __neg__(self) -> Node:
+        return op("neg", self)
+
+
+@dataclass(frozen=True, slots=True)
+class Num(Node):
+    """A number that is not negative. With `places` it is written as a decimal, rounded to that many."""
+
+    value: Fraction
+    places: int | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Sym(Node):
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Op(Node):
+    head: str
+    args: tuple[Node, ...]
+    _hash: int = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_hash", hash((self.head, self.args)))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[type[Op], tuple[str, tuple[Node, ...]]]:
+        return Op, (self.head, self.args)  # A string's hash differs between processes.
+
+
+ZERO, ONE, TWO = Num(Fraction(0)), Num(Fraction(1)), Num(Fraction(2))
+INFINITY, OTHERWISE, DATA = Sym("oo"), Sym("otherwise"), Sym("data")
+TRUE, FALSE = Op("and", ()), Op("or", ())
+
+
+def lift(value: Node | int | Fraction) -> Node:
+    """An exact number as a formula."""
+    if isinstance(value, Node):
+        return value
+    if value < 0:
+        return -lift(-value)
+    whole = Num(Fraction(value.numerator))
+    return whole if value.denominator == 1 else whole / value.denominator
+
+
+def decimal(value: Fraction | float, digits: int = 4) -> Node:
+    """A number that is shown to `digits` significant digits, and keeps all of its own."""
+    exact = Fraction(value)
+    if exact <= 0:
+        return -decimal(-exact, digits) if exact else ZERO
+    leading = int((exact.numerator.bit_length() - exact.denominator.bit_length() - 1) * 0.30103) - 1
+    while Fraction(10) ** leading <= exact:
+        leading += 1
+    places = max(digits - leading, 0)
+    while places and (exact * 10 ** (places - 1)).denominator == 1:
+        places -= 1
+    return Num(exact, places)
+
+
+def op(head: str, *args: Node | int) -> Op:
+    return Op(head, tuple(map(lift, args)))
+
+
+def _joined(head: str, empty: Node, parts: Iterable[Node]) -> Node:
+    flat = tuple(operand for part in parts for operand in operands(part, head))
+    return empty if not flat else flat[0] if len(flat) == 1 else Op(head, flat)
+
+
+def add(*terms: Node) -> Node:
+    return _joined("+", ZERO, terms)
+
+
+def mul(*factors: Node) -> Node:
+    return _joined("*", ONE, factors)
+
+
+def both(*events: Node) -> Node:
+    return _joined("and", TRUE, events)
+
+
+def cases(*branches: tuple[Node, Node]) -> Node:
+    return Op("cases", tuple(Op(":", branch) for branch in branches))
+
+
+def only_where(event: Node, value: Node) -> Node:
+    return value if event == TRUE else cases((event, value), (OTHERWISE, ZERO))
+
+
+def head_of(node: Node) -> str | None:
+    return node.head if isinstance(node, Op) else None
+
+
+def args_of(node: Node) -> tuple[Node, ...]:
+    return node.args if isinstance(node, Op) else ()
+
+
+def operands(node: Node, head: str) -> tuple[Node, ...]:
+    """The terms of a sum, the factors of a product and so on; anything else is its own only operand."""
+    return args_of(node) if head_of(node) == head else (node,)
+
+
+def split_condition(node: Node) -> tuple[Node, Node]:
+    """Both sides of `what | condition`. With no bar the condition is `TRUE`."""
+    return (args_of(node)[0], args_of(node)[1]) if head_of(node) == "|" else (node, TRUE)
+
+
+def is_statistic(node: Node) -> bool:
+    return isinstance(node, Op) and node.head in STATISTICS and len(node.args) == 1
+
+
+def bound_variable(node: Node) -> Node | None:
+    """The variable that an integral, an indexed sum or a limit runs over. It is always the second argument."""
+    return node.args[1] if isinstance(node, Op) and node.head in BINDERS and len(node.args) > 1 else None
+
+
+def walk(node: Node, skip: Callable[[Node], bool] | None = None) -> Iterator[Node]:
+    """The node and all below it, parents first. What `skip` accepts is yielded, but not entered."""
+    pending = [node]
+    while pending:
+        yield (part := pending.pop())
+        if isinstance(part, Op) and not (skip and skip(part)):
+            pending.extend(reversed(part.args))
+
+
+def names(node: Node, skip: Callable[[Node], bool] | None = None) -> tuple[str, ...]:
+    """The names of the symbols in a formula, bound ones too, in order of appearance."""
+    return tuple(dict.fromkeys(part.name for part in walk(node, skip) if isinstance(part, Sym)))
+
+
+def rewrite(node: Node, change: Callable[[Node], Node | None]) -> Node:
+    """Replace each outermost part for which `change` has a replacement."""
+    if (changed := change(node)) is not None:
+        return changed
+    return Op(node.head, tuple(rewrite(arg, change) for arg in node.args)) if isinstance(node, Op) else node
+
+
+def substitute(node: Node, replacements: Mapping[Node, Node]) -> Node:
+    """Replace parts all at once. Bound variables stay."""
+
+    def change(part: Node) -> Node | None:
+        if part in replacements:
+            return replacements[part]
+        if (variable := bound_variable(part)) in replacements and isinstance(part, Op):
+            inside = {old: new for old, new in replacements.items() if old != variable}
+            limits = (substitute(limit, replacements) for limit in part.args[2:])
+            return Op(part.head, (substitute(part.args[0], inside), part.args[1], *limits))
+        return None
+
+    return rewrite(node, change) if replacements else node
+
+
+def renamed(node: Node, replacements: Mapping[Node, Node]) -> Node:
+    """Replace parts all at once, wherever they stand."""
+    return rewrite(node, replacements.get)

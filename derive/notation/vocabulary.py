@@ -1,0 +1,68 @@
+"""The names that the notation gives a meaning, each with the numbers of arguments that it takes."""
+
+from collections.abc import Container
+
+MANY = range(1, 10_000)
+
+RELATIONS = ("=", "!=", "<", "<=", ">", ">=")
+CONSTANTS = ("pi", "e", "oo", "EulerGamma", "otherwise", "data")
+
+FUNCTIONS: dict[str, Container[int]] = {
+    **dict.fromkeys(("exp", "log", "sqrt", "abs", "floor", "ceil", "sign", "factorial", "Gamma"), (1,)),
+    **dict.fromkeys(("digamma", "trigamma", "erf", "erfc", "Phi", "PhiInv", "indicator"), (1,)),
+    **dict.fromkeys(("sin", "cos", "tan", "atan", "asin", "sinh", "cosh", "tanh"), (1,)),
+    **dict.fromkeys(("inv", "det", "trace", "norm", "diag"), (1,)),
+    **dict.fromkeys(("binomial", "B", "GammaP", "MvGamma", "polygamma"), (2,)),
+    "BetaI": (3,),
+    "max": MANY,
+    "min": MANY,
+    "cases": MANY,
+}
+
+# With one argument, these run over the sample.
+STATISTICS = ("sum", "prod", "mean", "max", "min", "median", "count")
+
+# head(body, variable, limits...). `between` is [body] from low to high, and `at` the body at one value.
+BINDERS: dict[str, Container[int]] = {
+    "sum": (1, 4),
+    "prod": (1, 4),
+    "integral": (4,),
+    "between": (4,),
+    "at": (3,),
+    "limit": (3,),
+    "argmax": (2,),
+}
+
+QUESTIONS: dict[str, Container[int]] = {
+    **dict.fromkeys(("likelihood", "loglik", "evidence"), (0,)),
+    **dict.fromkeys(("pdf", "cdf", "score", "mle", "map", "mom", "predictive", "updates", "E", "Var"), (1,)),
+    **dict.fromkeys(("fisher", "crlb", "se", "threshold", "bayes_error", "distribution", "compare"), (1,)),
+    **dict.fromkeys(("wald", "quantile", "interval", "hoeffding"), (2,)),
+    **dict.fromkeys(("Cov", "bias", "mse"), (1, 2)),
+    **dict.fromkeys(("P", "posterior", "sufficient", "conjugate", "jeffreys"), MANY),
+    "limit": (3,),
+}
+
+FAMILIES = (
+    *("Bernoulli", "Binomial", "Geometric", "NegBinomial", "Poisson", "DiscreteUniform", "BetaBinomial", "Uniform"),
+    *("Normal", "LogNormal", "Exponential", "Gamma", "InvGamma", "ChiSquared", "Beta", "BetaPrime", "Pareto"),
+    *("Lomax", "Laplace", "Rayleigh", "Weibull", "InvGaussian", "Cauchy", "StudentT", "BetaNegBinomial"),
+    *("Categorical", "Multinomial", "Dirichlet", "MvNormal", "MvStudentT", "Wishart", "InvWishart"),
+    *("density", "mass", "Flat", "Jeffreys", "Table", "Mixture", "Truncated", "Censored"),
+)
+
+CALLABLE: dict[str, Container[int]] = {
+    **dict.fromkeys(STATISTICS, (1,)),
+    **FUNCTIONS,
+    **BINDERS,
+    **QUESTIONS,
+    **dict.fromkeys(FAMILIES, range(10_000)),
+    "diff": (2, 3),  # diff(body, variable, order)
+    "order": (2,),  # order(x, k) is the k-th smallest draw
+}
+
+SYNONYMS = {"ln": "log", "var": "Var", "cov": "Cov", "Pr": "P", "tr": "trace", "choose": "binomial"}
+
+_GREEK_NAMES = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau upsilon phi chi psi omega"  # noqa: E501
+_SMALL = dict(zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξοπρστυφχψω", strict=True))
+GREEK = _SMALL | {name.title(): letter.upper() for name, letter in _SMALL.items() if letter in "γδθλξπσφψω"}
