@@ -1,0 +1,115 @@
+"""Given values: numbers, expressions and arrays, attached to a model."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral, Real
+
+import numpy as np
+
+from derive.errors import InputError
+from derive.model.model import Model
+from derive.model.support import literal
+from derive.notation.parser import parse
+from derive.notation.text import show
+from derive.notation.tree import Node, Op, Sym, args_of, head_of, is_statistic, lift, names, op, walk
+
+
+def read_given(model: Model, given: Mapping[str, object]) -> Model:
+    values: dict[Node, Node] = {}
+    arrays: dict[str, np.ndarray] = {}
+    for text, raw in given.items():
+        key, value = parse(text), _value(text, raw)
+        if isinstance(value, Node) and isinstance(key, Sym) and key.name in model.sizes and literal(value) is not None:
+            value = np.array([float(literal(value) or 0)])  # One observation.
+        if isinstance(value, Node):
+            values |= _assignment(key, value)
+        elif isinstance(key, Sym):
+            arrays[key.name] = _coded(key.name, value, model)
+        else:
+            raise InputError(f"`{text}` takes one value, not an array.")
+    for name, array in arrays.items():
+        if name in model.sizes:
+            _fix_size(values, model.sizes[name], name, len(array))
+    return replace(model, values=values, arrays=arrays, whole=model.whole | _counts(model, values))
+
+
+def _counts(model: Model, values: dict[Node, Node]) -> set[str]:
+    """The symbols that stand for a sample's size or a total of counts."""
+
+    def is_count(key: Node) -> bool:
+        return head_of(key) == "count" or (
+            head_of(key) in ("sum", "max", "min") and show(args_of(key)[0]) in model.whole
+        )
+
+    sizes = (names(value) for key, value in values.items() if isinstance(key, Sym) and key.name in model.whole)
+    totals = (value.name for key, value in values.items() if isinstance(value, Sym) and is_count(key))
+    return {*totals, *(name for each in sizes for name in each)}
+
+
+def _assignment(key: Node, value: Node) -> dict[Node, Node]:
+    match key:
+        case Op("^", (Sym() as base, power)) if literal(power):
+            return {base: op("sqrt", value) if literal(power) == 2 else value ** (1 / power)}
+        case _ if isinstance(key, Sym) or head_of(key) == "index" or any(map(is_statistic, walk(key))):
+            return {key: value}
+    raise InputError(f"`{show(key)}` cannot be given. Give a symbol, a sample, or a statistic such as `sum(x)`.")
+
+
+def _fix_size(values: dict[Node, Node], size: Node, name: str, length: int) -> None:
+    stated = size if literal(size) is not None else values.setdefault(size, lift(length))
+    if literal(stated) != length:
+        fix = f" Samples of different sizes each name theirs, as in `{name}[1..m] ~ ...`."
+        raise InputError(f"`{name}` has {length} values, but its size `{show(size)}` is {show(stated)}.{fix}")
+
+
+def _value(key: str, raw: object) -> Node | np.ndarray:
+    if isinstance(raw, Integral | Fraction):
+        return lift(Fraction(raw) if isinstance(raw, Fraction) else int(raw))
+    if isinstance(raw, str | Real | Decimal):
+        if raw != raw:
+            raise InputError(f"`{key}` is not a number.")
+        node = parse(str(raw))
+        return _array(key, _entries(node)) if head_of(node) == "list" else node
+    return _array(key, raw)
+
+
+def _entries(node: Node) -> object:
+    if head_of(node) == "list":
+        return [_entries(entry) for entry in args_of(node)]
+    return show(node) if (number := literal(node)) is None else number
+
+
+def _array(key: str, raw: object) -> np.ndarray:
+    """Floats, each standing for its shortest decimal, or words."""
+    try:
+        array = np.asarray(raw)
+    except ValueError:
+        raise InputError(f"The rows of `{key}` differ in length.") from None
+    if array.ndim == 0:
+        raise InputError(f"`{key}` must be a number, an expression, an array or a column of a file.")
+    try:
+        array = array.astype(float)
+    except (TypeError, ValueError):
+        return array.astype(str)
+    if not (finite := np.isfinite(array)).all():
+        raise InputError(f"Value {np.argwhere(~finite)[0][0] + 1} of `{key}` is missing or not finite.")
+    return array
+
+
+def _coded(name: str, array: np.ndarray, model: Model) -> np.ndarray:
+    """Words become their codes. A column that the model does not mention stays as it is."""
+    if array.dtype.kind != "U" or name not in model.symbols:
+        return array
+    distinct, positions = np.unique(array, return_inverse=True)
+    return np.array([_code(name, str(word), model) for word in distinct])[positions]
+
+
+def _code(name: str, word: str, model: Model) -> float:
+    if word in model.words:
+        return model.words[word]
+    try:
+        return float(Fraction(word))
+    except (ValueError, ZeroDivisionError):
+        raise InputError(f"`{name}` holds `{word}`, which is neither a number nor a value of a `Table`.") from None

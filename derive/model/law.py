@@ -1,0 +1,264 @@
+"""The right side of a `~`, read into a density and a support."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from derive.errors import InputError
+from derive.model.family import Family
+from derive.model.scalar_families import SCALAR_FAMILIES
+from derive.model.support import Support, literal, read_support
+from derive.model.vector_families import VECTOR_FAMILIES
+from derive.notation.parser import parse, suggestion
+from derive.notation.text import show
+from derive.notation.tree import (
+    INFINITY,
+    ONE,
+    OTHERWISE,
+    TWO,
+    Node,
+    Op,
+    Sym,
+    add,
+    args_of,
+    cases,
+    head_of,
+    names,
+    only_where,
+    op,
+    operands,
+    renamed,
+)
+from derive.notation.trim import trim
+from derive.notation.vocabulary import FAMILIES as FAMILY_NAMES
+
+FAMILIES = (*SCALAR_FAMILIES, *VECTOR_FAMILIES)
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """The distribution of `variable`. A normalising constant that the notation leaves open is an `integral` or a `sum`."""
+
+    variable: Node
+    written: Node
+    body: Node  # The density or mass within the support, away from the atoms.
+    support: Support
+    constraints: tuple[Node, ...] = ()
+    atoms: tuple[tuple[Node, Node], ...] = ()  # (value, mass), where the mass is not the body's.
+    parts: tuple[tuple[Node, Law], ...] = ()  # (weight, law) of a mixture.
+    arguments: Mapping[str, Node] = field(default_factory=dict)  # Of a named family, by parameter.
+    whole: tuple[Node, ...] = ()  # Arguments that are whole numbers.
+    normalised: bool = True  # False for what was typed: as a prior it may be unnormalised or improper.
+
+    @property
+    def name(self) -> str:
+        return head_of(self.written) or ""
+
+    @property
+    def density(self) -> Node:
+        """The density or mass at any value of the support."""
+        at_atoms = ((op("=", self.variable, value), mass) for value, mass in self.atoms)
+        return cases(*at_atoms, (OTHERWISE, self.body)) if self.atoms else self.body
+
+    @property
+    def everywhere(self) -> Node:
+        """The density or mass, and zero outside the support."""
+        return only_where(self.support.event(self.variable), self.density)
+
+    def total(self, term: Node, support: Support | None = None) -> Node:
+        """The integral or the sum of a term over the support, or over a part of it. Atoms are left out."""
+        support = support or self.support
+        if support.values:
+            return add(*(op("at", term, self.variable, value) for value in support.values))
+        return op("sum" if support.discrete else "integral", term, self.variable, support.low, support.high)
+
+
+def read_law(variable: Node, written: Node) -> Law:
+    if not isinstance(written, Op) or written.head not in FAMILY_NAMES:
+        fix = suggestion(head_of(written) or show(written), FAMILY_NAMES) if names(written) else ""
+        raise InputError(f"`{show(written)}` is not a distribution, such as `Poisson(lambda)`.{fix}")
+    return _READERS.get(written.head, _named)(variable, written)
+
+
+def _bind(family: Family, args: tuple[Node, ...]) -> dict[str, Node] | None:
+    """The family's parameters by name, if the arguments fit it."""
+    positional = [arg for arg in args if head_of(arg) != "="]
+    by_name = {show(args_of(arg)[0]): args_of(arg)[1] for arg in args if head_of(arg) == "="}
+    parameters = [parameter.partition("=") for parameter in family.parameters.split(", ")]
+    open_to_position = [name for name, sign, _ in parameters if not sign]
+    if family.names[-1] == "var" and len(positional) == 2 and _is_variance(positional[1]):
+        open_to_position.append("var")
+    if len(positional) > len(open_to_position) or by_name.keys() & set(open_to_position[: len(positional)]):
+        return None
+    defaults = {name: parse(default) for name, _, default in parameters if default}
+    bound = defaults | dict(zip(open_to_position, positional, strict=False)) | by_name
+    return bound if bound.keys() == set(family.names) and len(positional) + len(by_name) == len(args) else None
+
+
+def _is_variance(node: Node) -> bool:
+    return node == ONE or (head_of(node) == "^" and args_of(node)[1] == TWO)
+
+
+def _named(variable: Node, written: Op) -> Law:
+    candidates = [family for family in FAMILIES if family.name == written.head]
+    for family in candidates:
+        if (arguments := _bind(family, written.args)) is not None:
+            return family_law(family, variable, arguments, written)
+    forms = " or ".join(
+        f"`{family.name}({family.parameters})`".replace("=,", "=..,").replace("=)", "=..)") for family in candidates
+    )
+    fix = ": 0 counts failures and 1 counts trials" if written.head == "Geometric" else ""
+    raise InputError(f"`{show(written)}` does not say which parameter is which. Write {forms}{fix}.")
+
+
+def family_law(family: Family, variable: Node, arguments: Mapping[str, Node], written: Node) -> Law:
+    values: dict[Node, Node] = {Sym(name): value for name, value in arguments.items()} | {Sym("x"): variable}
+
+    def filled(text: str) -> Node:
+        return renamed(parse(text), values)
+
+    return Law(
+        variable,
+        written,
+        body=trim(filled(family.density)),
+        support=read_support(variable, filled(family.support), family.discrete),
+        constraints=operands(filled(family.constraints), "and") if family.constraints else (),
+        arguments=arguments,
+        whole=tuple(arguments[name] for name in family.whole.split()),
+    )
+
+
+def _arguments(written: Op, count: int, example: str) -> tuple[Node, ...]:
+    if len(written.args) != count:
+        raise InputError(f"`{written.head}` takes {count} arguments, as in `{example}`.")
+    return written.args
+
+
+def _pairs(written: Op, example: str) -> list[tuple[Node, Node]]:
+    if not written.args or any(head_of(arg) != ":" for arg in written.args):
+        raise InputError(f"Write each entry of `{written.head}` with a colon, as in `{example}`.")
+    return [(args_of(arg)[0], args_of(arg)[1]) for arg in written.args]
+
+
+def _typed(variable: Node, written: Op) -> Law:
+    name = show(variable)
+    body, event = _arguments(written, 2, f"{written.head}(formula, {name} > 0)")
+    return Law(variable, written, body, read_support(variable, event, written.head == "mass"), normalised=False)
+
+
+def _uninformative(variable: Node, written: Op) -> Law:
+    """Its support is whatever the rest of the model allows, which the model fills in."""
+    _arguments(written, 0, f"{written.head}()")
+    return Law(
+        variable, written, ONE if written.head == "Flat" else op("jeffreys", variable), Support(), normalised=False
+    )
+
+
+def _chances(chances: list[Node]) -> tuple[Node, ...]:
+    return (*(op(">=", chance, 0) for chance in chances), op("=", add(*chances), 1))
+
+
+def _table(variable: Node, written: Op) -> Law:
+    entries = _pairs(written, "Table(1: 0.3, 2: 0.7)")
+    values = tuple(value for value, _ in entries)
+    if len(set(values)) < len(values):
+        raise InputError(f"`{show(written)}` lists a value twice.")
+    body = cases(*((op("=", variable, value), chance) for value, chance in entries))
+    return Law(variable, written, body, Support(discrete=True, values=values), _chances([p for _, p in entries]))
+
+
+def _hull(supports: list[Support]) -> Support:
+    def widest(head: str, ends: list[Node]) -> Node:
+        ends = list(dict.fromkeys(ends))
+        unbounded = -INFINITY if head == "min" else INFINITY
+        if None not in map(literal, ends):
+            return (min if head == "min" else max)(ends, key=lambda end: literal(end) or 0)
+        return unbounded if unbounded in ends else ends[0] if len(ends) == 1 else Op(head, tuple(ends))
+
+    discrete = all(support.discrete for support in supports)
+    if all(support.values for support in supports):
+        return Support(discrete=True, values=tuple(dict.fromkeys(v for support in supports for v in support.values)))
+    lows = [end for support in supports for end in support.values or [support.low]]
+    highs = [end for support in supports for end in support.values or [support.high]]
+    return Support(widest("min", lows), widest("max", highs), discrete=discrete)
+
+
+def _mixture(variable: Node, written: Op) -> Law:
+    entries = _pairs(written, "Mixture(w: Beta(a, b), 1 - w: Beta(c, d))")
+    parts = [(weight, _normalised(read_law(variable, part))) for weight, part in entries]
+    support = _hull([law.support for _, law in parts])
+    spread = [(weight, law) for weight, law in parts if law.support.discrete == support.discrete]
+    points = [(weight, law) for weight, law in parts if law.support.discrete != support.discrete]
+    if any(not law.support.values for _, law in points) or any(law.atoms for _, law in parts):
+        raise InputError("Beside a continuous part, a mixture takes point masses only as a `Table`.")
+    atoms: dict[Node, Node] = {}
+    for weight, law in points:
+        for value, chance in _pairs(Op("Table", args_of(law.written)), ""):
+            atoms[value] = trim(atoms.get(value, add()) + weight * chance)
+    return Law(
+        variable,
+        written,
+        add(*(weight * (law.body if law.support == support else law.everywhere) for weight, law in spread)),
+        support,
+        (*_chances([weight for weight, _ in parts]), *(event for _, law in parts for event in law.constraints)),
+        tuple(atoms.items()),
+        tuple(parts),
+        whole=tuple(argument for _, law in parts for argument in law.whole),
+    )
+
+
+def _normalised(law: Law) -> Law:
+    return law if law.normalised else replace(law, body=law.body / law.total(law.body), normalised=True)
+
+
+def _cut(variable: Node, written: Op) -> tuple[Law, Law]:
+    """The whole law, and the same on the narrowed support."""
+    inner, low, high = _arguments(written, 3, f"{written.head}(Poisson(lambda), 1, oo)")
+    whole = read_law(variable, inner)
+    if whole.atoms or whole.support.values:
+        raise InputError(f"`{written.head}` takes a density or a mass on a range, with no table or point mass in it.")
+    support, constraints = whole.support, [op("<", low, high)] * (low != -INFINITY and high != INFINITY)
+    # A symbolic bound is meant to cut, so it lies within a numeric support.
+    if literal(low) is None and literal(support.low) is not None and support.low != -INFINITY:
+        support, constraints = replace(support, low=low), [*constraints, op(">=", low, support.low)]
+    if literal(high) is None:
+        constraints += [op(">", high, support.low)] * (literal(support.low) is not None and support.low != -INFINITY)
+        if literal(support.high) is not None and support.high != INFINITY:
+            support, constraints = replace(support, high=high), [*constraints, op("<=", high, support.high)]
+    return whole, Law(
+        variable,
+        written,
+        whole.body,
+        support.above(low).below(high),
+        (*whole.constraints, *constraints),
+        whole=(*whole.whole, *([low, high] if support.discrete else [])),
+    )
+
+
+def _truncated(variable: Node, written: Op) -> Law:
+    _, cut = _cut(variable, written)
+    return replace(cut, body=cut.body / cut.total(cut.body))
+
+
+def _censored(variable: Node, written: Op) -> Law:
+    whole, cut = _cut(variable, written)
+    tails = {
+        cut.support.low: replace(whole.support, high=cut.support.low) if cut.support.low != whole.support.low else None,
+        cut.support.high: replace(whole.support, low=cut.support.high)
+        if cut.support.high != whole.support.high
+        else None,
+    }
+    return replace(cut, atoms=tuple((end, whole.total(whole.body, tail)) for end, tail in tails.items() if tail))
+
+
+_READERS: dict[str, Callable[[Node, Op], Law]] = {
+    "density": _typed,
+    "mass": _typed,
+    "Flat": _uninformative,
+    "Jeffreys": _uninformative,
+    "Table": _table,
+    "Mixture": _mixture,
+    "Truncated": _truncated,
+    "Censored": _censored,
+}

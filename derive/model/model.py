@@ -1,0 +1,70 @@
+"""A model with its given values: what is observed, what is unknown, and what must hold."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from derive.model.law import Law
+from derive.model.vector_families import VECTOR_FAMILIES
+from derive.notation.tree import Node, Sym, head_of, names, walk
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """In a law, a covariate `t[i]` is plain `t`: like `x`, it is one draw's value, or runs along inside a statistic."""
+
+    statements: tuple[Node, ...]  # As they were typed.
+    priors: tuple[Law, ...]  # Each after those that it depends on.
+    observed: tuple[Law, ...]
+    unknowns: tuple[Node, ...]  # Symbols, or a square such as `sigma^2`.
+    constraints: tuple[Node, ...]  # Single comparisons, typed or brought by a family.
+    sizes: Mapping[str, Node]  # The sample size of each observed variable and each covariate.
+    whole: frozenset[str]  # The names that take whole numbers only.
+    words: Mapping[str, int]  # Values such as `cube`, each with the number that stands for it in arithmetic.
+    values: Mapping[Node, Node] = field(default_factory=dict)  # Given symbols, sizes and statistics.
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)  # Given samples, vectors, matrices and records.
+
+    @cached_property
+    def laws(self) -> dict[str, Law]:
+        """By the name of the variable; that of `sigma^2` is `sigma`."""
+        return {name_of(law.variable): law for law in (*self.priors, *self.observed)}
+
+    @cached_property
+    def symbols(self) -> tuple[str, ...]:
+        """The variables and every constant of their laws and constraints."""
+        formulas = [*(law.variable for law in self.laws.values()), *self.constraints, *self.sizes.values()]
+        formulas += [part for law in self.laws.values() for part in (law.density, law.support.event(law.variable))]
+        return tuple(dict.fromkeys(name for formula in formulas for name in names(formula)))
+
+    @cached_property
+    def parameters(self) -> frozenset[str]:
+        """The names that have lost their special meaning, as `pi` does in `Bernoulli(pi)`."""
+        used = (argument for law in self.laws.values() for argument in (law.variable, *law.arguments.values()))
+        return frozenset(argument.name for argument in used if isinstance(argument, Sym)) - {"oo"}
+
+    @cached_property
+    def is_multivariate(self) -> bool:
+        families = {family.name for family in VECTOR_FAMILIES}
+        return any(head_of(part) in families for law in self.laws.values() for part in walk(law.written))
+
+    def covariates(self, law: Law) -> tuple[str, ...]:
+        return tuple(name for name in names(law.written) if name in self.sizes and name not in self.laws)
+
+    def parents(self, law: Law) -> tuple[Law, ...]:
+        return tuple(other for name in names(law.written) if (other := self.laws.get(name)) and other is not law)
+
+    def size(self, term: Node) -> Node | None:
+        """The size of the sample that a statistic of this term runs over."""
+        return next((self.sizes[name] for name in names(term) if name in self.sizes), None)
+
+
+def name_of(variable: Node) -> str:
+    return names(variable)[0]
+
+
+def next_draw(name: str) -> Sym:
+    return Sym(f"{name}_new")

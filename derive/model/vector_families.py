@@ -1,0 +1,5 @@
+"""The named families of vectors and matrices."""
+
+from derive.model.family import Family
+
+VECTOR_FAMILIES: tuple[Family, ...] = ()
