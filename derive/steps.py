@@ -1,0 +1,65 @@
+"""A derivation is data. Every printer and the verifier read these records, and nothing else."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from derive.notation.tree import Node
+
+Relation = Literal["=", "<", "<=", ">", ">=", "approx", "propto", "plus_const", "~", ":="]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That two formulas stand in a relation, at every point that the model and the conditions allow.
+
+    "propto" and "plus_const" allow a factor or a term that is free of the variables in `about`. "approx" holds to
+    the digits shown. "~" has a family on its right. ":=" defines its left side and claims nothing.
+    """
+
+    left: Node
+    relation: Relation
+    right: Node
+    about: tuple[Node, ...] = ()
+    at: Mapping[Node, Node] = field(default_factory=dict)  # It holds only there, as an equation does at its root.
+    when: tuple[Node, ...] = ()  # It holds only then, as a density's formula does on its support.
+
+
+@dataclass(frozen=True)
+class Table:
+    """Numbers laid out side by side. Cells that are text stay text."""
+
+    columns: tuple[Node | str, ...]
+    rows: tuple[tuple[Node | str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of a solution. `rule` names its sentence in `templates/reasons`, and `details` fill that in."""
+
+    rule: str
+    claim: Claim | None = None  # None for a remark.
+    details: Mapping[str, object] = field(default_factory=dict)
+    continues: bool = False  # Its left side is the right side above, and is not written again.
+    key: bool = False  # It is among the few steps that a summary keeps.
+    hidden: bool = False  # It is verified, and then dropped.
+    given: frozenset[Node] = frozenset()  # The given values and arrays that it relies on.
+    table: Table | None = None
+    verified: bool | None = None
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """The way to one answer, or as far as it went before the `error`."""
+
+    question: Node
+    steps: tuple[Step, ...]
+    formula: Node | None = None  # With given values put in and abbreviations written out; None with no closed form.
+    general: Node | None = None  # The same before the given numbers went in, where the derivation had such a stage.
+    value: object = None  # A float or an int, or a nested list of them, once nothing symbolic is left.
+    variables: tuple[Node, ...] = ()  # Of a density or a mass.
+    support: Node | None = None
+    distribution: Node | None = None
+    conditions: tuple[Node, ...] = ()
+    error: str | None = None
+    error_kind: str | None = None

@@ -1,0 +1,1 @@
+"""Judging claims by arithmetic at sample points. It shares no algebra with the engine."""

@@ -1,0 +1,171 @@
+"""Arithmetic on the verifier's values: single numbers in mpmath, and batches of them as NumPy arrays."""
+
+import math
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from functools import reduce
+from importlib import import_module
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from derive.notation.special import NUMERIC
+
+Value = Any
+
+MP = mpmath.mp.clone()  # Private, so that neither SymPy nor the user's program changes its precision.
+MP.dps = 30
+
+
+class UndefinedError(ArithmeticError):
+    """A formula has no value at this point."""
+
+
+class UnknownError(Exception):
+    """The verifier has no way to evaluate this, at any point."""
+
+
+def number(value: Value) -> Value:
+    if isinstance(value, Fraction):
+        return MP.mpf(value.numerator) / value.denominator if value.denominator > 1 else MP.mpf(value.numerator)
+    return MP.mpf(value) if isinstance(value, int | float) else value
+
+
+def is_batch(value: Value) -> bool:
+    return isinstance(value, np.ndarray)
+
+
+def is_plain(value: Value) -> bool:
+    return isinstance(value, MP.mpf | np.ndarray | np.floating | float | int) or hasattr(value, "_mpf_")
+
+
+def floats(value: Value) -> Value:
+    return value if is_batch(value) or not isinstance(value, MP.mpf | Fraction | MP.constant) else float(value)
+
+
+def _scipy(name: str) -> Callable[..., Value]:
+    return lambda *args: getattr(import_module("scipy.special"), name)(*args)
+
+
+def _lgamma(z: float) -> float:
+    return math.inf if z <= 0 and z % 1 == 0 else math.lgamma(z) if abs(z) < 1e300 else math.inf
+
+
+def log_gamma(z: Value) -> Value:
+    """Importing SciPy would take longer than a small batch does without it."""
+    return np.vectorize(_lgamma, otypes=[float])(z) if np.size(z) <= 5000 else _scipy("gammaln")(z)
+
+
+def gamma_sign(z: Value) -> Value:
+    return np.where((z < 0) & (np.floor(z) % 2 == 1), -1.0, 1.0)
+
+
+def _gamma(z: Value) -> Value:
+    return gamma_sign(z) * np.exp(log_gamma(z))
+
+
+def _binomial(m: Value, k: Value) -> Value:
+    signs = gamma_sign(m + 1) * gamma_sign(k + 1) * gamma_sign(m - k + 1)
+    return signs * np.exp(log_gamma(m + 1) - log_gamma(k + 1) - log_gamma(m - k + 1))
+
+
+def _times(a: Value, b: Value) -> Value:
+    """Zero times infinity is zero, as in `0 * log(0)`."""
+    return a * b if not (is_plain(a) and is_plain(b)) or (a and b) else MP.zero
+
+
+def _batch_times(a: Value, b: Value) -> Value:
+    product = a * b
+    return np.where((a == 0) | (b == 0), 0.0, product) if is_batch(product) and np.isnan(product).any() else product
+
+
+def _power(base: Value, exponent: Value) -> Value:
+    if is_plain(exponent) and MP.isfinite(exponent) and abs(exponent) > 1e200:
+        raise UndefinedError
+    return base**exponent
+
+
+def _equal(a: Value, b: Value) -> bool:
+    """Rounding must not decide a tie such as `248/3100 < 0.08`."""
+    return a == b or (MP.isfinite(a - b) and abs(a - b) <= 1000 * MP.eps * abs(a))
+
+
+def _batch_equal(a: Value, b: Value) -> Value:
+    return (a == b) | (np.abs(a - b) < 1e-13 * np.abs(a))
+
+
+def _comparisons(equal: Callable[[Value, Value], Value], negate: Callable[[Value], Value]) -> dict[str, Any]:
+    return {
+        "=": equal,
+        "!=": lambda a, b: negate(equal(a, b)),
+        "<": lambda a, b: (a < b) & negate(equal(a, b)),
+        ">": lambda a, b: (a > b) & negate(equal(a, b)),
+        "<=": lambda a, b: (a < b) | equal(a, b),
+        ">=": lambda a, b: (a > b) | equal(a, b),
+    }
+
+
+def _over(function: Callable[[Value, Value], Value]) -> Callable[..., Value]:
+    return lambda *values: reduce(function, values)
+
+
+def _rounded(direction: Callable[[Value], Value]) -> Callable[[Value], Value]:
+    return lambda z: MP.nint(z) if _equal(z, MP.nint(z)) else direction(z)
+
+
+def _incomplete_beta(z: Value, a: Value, b: Value) -> Value:
+    z = min(max(z, MP.zero), MP.one)
+    return NUMERIC["BetaI"](MP)(z, a, b) if a + b < 1000 else MP.mpf(_scipy("betainc")(float(a), float(b), float(z)))
+
+
+def _incomplete_gamma(a: Value, z: Value) -> Value:
+    return NUMERIC["GammaP"](MP)(a, z) if a < 1000 else MP.mpf(_scipy("gammainc")(float(a), float(z)))
+
+
+_SHARED = ("exp", "log", "sqrt", "sign", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+_OPERATORS = {"+": _over(operator.add), "neg": operator.neg, "/": operator.truediv, "abs": abs}
+
+# For single numbers, and for values such as matrices that bring their own operators.
+EXACT: dict[str, Callable[..., Value]] = {
+    **{name: getattr(MP, name) for name in (*_SHARED, "erf", "erfc", "atan", "asin", "factorial", "binomial")},
+    **{name: make(MP) for name, make in NUMERIC.items()},
+    **_OPERATORS,
+    **_comparisons(_equal, operator.not_),
+    "*": _over(_times), "^": _power, "max": max, "min": min, "floor": _rounded(MP.floor), "ceil": _rounded(MP.ceil),
+    "Gamma": MP.gamma, "B": MP.beta, "digamma": MP.digamma, "polygamma": MP.psi,
+    "BetaI": _incomplete_beta, "GammaP": _incomplete_gamma,
+    "trigamma": lambda z: MP.psi(1, z),
+    "indicator": lambda event: MP.mpf(int(event)),
+    "not": operator.not_,
+}
+
+BATCHED: dict[str, Callable[..., Value]] = {
+    **{name: getattr(np, name) for name in (*_SHARED, "floor", "ceil", "atan", "asin")},
+    **{name: _scipy(name) for name in ("erf", "erfc", "digamma", "polygamma")},
+    **_OPERATORS,
+    **_comparisons(_batch_equal, np.logical_not),
+    "*": _over(_batch_times), "^": operator.pow, "max": _over(np.maximum), "min": _over(np.minimum),
+    "Gamma": _gamma, "binomial": _binomial, "Phi": _scipy("ndtr"), "PhiInv": _scipy("ndtri"),
+    "factorial": lambda k: _gamma(k + 1),
+    "B": lambda a, b: np.exp(log_gamma(a) + log_gamma(b) - log_gamma(a + b)),
+    "trigamma": lambda z: _scipy("polygamma")(1, z),
+    "GammaP": _scipy("gammainc"),
+    "BetaI": lambda z, a, b: _scipy("betainc")(a, b, np.clip(z, 0, 1)),
+    "indicator": lambda event: event.astype(float),
+    "not": np.logical_not,
+}
+
+
+def apply(head: str, *args: Value) -> Value:
+    """Where it has no value, a single number raises `UndefinedError` and a batch holds NaN."""
+    if head in BATCHED and any(map(is_batch, args)):
+        return BATCHED[head](*map(floats, args))
+    try:
+        result = EXACT[head](*args)
+    except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence) as error:
+        raise UndefinedError from error
+    if isinstance(result, MP.mpc) or (isinstance(result, MP.mpf) and MP.isnan(result)):
+        raise UndefinedError
+    return result

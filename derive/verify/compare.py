@@ -1,0 +1,75 @@
+"""Whether two formulas stand in a relation at one point, allowing for the arithmetic's own error and no more."""
+
+import random
+from dataclasses import replace
+
+from derive.notation.tree import Node, Num, Op, walk
+from derive.verify.arithmetic import MP, UndefinedError, Value, is_plain
+from derive.verify.evaluate import FORMS, evaluate, is_shown_rounded, register
+from derive.verify.scope import Doubt, Scope
+
+_EXACT, _INEXACT, _NUMERIC_RESULT = 1e-20, 1e-8, 1e-7
+_WORST_USABLE_ERROR = 0.02
+
+
+def entries(value: Value) -> list[Value]:
+    """The numbers of a number, a list, or a matrix (which has `tolist`)."""
+    if isinstance(value, bool):
+        return [MP.mpf(value)]
+    if is_plain(value):
+        return [MP.mpf(value.item()) if hasattr(value, "item") else value]
+    return [entry for part in (value if isinstance(value, list) else value.tolist()) for entry in entries(part)]
+
+
+def _gap(left: Node, relation: str, right: Node, scope: Scope) -> tuple[list[Value], Value]:
+    """By how much each entry misses the relation, and the size of the sides."""
+    lefts, rights = entries(evaluate(left, scope)), entries(evaluate(right, scope))
+    if rights == [0] or lefts == [0]:  # A plain 0 stands for a zero of any shape.
+        lefts, rights = (side * max(len(lefts), len(rights)) if side == [0] else side for side in (lefts, rights))
+    if len(lefts) != len(rights):
+        return [MP.inf], MP.one
+    gaps = [MP.zero if a == b else a - b for a, b in zip(lefts, rights, strict=True)]
+    if any(map(MP.isnan, gaps)):
+        raise UndefinedError
+    size = max((abs(v) for v in (*lefts, *rights) if MP.isfinite(v)), default=MP.one)
+    if relation in ("<", ">") and not scope.doubt.inexact:
+        return [MP.zero if (gap < 0 if relation == "<" else gap > 0) else abs(gap) + size + 1 for gap in gaps], size
+    if relation[0] in "<>":
+        gaps = [max(gap, 0) if relation[0] == "<" else min(gap, 0) for gap in gaps]
+    return gaps, size if any(lefts) and any(rights) else max(size, MP.one * (scope.doubt.inexact or size < 1e-25))
+
+
+def compare(left: Node, relation: str, right: Node, scope: Scope) -> bool:
+    """Raises `UndefinedError` where a side has no value, or the arithmetic is too rough to tell."""
+    inner = replace(scope, doubt=Doubt())
+    gaps, size = _gap(left, relation, right, inner)
+    worst = max(map(abs, gaps))
+    scope.doubt.sampled |= inner.doubt.sampled
+    allowance = _shown_precision(right) if relation == "approx" else 0
+    rounded = is_shown_rounded(left) or is_shown_rounded(right)
+    tolerance = _NUMERIC_RESULT if rounded else _INEXACT if inner.doubt.inexact else _EXACT
+    if worst <= tolerance * size + allowance or (rounded and worst < 1e-9 and size == worst):
+        return True
+    if not inner.doubt.inexact:
+        # Terms may have cancelled. More digits tell rounding from a real gap.
+        with MP.workdps(MP.dps + 60):
+            gaps, size = _gap(left, relation, right, replace(scope, doubt=Doubt()))
+        return max(map(abs, gaps)) <= max(max(tolerance, 1e-13) * size, 1e-30 * worst) < MP.inf
+    shaken = (_gap(left, relation, right, replace(scope, doubt=Doubt(shaking=random.Random(k))))[0] for k in range(3))
+    error = max(abs(new - old) for trial in shaken for new, old in zip(trial, gaps, strict=True))
+    if not worst <= 5 * error + allowance:
+        return False
+    if error > _WORST_USABLE_ERROR * size:
+        raise UndefinedError
+    return True
+
+
+def _shown_precision(node: Node) -> float:
+    return max((0.5 * 10.0 ** -(part.places or 0) for part in walk(node) if isinstance(part, Num)), default=0)
+
+
+@register(FORMS, "blurred")
+def _blurred(node: Op, scope: Scope) -> Value:
+    """A value that was itself found by inexact arithmetic."""
+    value = evaluate(node.args[0], scope)
+    return scope.doubt.blur(value, _INEXACT * value)

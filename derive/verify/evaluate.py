@@ -1,0 +1,135 @@
+"""The value of a formula at a point. Other modules of this package register the forms that are more than arithmetic."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import TypeVar
+
+import numpy as np
+
+from derive.notation.text import is_rounded, show
+from derive.notation.tree import Node, Num, Op, Sym, args_of, is_statistic
+from derive.verify.arithmetic import EXACT, MP, UndefinedError, UnknownError, Value, apply, floats, is_batch, number
+from derive.verify.scope import Scope
+
+Form = Callable[[Op, Scope], Value]
+Meaning = Callable[[Op, Scope], Node]
+F = TypeVar("F")
+
+STATISTIC = "statistic"  # The key of every form that runs over the sample.
+FORMS: dict[str, Form] = {}  # Evaluated by a function that sees the formula.
+MEANINGS: dict[str, Meaning] = {}  # Stand for another formula.
+BINDINGS: dict[str, Callable[[Op, Value, Scope], Scope]] = {}  # How to give a value to `theta[k]` and the like.
+_CONSTANTS = {"pi": MP.pi, "e": MP.e, "oo": MP.inf, "EulerGamma": MP.euler}
+
+
+def register(table: dict[str, F], *heads: str) -> Callable[[F], F]:
+    def enter(function: F) -> F:
+        table.update(dict.fromkeys(heads, function))
+        return function
+
+    return enter
+
+
+def meaning(node: Node, scope: Scope) -> Node | None:
+    """What a defined name or a quantity of the model stands for."""
+    if isinstance(node, Sym):
+        if node.name in scope.values:
+            return None
+        if node not in scope.definitions and node**2 in scope.definitions:
+            return Op("sqrt", (node**2,))
+    if node in scope.definitions:
+        return scope.definitions[node]
+    return MEANINGS[node.head](node, scope) if isinstance(node, Op) and node.head in MEANINGS else None
+
+
+def evaluate(node: Node, scope: Scope) -> Value:
+    if isinstance(node, Num):
+        return number(node.value)
+    if (meant := meaning(node, scope)) is not None:
+        return evaluate(meant, scope)
+    if isinstance(node, Sym):
+        return _named(node.name, scope)
+    assert isinstance(node, Op)
+    if form := FORMS.get(STATISTIC if is_statistic(node) else node.head):
+        return form(node, scope)
+    if node.head not in EXACT:
+        raise UnknownError(f"`{show(node)}` has no numerical meaning")
+    return apply(node.head, *(evaluate(arg, scope) for arg in node.args))
+
+
+def _named(name: str, scope: Scope) -> Value:
+    if name in scope.values:
+        return number(scope.values[name])
+    if name in scope.model.words:
+        return MP.mpf(scope.model.words[name])
+    if name in ("otherwise", "data"):
+        return True
+    if name not in _CONSTANTS:
+        raise UnknownError(f"`{name}` has no value")
+    return +_CONSTANTS[name]
+
+
+def holds(event: Node, scope: Scope) -> bool:
+    try:
+        return bool(np.all(evaluate(event, scope)))
+    except UndefinedError:
+        return False
+
+
+def bind(variable: Node, value: Value, scope: Scope, *, new_axes: int = 0) -> Scope:
+    """The scope in which `variable`, which may be `sigma^2`, has this value."""
+    match variable:
+        case Sym(name):
+            return scope.having({name: value}, new_axes=new_axes)
+        case Op("^", (Sym() as base, Num(power))) if power > 0:
+            return bind(base, apply("^", value, 1 / number(power)), scope, new_axes=new_axes)
+        case Op(head, _) if head in BINDINGS:
+            return BINDINGS[head](variable, value, scope.having({}, new_axes=new_axes))
+    raise UnknownError(f"`{show(variable)}` cannot be varied")
+
+
+def is_shown_rounded(node: Node) -> bool:
+    return is_rounded(node) if isinstance(node, Num) else any(map(is_shown_rounded, args_of(node)))
+
+
+def choose(branches: tuple[Node, ...], scope: Scope, value: Callable[[Node], Value], nothing: Value) -> Value:
+    """The value of the first branch whose condition holds."""
+    if not branches:
+        return nothing
+    condition, formula = args_of(branches[0])
+    taken = evaluate(condition, scope)
+    if not np.any(taken):
+        return choose(branches[1:], scope, value, nothing)
+    if np.all(taken):
+        return value(formula)
+    first, second = value(formula), choose(branches[1:], scope, value, nothing)
+    if isinstance(first, tuple):
+        return tuple(np.where(taken, a, b) for a, b in zip(first, second, strict=True))
+    return np.where(taken, floats(first), floats(second))
+
+
+@register(FORMS, "cases")
+def _cases(node: Op, scope: Scope) -> Value:
+    return choose(node.args, scope, lambda formula: evaluate(formula, scope), MP.zero)
+
+
+@register(FORMS, "and", "or")
+def _connective(node: Op, scope: Scope) -> Value:
+    decisive, events = node.head == "or", []
+    for arg in node.args:
+        if is_batch(event := evaluate(arg, scope)):
+            events.append(event)
+        elif bool(event) == decisive:
+            return decisive
+    return reduce(np.logical_or if decisive else np.logical_and, events) if events else not decisive
+
+
+@register(FORMS, "list")
+def _list(node: Op, scope: Scope) -> Value:
+    return [evaluate(entry, scope) for entry in node.args]
+
+
+@register(FORMS, "at")
+def _at(node: Op, scope: Scope) -> Value:
+    body, variable, value = node.args
+    return evaluate(body, bind(variable, evaluate(value, scope), scope))

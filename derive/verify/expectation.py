@@ -1,0 +1,148 @@
+"""`P` and `E`: nested integrals over the variables that they mention, or an average over whole samples."""
+
+from collections.abc import Callable
+
+from derive.model.law import Law
+from derive.model.model import name_of, next_draw
+from derive.notation.tree import (
+    DATA,
+    ONE,
+    TRUE,
+    Node,
+    Op,
+    Sym,
+    args_of,
+    both,
+    head_of,
+    is_statistic,
+    mul,
+    names,
+    only_where,
+    op,
+    operands,
+    rewrite,
+    split_condition,
+    walk,
+)
+from derive.notation.vocabulary import QUESTIONS
+from derive.verify.arithmetic import UnknownError, Value
+from derive.verify.evaluate import FORMS, evaluate, meaning, register
+from derive.verify.kinks import spelt_out
+from derive.verify.logs import from_log, signed_log
+from derive.verify.quantities import EVIDENCE, LIKELIHOOD, density_of, law_of, prior_of, summed_over, unknown_priors
+from derive.verify.resampling import average
+from derive.verify.scope import Scope
+
+# Expectations for models of vectors or records, given the term, the event, the condition and the scope.
+OTHER_MODELS: dict[str, Callable[[Node, Node, Node, Scope], Value]] = {}
+_CONSTANT = ("P", "E", "Var", "Cov", "bias", "mse", "fisher", "crlb")
+
+
+@register(FORMS, "P", "E")
+def _expectation(node: Op, scope: Scope) -> Value:
+    what, condition = split_condition(node.args[0])
+    term, event = (ONE, what) if node.head == "P" else (what, TRUE)
+    scope, (term, event, condition) = _with_constants(scope, (term, event, condition))
+    if scope.model.is_multivariate or not scope.model.laws:
+        if (kind := "vectors" if scope.model.laws else "records") not in OTHER_MODELS:
+            raise UnknownError(f"expectations over {kind} have no numerical meaning")
+        return OTHER_MODELS[kind](term, event, condition, scope)
+    given = operands(condition, "and")
+    held = [part for part in given if isinstance(part, Sym) or head_of(part) == "^"]
+    rest = both(*(part for part in given if part not in held))
+    if DATA not in given and any(_is_of_sample(part, scope) for part in walk(op("list", term, event, rest))):
+        return average(only_where(event, term), rest, scope)
+    ratio = _integrals(term, event, rest, set(map(name_of, held)), scope)
+    return from_log(*signed_log(ratio, scope))
+
+
+def _with_constants(scope: Scope, formulas: tuple[Node, ...]) -> tuple[Scope, list[Node]]:
+    """Inner expectations are found once and named. Definitions are spelt out, to show what is random."""
+    values: dict[str, Value] = {}
+
+    def settle(part: Node) -> Node | None:
+        if head_of(part) in _CONSTANT:
+            name = f"_inner{len(scope.values) + len(values)}"
+            values[name] = evaluate(part, scope)
+            return Sym(name)
+        if head_of(part) in ("mle", "mom") and part not in scope.definitions:
+            return spelt_out(part, scope)  # What it holds is to be taken at the estimate.
+        meant = meaning(part, scope) if head_of(part) in QUESTIONS or part in scope.definitions else None
+        return None if meant is None else rewrite(meant, settle)
+
+    settled = [rewrite(formula, settle) for formula in formulas]
+    return scope.having(values), settled
+
+
+def _is_of_sample(node: Node, scope: Scope) -> bool:
+    over_draws = is_statistic(node) or head_of(node) in ("index", "order")
+    return over_draws and any(name in scope.model.laws and name in scope.model.sizes for name in names(node))
+
+
+def _random(formula: Node, held: set[str], scope: Scope) -> list[Law]:
+    """The laws of the variables in a formula and of those that they depend on, parents first."""
+    model = scope.model
+    candidates = [*unknown_priors(model), *model.observed]
+    candidates += [law_of(model, next_draw(name_of(law.variable))) for law in model.observed]
+    needed = set(names(formula, is_statistic)) | ({name_of(u) for u in model.unknowns} if DATA.name in held else set())
+    for law in reversed(candidates):
+        if name_of(law.variable) in needed:
+            needed.update(names(law.written))
+    return [law for law in candidates if name_of(law.variable) in needed]
+
+
+def _shortcut(formula: Node, scope: Scope) -> tuple[Law, Node] | None:
+    """The only variable in a formula, if its density given the data has been confirmed already."""
+    mentioned = [law for law in _random(formula, set(), scope) if name_of(law.variable) in names(formula, is_statistic)]
+    if len(mentioned) != 1 or (law := mentioned[0]).atoms:
+        return None
+    name = name_of(law.variable)
+    known = op("predictive", Sym(name.removesuffix("_new"))) if name.endswith("_new") else op("posterior", law.variable)
+    moves = any(name_of(unknown) in names(law.support.event(ONE)) for unknown in scope.model.unknowns)
+    return (law, known) if known in scope.definitions and not moves else None
+
+
+def _integrals(term: Node, event: Node, condition: Node, held: set[str], scope: Scope) -> Node:
+    whole = op("list", term, event, condition)
+    if held == {DATA.name} and (shortcut := _shortcut(whole, scope)):
+        laws, weight = [shortcut[0]], shortcut[1]
+    else:
+        laws = _random(whole, held, scope)
+        priors = scope.model.priors
+        weight = mul(*(prior_of(law, scope) if law in priors else density_of(law) for law in laws))
+        weight = weight * LIKELIHOOD if DATA.name in held else weight
+    free = [law for law in laws if name_of(law.variable) not in held]
+
+    def total(term: Node, event: Node) -> Node:
+        asked, pins = _pins(event, free), _pins(condition, free)
+        # One value of a continuous variable has a probability only if it is an atom.
+        atoms = [_is_atom(law) for law in asked if not law.support.discrete and law not in pins]
+        pins = asked | pins
+        body = only_where(both(event, condition, *atoms), term * weight)
+        for law in reversed(free):
+            body = op("at", body, law.variable, pins[law]) if law in pins else summed_over(law, body)
+        return body
+
+    if (
+        condition == TRUE
+        and held <= {DATA.name}
+        and all(law.normalised or not scope.model.parents(law) for law in laws)
+    ):
+        return total(term, event) / EVIDENCE if LIKELIHOOD in walk(weight) else total(term, event)
+    return total(term, event) / total(ONE, TRUE)
+
+
+def _is_atom(law: Law) -> Node:
+    return Op("or", tuple(op("=", law.variable, value) for value, _ in law.atoms))
+
+
+def _pins(event: Node, laws: list[Law]) -> dict[Law, Node]:
+    """The variables that the event sets to one value."""
+    random = {name_of(law.variable) for law in laws}
+    equations = [args_of(part) for part in operands(event, "and") if head_of(part) == "="]
+    return {
+        law: value
+        for law in laws
+        for variable, value in equations
+        if variable == law.variable and not random.intersection(names(value, is_statistic))
+    }

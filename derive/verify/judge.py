@@ -1,0 +1,212 @@
+"""One verifier for everybody: the engine's steps and a person's are judged here alike."""
+
+import random
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from derive.errors import InputError
+from derive.model.law import read_law
+from derive.model.model import Model, name_of
+from derive.notation.tree import (
+    DATA,
+    Node,
+    Sym,
+    args_of,
+    bound_variable,
+    head_of,
+    is_statistic,
+    names,
+    op,
+    split_condition,
+    walk,
+)
+from derive.steps import Claim
+from derive.verify import calculus, expectation  # noqa: F401  They register their forms.
+from derive.verify.arithmetic import UndefinedError, UnknownError
+from derive.verify.characterise import test_for
+from derive.verify.compare import compare
+from derive.verify.evaluate import bind, evaluate, holds
+from derive.verify.points import Points
+from derive.verify.quantities import density_of
+from derive.verify.scope import Doubt, Scope
+from derive.verify.vectors import VectorPoints
+
+_POINTS, _POINTS_WITH_BRANCHES, _PATIENCE = 3, 10, 12
+
+
+@dataclass(frozen=True)
+class Verdict:
+    holds: bool | None  # None: it could not be told, and `why` says why.
+    counterexample: Scope | None = None
+    why: str = ""
+
+
+class Judge:
+    """`given` names the given values and arrays in force. `definitions` may grow while the judge is in use."""
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        given: frozenset[Node] = frozenset(),
+        conditions: tuple[Node, ...] = (),
+        definitions: Mapping[Node, Node] | None = None,
+        simple: bool = False,
+    ) -> None:
+        self.model, self.given, self.conditions, self.simple = model, given, conditions, simple
+        self.definitions = {} if definitions is None else definitions
+        self._points: dict[object, Points] = {}
+
+    def points_for(self, formulas: list[Node], when: tuple[Node, ...] = ()) -> Points:
+        """Points at which the events `when` hold, with a value for every name in the formulas."""
+        wanted = dict.fromkeys(name for formula in formulas for name in self._free_names(formula))
+        extra = tuple(sorted(name for name in wanted if name not in self.model.symbols))
+        if (extra, when) not in self._points:
+            kind = VectorPoints if self.model.is_multivariate else Points
+            conditions = (*self.conditions, *when)
+            points = kind(self.model, self.given, conditions, self.definitions, extra, simple=self.simple)
+            self._points[extra, when] = points
+        return self._points[extra, when]
+
+    def scopes(self, points: Points) -> Iterator[Scope]:
+        return (replace(point, definitions={**points.fixed, **self.definitions}, doubt=Doubt()) for point in points)
+
+    def _free_names(self, formula: Node, depth: int = 0) -> Iterator[str]:
+        if formula in self.definitions and depth < 50:
+            yield from self._free_names(self.definitions[formula], depth + 1)
+        elif isinstance(formula, Sym):
+            yield formula.name
+        else:
+            variable = bound_variable(formula)
+            for position, arg in enumerate(args_of(formula)):
+                bound = names(variable) if variable is not None and position < 2 else ()
+                yield from (name for name in self._free_names(arg, depth) if name not in bound)
+
+    def usually(self, event: Node) -> bool | None:
+        seen = set()
+        with np.errstate(all="ignore"):
+            for scope in islice(self.scopes(self.points_for([event])), 24):
+                try:
+                    seen.add(bool(evaluate(event, scope)))
+                except (UndefinedError, UnknownError):
+                    continue
+        return seen.pop() if len(seen) == 1 else None
+
+    def judge(self, claim: Claim) -> Verdict:
+        try:
+            with np.errstate(all="ignore"):
+                return self._judge(self._as_equation(claim) if claim.relation == "~" else claim)
+        except (UnknownError, InputError) as error:
+            return Verdict(None, why=str(error))
+
+    def _as_equation(self, claim: Claim) -> Claim:
+        """`theta | data ~ Beta(a, b)` says that two densities are equal."""
+        term, condition = split_condition(claim.left)
+        name = name_of(term)
+        if term in self.model.unknowns and condition == DATA:
+            left, variable = op("posterior", term), term
+        elif isinstance(term, Sym) and name.endswith("_new") and condition == DATA:
+            left, variable = op("predictive", Sym(name.removesuffix("_new"))), term
+        elif name in self.model.laws and claim.left == self.model.laws[name].variable:
+            left, variable = op("pdf", term), term
+        else:
+            left, variable = op("distribution", claim.left), Sym("z_")
+        return replace(
+            claim, left=left, relation="=", right=density_of(read_law(variable, claim.right)), about=(variable,)
+        )
+
+    def _judge(self, claim: Claim) -> Verdict:
+        formulas = [claim.left, claim.right, *claim.at.values(), *claim.about]
+        points = self.points_for(formulas, claim.when)
+        parts = [part for formula in formulas for part in walk(formula)]
+        branches = any(head_of(p) in ("cases", "max", "min", "abs") and not is_statistic(p) for p in parts)
+        needed = _POINTS_WITH_BRANCHES if branches or claim.relation[0] in "<>" else _POINTS
+        passed, failed, tried = 0, 0, 0
+        for tried, scope in enumerate(islice(self.scopes(points), _PATIENCE + needed), 1):
+            try:
+                verdict = self._at_point(claim, scope, points, random.Random(tried))
+            except UndefinedError:
+                continue
+            passed, failed = passed + verdict, failed + (not verdict)
+            # An average over samples can stray once. Nothing else may.
+            if failed > scope.doubt.sampled:
+                return Verdict(False, scope)
+            if passed >= (needed if not scope.doubt.sampled else 2 + 2 * failed) or (
+                passed and self._is_fixed(claim, scope)
+            ):
+                break
+        if passed > 3 * failed:
+            return Verdict(True)
+        return Verdict(
+            None, why="it has no value at any point that was tried" if tried else "no point meets its conditions"
+        )
+
+    def _is_fixed(self, claim: Claim, scope: Scope) -> bool:
+        """Whether everything is given, so that every point is the same to this claim."""
+        model = self.model
+        free = {name for side in (claim.left, claim.right) for name in self._free_names(side)} | set(model.symbols)
+        settled = (
+            {*map(name_of, model.unknowns), *model.laws} if head_of(claim.left) in ("mle", "map", "mom") else set()
+        )
+        return bool(self.given) and all(
+            name not in scope.values or name in settled or Sym(name) in self.given for name in free
+        )
+
+    def _at_point(self, claim: Claim, scope: Scope, points: Points, chance: random.Random) -> bool:
+        if test := test_for(claim, scope):
+            outcome = test(claim, scope)
+            if isinstance(outcome, bool):
+                return outcome
+            return all(compare(part.left, part.relation, part.right, inner) for part, inner in outcome)
+        for variable, value in [(variable, evaluate(value, scope)) for variable, value in claim.at.items()]:
+            scope = bind(variable, value, scope)
+        if claim.relation in ("propto", "plus_const"):
+            return self._up_to_constant(claim, scope, points, chance)
+        if not compare(claim.left, claim.relation, claim.right, scope):
+            return False
+        return claim.when != () or claim.relation != "=" or not claim.about or self._elsewhere(claim, scope, chance)
+
+    def _elsewhere(self, claim: Claim, scope: Scope, chance: random.Random) -> bool:
+        """An equation between densities holds off the support too, where the points never are."""
+        variable = chance.choice(claim.about)
+        try:
+            stray = evaluate(variable, scope) * chance.choice((-1, 0.5, 2, 3)) + chance.choice((-1, 0, 1))
+            return not stray or stray == 1 or compare(claim.left, "=", claim.right, bind(variable, stray, scope))
+        except (UndefinedError, TypeError, ValueError):
+            return True
+
+    def _up_to_constant(self, claim: Claim, scope: Scope, points: Points, chance: random.Random) -> bool:
+        """The ratio, or the difference, is the same for other values of the variables."""
+        gap = claim.left / claim.right if claim.relation == "propto" else claim.left - claim.right
+        about = claim.about or self.model.unknowns
+        for _ in range(20):
+            other = scope
+            for variable in about:
+                other = points.moved(other, variable, chance)
+            moved = any(
+                other.values[name] is not scope.values[name] and other.values[name] != scope.values[name]
+                for name in map(name_of, about)
+            )
+            if moved and points.allows(other) and self._explains_data(other):
+                break
+        else:
+            raise UndefinedError
+        first = evaluate(gap, scope)
+        if claim.relation == "propto" and not first:
+            raise UndefinedError
+        if claim.relation == "propto" and first < 0:
+            return False
+        offset = 0 if claim.relation == "propto" else 1 + abs(first)
+        there = other.having({"_first": first + offset, "_offset": offset})
+        shaken = op("blurred", Sym("_first")) if scope.doubt.inexact else Sym("_first")
+        return compare(gap + Sym("_offset"), "=", shaken, there)
+
+    def _explains_data(self, scope: Scope) -> bool:
+        """Whether the sample is still within a support that moves with the unknowns."""
+        unknown = set(map(name_of, self.model.unknowns))
+        events = [law.support.event(law.variable) for law in self.model.observed]
+        moving = [event for event in events if unknown.intersection(names(event))]
+        return all(holds(op("and", event, op("=", op("count", op("not", event)), 0)), scope) for event in moving)

@@ -1,0 +1,260 @@
+"""Seeded points that satisfy a model: small samples, and values of ordinary size."""
+
+import math
+import random
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+
+from derive.model.law import Law
+from derive.model.model import Model, name_of, next_draw
+from derive.model.support import Support, bounds
+from derive.notation.tree import Node, Sym, args_of, head_of, is_statistic, names, op, operands, renamed, walk
+from derive.notation.vocabulary import CONSTANTS
+from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, number
+from derive.verify.evaluate import evaluate, holds
+from derive.verify.quantities import law_of
+from derive.verify.samples import LONGEST_EXACT, sample_of
+from derive.verify.scope import Sample, Scope
+from derive.verify.summaries import LONGEST_DRAWN, fit_weights
+
+_ATTEMPTS = 400
+
+
+class Points:
+    """`given` names the given values and arrays to keep. All else is drawn, `extra` names too."""
+
+    def __init__(
+        self,
+        model: Model,
+        given: frozenset[Node],
+        conditions: tuple[Node, ...],
+        definitions: Mapping[Node, Node],
+        extra: tuple[str, ...] = (),
+        *,
+        simple: bool = False,
+    ) -> None:
+        self.model, self.extra, self.simple = model, extra, simple  # Simple values are ones to redo by hand.
+        kept = {key: value for key, value in model.values.items() if key in given}
+        self.arrays = {name: array for name, array in model.arrays.items() if Sym(name) in given}
+        self.statistics = {key: value for key, value in kept.items() if any(map(is_statistic, walk(key)))}
+        self.fixed = {key: value for key, value in kept.items() if key not in self.statistics}
+        self.definitions = definitions
+        self.conditions = tuple(part for event in conditions for part in operands(event, "and"))
+        self.data = {
+            name: sample_of(a)
+            for name, a in self.arrays.items()
+            if a.ndim == 1 and a.dtype.kind == "f" and (name in model.sizes or not model.laws)
+        }
+        self.events = (*model.constraints, *self._from_data(), *self.conditions)
+        self._bounds: dict[str, list[Support]] = {}
+        self._drawn: list[Scope] = []
+        self._source = self._search()
+
+    def __iter__(self) -> Iterator[Scope]:
+        for index in range(_ATTEMPTS):
+            if index == len(self._drawn):
+                if (point := next(self._source, None)) is None:
+                    return
+                self._drawn.append(point)
+            yield self._drawn[index]
+
+    def _from_data(self) -> Iterator[Node]:
+        """Given data bound a parameter of their support."""
+        for law in self.model.observed:
+            known = name_of(law.variable) in self.data and len(self.data[name_of(law.variable)].draws)
+            for end, sign, edge in (("min", "<=", law.support.low), ("max", ">=", law.support.high)):
+                free = set(names(edge)) - {*CONSTANTS, *self.model.sizes}
+                if free and (known or op(end, law.variable) in self.statistics) and not self.model.covariates(law):
+                    yield op(sign, edge, op(end, law.variable))
+
+    def _search(self) -> Iterator[Scope]:
+        chance, misses = random.Random(1), 0
+        while misses < _ATTEMPTS:
+            try:
+                point = self._attempt(chance, misses)
+            except UndefinedError:
+                point = None
+            misses = 0 if point else misses + (8 if self.statistics else 1)
+            if point:
+                yield point
+
+    def _free(self) -> list[str]:
+        defined = {name_of(node) for node in (*self.definitions, *self.fixed) if head_of(node) in (None, "^")}
+        from_givens = [name for value in (*self.fixed.values(), *self.statistics.values()) for name in names(value)]
+        drawn = {*self.model.laws, *self.model.sizes, *(next_draw(name).name for name in self.model.sizes)}
+        special = {*CONSTANTS, *self.model.words} - self.model.parameters
+        wanted = dict.fromkeys(
+            [*from_givens, *self.model.symbols, *(n for e in self.conditions for n in names(e)), *self.extra]
+        )
+        return [name for name in wanted if name not in defined | drawn | special | self.arrays.keys()]
+
+    def _attempt(self, chance: random.Random, misses: int) -> Scope | None:
+        model = self.model
+        scope = Scope(model, {}, dict(self.data), {**self.fixed, **self.definitions})
+        # After many misses, look further afield.
+        reach = 1.0 if misses < 20 else 10 ** chance.uniform(-1.5, min(misses / 40, 4))
+        for name in self._free():
+            if name not in scope.values:
+                scope = scope.having({name: self.value(name, scope, chance, reach)})
+        for law in model.priors:
+            if (name := name_of(law.variable)) not in scope.values and Sym(name) not in self.fixed:
+                scope = self.moved(scope, law.variable, chance, reach)
+        for size in dict.fromkeys(model.sizes.values()):
+            scope = self._with_samples(size, scope, chance, reach, misses)
+        return scope if self.allows(scope) else None
+
+    def allows(self, scope: Scope) -> bool:
+        return all(holds(self._for_all_draws(event), scope) for event in self.events)
+
+    def _for_all_draws(self, event: Node) -> Node:
+        if not any(name in self.model.sizes.keys() - self.model.laws.keys() for name in names(event, is_statistic)):
+            return event
+        fresh: dict[Node, Node] = {Sym(name): next_draw(name) for name in self.model.sizes}
+        return op("and", op("=", op("count", op("not", event)), 0), event, renamed(event, fresh))
+
+    def _limits(self, variable: Node, supports: Iterable[Support], scope: Scope) -> tuple[float, float]:
+        """The tightest bounds that can be evaluated so far."""
+        if (name := repr(variable)) not in self._bounds:
+            self._bounds[name] = [limit for event in self.events if (limit := bounds(variable, [event])) != Support()]
+        low, high = -math.inf, math.inf
+        for support in (*supports, *self._bounds[name]):
+            low, high = max(low, _known(support.low, scope, low)), min(high, _known(support.high, scope, high))
+        return low, high
+
+    def value(self, name: str, scope: Scope, chance: random.Random, reach: float = 1.0) -> Value:
+        low, high = self._limits(Sym(name), (), scope)
+        if Sym(name) in self.model.sizes.values():
+            return max(chance.choice((2, 3, 3, 4, 5)), int(max(low, 0)) + chance.choice((1, 2, 3))) + int(reach / 3)
+        if name in self.model.whole:
+            return _whole(max(low + 1, 1) if high > max(low + 1, 1) else low, high, chance, reach)
+        return _real(low, high, chance, reach, 1 if self.simple else 3)
+
+    def draw(self, law: Law, scope: Scope, chance: random.Random, reach: float = 1.0) -> Value:
+        if law.support.values:
+            return evaluate(chance.choice(law.support.values), scope)
+        if law.atoms and chance.random() < 0.35:
+            return evaluate(chance.choice(law.atoms)[0], scope)
+        low, high = self._limits(law.variable, [law.support], scope)
+        if law.support.discrete:
+            return _whole(low, high, chance, reach)
+        return _real(low, high, chance, reach, 1 if self.simple else 3)
+
+    def moved(self, scope: Scope, variable: Node, chance: random.Random, reach: float = 1.0) -> Scope:
+        """The point with one variable drawn anew. The caller checks that it is still allowed."""
+        name = name_of(variable)
+        try:
+            law = law_of(self.model, variable)
+        except UnknownError:
+            return scope.having({name: self.value(name, scope, chance, reach)})
+        value = self.draw(law, scope, chance, reach)
+        return scope.having(
+            {
+                name: value
+                if law.variable == Sym(name)
+                else MP.root(number(value), int(evaluate(args_of(law.variable)[1], scope)))
+            }
+        )
+
+    def _row(self, columns: list[str], scope: Scope, chance: random.Random, reach: float) -> dict[str, Value]:
+        """One observation: its covariates, then its draws."""
+        row: dict[str, Value] = {}
+        for name in sorted(columns, key=lambda name: name in self.model.laws):
+            inner, law = scope.having(row), self.model.laws.get(name)
+            row[name] = self.draw(law, inner, chance, reach) if law else self.value(name, inner, chance)
+        return row
+
+    def _with_samples(self, size: Node, scope: Scope, chance: random.Random, reach: float, misses: int) -> Scope:
+        columns = [name for name, its_size in self.model.sizes.items() if its_size == size]
+        one, new = (self._row(columns, scope, chance, reach) for _ in range(2))
+        new = {next_draw(name).name: value for name, value in new.items() if next_draw(name) not in self.fixed}
+        scope = scope.having(one | new)
+        if not (missing := [name for name in columns if name not in self.data]):
+            return scope
+        count = evaluate(size, scope)
+        if count < 0 or not MP.isint(count):
+            raise UndefinedError
+        given = {key: value for key, value in self.statistics.items() if set(names(key)) & set(missing)}
+        if len(missing) < len(columns) or not (given or count > LONGEST_DRAWN) or not count:
+            return self._written_out(missing, min(int(count), 100 * LONGEST_EXACT), scope, chance, reach, misses)
+        rows = [self._row(columns, scope, chance, reach * 3 ** chance.uniform(-1, 1)) for _ in range(4 + len(given))]
+        if len(columns) == 1:
+            rows = [{columns[0]: value} for value in self._candidates(columns[0], rows, count, scope, chance)]
+        return fit_weights({name: [row[name] for row in rows] for name in columns}, count, given, scope)
+
+    def _written_out(
+        self, missing: list[str], count: int, scope: Scope, chance: random.Random, reach: float, misses: int
+    ) -> Scope:
+        known = {name: sample.draws for name, sample in self.data.items() if len(sample.draws) == count}
+        beside = (scope.having({name: draws[k] for name, draws in known.items()}) for k in range(count))
+        rows = [self._row(missing, inner, chance, reach) for inner in beside]
+        samples = {name: Sample([row[name] for row in rows]) for name in missing}
+        if count > 1 and misses < 30 and any(len(set(sample.draws)) == 1 for sample in samples.values()):
+            raise UndefinedError  # Too special to tell formulas apart.
+        return scope.resampled(samples)
+
+    def _candidates(
+        self, name: str, rows: list[dict[str, Value]], count: Value, scope: Scope, chance: random.Random
+    ) -> list[Value]:
+        """Values that weights can mix into the given statistics: some near the mean, and the ends."""
+        law, x = self.model.laws[name], Sym(name)
+        if law.support.values:
+            return [evaluate(value, scope) for value in law.support.values]
+        known = {
+            head: float(evaluate(self.statistics[op(head, x)], scope))
+            for head in ("sum", "mean", "min", "max")
+            if op(head, x) in self.statistics
+        }
+        low, high = self._limits(x, [law.support], scope)
+        ends = [evaluate(self.statistics[op(end, x)], scope) for end in ("min", "max") if end in known]
+        low, high = known.get("min", low), known.get("max", high)
+        centre = known.get("mean", known["sum"] / float(count) if "sum" in known else float(rows[0][name]))
+        width = 10 ** chance.uniform(-1.5, 1) * max(abs(centre) ** chance.random(), 0.1)
+        near = [centre + width * offset * chance.uniform(0.7, 1.3) for offset in (-3, -1, -0.1, 0.1, 1, 3)]
+        if law.support.discrete:
+            near = [*map(round, near), math.floor(centre), math.ceil(centre), low, *(row[name] for row in rows)]
+            values = [Fraction(v) for v in near if low <= v <= high and math.isfinite(v)]
+        else:
+            near = [
+                low + (centre - low) * chance.random()
+                if v <= low
+                else high - (high - centre) * chance.random()
+                if v >= high
+                else v
+                for v in near
+            ]
+            values = [Fraction(v) for v in near if low < v < high]
+        atoms = [evaluate(value, scope) for value, _ in law.atoms]
+        if not (candidates := list(dict.fromkeys(map(number, [*values, *ends, *atoms])))):
+            raise UndefinedError
+        return candidates
+
+
+def _known(bound: Node, scope: Scope, otherwise: float) -> float:
+    try:
+        return float(evaluate(bound, scope))
+    except (UndefinedError, UnknownError, TypeError):
+        return otherwise
+
+
+def _whole(low: float, high: float, chance: random.Random, reach: float) -> int:
+    span = 5 * max(reach, 1)
+    low = low if low > -math.inf else min(high, 3) - span
+    if math.ceil(low) > high:
+        raise UndefinedError
+    return chance.randint(math.ceil(low), math.floor(min(high, low + span)))
+
+
+def _real(low: float, high: float, chance: random.Random, reach: float, places: int) -> Fraction:
+    if not low < high:
+        raise UndefinedError
+    gap = reach * chance.uniform(0.6, 4)
+    if math.isfinite(low) and math.isfinite(high):
+        value = low + (high - low) * chance.uniform(0.1, 0.9)
+    elif math.isfinite(low) or math.isfinite(high):
+        value = low + gap if math.isfinite(low) else high - gap
+    else:
+        value = reach * (chance.uniform(0.1, 3) if chance.random() < 0.75 else -chance.uniform(0.1, 2))
+    for digits in range(places - 1, 18):
+        if low < (rounded := Fraction(round(value * 10**digits), 10**digits)) < high and rounded not in (0, 1)[:places]:
+            return rounded
+    raise UndefinedError
