@@ -1,0 +1,1 @@
+"""Symbolic work on SymPy expressions. Nothing here writes a step."""

@@ -1,0 +1,163 @@
+"""Sums over the sample, as plain symbols.
+
+A statistic that could not be freed of an unknown, such as `sum(log(1 + alpha*x))`, hides it from SymPy. Use `diff`,
+`substitute` and `depends` from here on anything that may hold one.
+"""
+
+from collections.abc import Collection, Mapping
+
+import sympy as sp
+
+from derive.algebra.facts import Facts, node_of
+from derive.model.model import Model
+from derive.notation.from_sympy import written
+from derive.notation.tree import Node, Op, is_statistic, op
+
+
+class Statistics:
+    def __init__(self, model: Model, facts: Facts) -> None:
+        self.model, self.facts = model, facts
+
+    def expr(self, node: Node) -> sp.Expr:
+        return self.facts.expr(node)
+
+    def symbol(self, head: str, term: sp.Expr) -> sp.Expr:
+        """The symbol of `head(term)`, such as `max(x)`."""
+        return self.facts.symbol(op(head, written(term, self.draws(term), self.facts.bracket_sign)))
+
+    def draws(self, expr: sp.Basic) -> set[sp.Symbol]:
+        """The observed variables and covariates in an expression."""
+        return {symbol for symbol in expr.free_symbols if symbol.name in self.model.sizes}
+
+    def of(self, expr: sp.Basic) -> dict[sp.Symbol, tuple[str, sp.Expr]]:
+        """The statistics in an expression, each with its head and its term."""
+        nodes = {s: node_of(s) for s in sorted(expr.free_symbols, key=str) if not s.is_Dummy}
+        over_sample = {s: node for s, node in nodes.items() if is_statistic(node) and self.model.size(node) is not None}
+        return {s: (node.head, self.expr(node.args[0])) for s, node in over_sample.items() if isinstance(node, Op)}
+
+    def size(self, symbol: sp.Symbol) -> sp.Expr:
+        """The size of the sample of a draw or a statistic."""
+        size = self.model.size(node_of(symbol))
+        assert size is not None
+        return self.expr(size)
+
+    def depends(self, expr: sp.Basic, symbols: Collection[sp.Symbol]) -> bool:
+        return not expr.free_symbols.isdisjoint(symbols) or any(
+            self.depends(t, symbols) for _, t in self.of(expr).values()
+        )
+
+    def total(
+        self, term: sp.Expr, size: sp.Expr, apart: Collection[sp.Symbol] = (), *, expand: bool = False
+    ) -> sp.Expr:
+        """The sum of a term over the sample, with constants taken out.
+
+        Brackets are opened only where that frees the data from the symbols `apart`, and squares stay whole. With
+        `expand`, all are opened.
+        """
+        if not (draws := self.draws(term)):
+            return size * term
+        if term.is_Add:
+            return sp.Add(*(self.total(part, size, apart, expand=expand) for part in term.args))
+        constant, varying = term.as_independent(*draws, as_Add=False)
+        if varying.is_Add or varying.has(sp.Piecewise):
+            opened = varying if varying.is_Add else self._without_cases(varying)
+            if opened.is_Add or opened != varying:
+                inner = self.total(opened, size, apart, expand=expand)
+                return constant * inner
+        if isinstance(varying, sp.Piecewise) and _is_indicator(varying):
+            return constant * self.symbol("count", varying.args[0].cond)
+        if expand or self.depends(varying, apart):
+            opened = sp.expand(varying, multinomial=expand, deep=False) if not expand else sp.expand(varying, log=False)
+            pieces = [part.as_independent(*draws, as_Add=False)[1] for part in sp.Add.make_args(opened)]
+            if pieces != [varying] and (expand or not any(self.depends(piece, apart) for piece in pieces)):
+                return constant * self.total(opened, size, apart, expand=expand)
+        return constant * self.symbol("sum", varying)
+
+    def _without_cases(self, term: sp.Expr) -> sp.Expr:
+        """Cases on the draw, as indicators times values."""
+        if any(_is_indicator(f) for f in sp.Mul.make_args(term)) or not isinstance(
+            folded := sp.piecewise_fold(term), sp.Piecewise
+        ):
+            return term
+        *branches, (last, _) = folded.args
+        result, earlier = last, sp.false
+        for value, event in branches:
+            gap = value - last
+            if isinstance(event, sp.Eq) and (draw := next((s for s in event.args if s in self.draws(event)), None)):
+                gap = gap.xreplace({draw: event.lhs + event.rhs - draw})
+            elif earlier != sp.false:
+                event = sp.And(event, ~earlier)
+            indicator = sp.Piecewise((1, event), (0, True))
+            result += sp.Add(*(indicator * part for part in sp.Add.make_args(sp.expand_mul(gap))))
+            earlier = sp.Or(earlier, event)
+        return result
+
+    def diff(self, expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+        """The derivative, taken inside sums too."""
+        result = expr.diff(symbol)
+        for statistic, (head, term) in self.of(expr).items():
+            if head in ("sum", "mean") and self.depends(term, [symbol]):
+                inner = self.total(self.diff(term, symbol), size := self.size(statistic), [symbol])
+                result += expr.diff(statistic) * (inner if head == "sum" else inner / size)
+        return result
+
+    def substitute(self, expr: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+        """Put values in, inside statistics too."""
+        inside = {
+            statistic: self._rebuilt(head, self.substitute(term, values), statistic)
+            for statistic, (head, term) in self.of(expr).items()
+            if statistic not in values and self.depends(term, values)
+        }
+        return expr.xreplace({**inside, **values})
+
+    def _rebuilt(self, head: str, term: sp.Expr, old: sp.Symbol) -> sp.Expr:
+        if head == "sum":
+            return self.total(term, self.size(old))
+        if self.draws(term):
+            return self.symbol(head, term)
+        return term ** self.size(old) if head == "prod" else term
+
+    def raw(self, expr: sp.Expr) -> sp.Expr:
+        """In sums of monomials, the one form in which equal statistics look equal."""
+        changes = {}
+        for statistic, (head, term) in self.of(expr).items():
+            size = self.size(statistic)
+            if head in ("sum", "mean"):
+                changes[statistic] = self.total(self.raw(term), size, expand=True) / (size if head == "mean" else 1)
+        return expr.xreplace(changes)
+
+    def centred(self, expr: sp.Expr) -> sp.Expr:
+        """With sums of squares and products taken about the means, which keeps their sign in sight."""
+        changes = {}
+        for statistic, (head, term) in self.of(expr).items():
+            features = sorted(self._features(term), key=str)
+            if head != "sum" or not features or sp.Poly(term, *features).total_degree() != 2:
+                continue
+            size, means = self.size(statistic), {feature: self.symbol("mean", feature) for feature in features}
+            changes[statistic] = size * term.xreplace(means)
+            for powers, coefficient in sp.Poly(term, *features).terms():
+                if sum(powers) == 2:
+                    gaps = sp.Mul(*((f - means[f]) ** power for f, power in zip(features, powers, strict=True)))
+                    changes[statistic] += coefficient * self.symbol("sum", gaps)
+        return self.averaged(expr.xreplace(changes), only_beside_means=True)
+
+    def _features(self, term: sp.Expr) -> set[sp.Expr]:
+        """What the term is a polynomial in."""
+        if term.is_Add or term.is_Mul or (term.is_Pow and term.exp.is_Integer and term.exp > 0):
+            return {feature for arg in term.args for feature in self._features(arg)}
+        return {term} if self.draws(term) else set()
+
+    def averaged(self, expr: sp.Expr, *, only_beside_means: bool = False) -> sp.Expr:
+        """With `sum(x)` as `n*mean(x)`."""
+        found = self.of(expr)
+        terms = {term for head, term in found.values() if head == "mean"}
+        chosen = {
+            s: term
+            for s, (head, term) in found.items()
+            if head == "sum" and (term in terms if only_beside_means else term.is_Symbol)
+        }
+        return expr.xreplace({s: self.size(s) * self.symbol("mean", term) for s, term in chosen.items()})
+
+
+def _is_indicator(expr: sp.Expr) -> bool:
+    return isinstance(expr, sp.Piecewise) and [value for value, _ in expr.args] == [1, 0]

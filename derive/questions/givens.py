@@ -1,0 +1,137 @@
+"""Putting given values in: expressions from the start, and numbers at the end unless the work is specific."""
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+
+from derive.algebra.facts import Facts, node_of
+from derive.algebra.statistics import Statistics
+from derive.model.model import Model
+from derive.notation.tree import Node, Sym, decimal, head_of, is_statistic, lift, names, rewrite, walk
+from derive.notation.vocabulary import CONSTANTS
+from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, is_plain
+from derive.verify.evaluate import evaluate
+from derive.verify.samples import LONGEST_EXACT, sample_of
+from derive.verify.scope import Scope
+
+
+def exact_or_rounded(value: Value, *, trusted: int = 26) -> Node:
+    """A computed number as a formula: the fraction that it plainly is, or else a decimal that keeps all its digits."""
+    if not MP.isfinite(value):
+        return Sym("oo") if value > 0 else -Sym("oo")
+    mantissa, exponent = MP.mpf(value).man_exp
+    full = Fraction(int(mantissa)) * Fraction(2) ** int(exponent) * (-1 if value < 0 else 1)
+    simple = full.limit_denominator(10 ** (trusted // 2 - 3))
+    if abs(simple - full) > abs(full) / 10**trusted or (full and abs(full) > 10 ** (trusted - 2)):
+        return decimal(full, 5)
+    return decimal(simple, 40) if simple.denominator > 1 and 10**12 % simple.denominator == 0 else lift(simple)
+
+
+class Givens:
+    def __init__(self, model: Model, facts: Facts, specific: bool) -> None:
+        self.model, self.facts = model, facts
+        self.all = frozenset([*model.values, *map(Sym, model.arrays)])
+        self.names = {name for value in model.values.values() for name in names(value)} | model.arrays.keys()
+        symbolic = {key for key, value in model.values.items() if set(names(value)) - set(CONSTANTS)}
+        of_data = {key for key in model.values if key in model.sizes.values() or any(map(is_statistic, walk(key)))}
+        # What is said of one sample goes in together: `n = N` with `sum(x) = 0`.
+        self.early = self.all if specific else frozenset(symbolic | (of_data if symbolic & of_data else set()))
+        self.in_force = self.early
+        self._solved: dict[frozenset[Node], dict[sp.Symbol, sp.Expr]] = {}
+
+    @cached_property
+    def data(self) -> Scope:
+        columns = {
+            name: array for name, array in self.model.arrays.items() if array.ndim == 1 and array.dtype.kind == "f"
+        }
+        samples = {
+            name: sample_of(array) for name, array in columns.items() if name in self.model.sizes or not self.model.laws
+        }
+        return Scope(self.model, {}, samples, {k: v for k, v in self.model.values.items() if isinstance(k, Sym)})
+
+    def statistic(self, node: Node) -> Node | None:
+        """The value of a statistic of the given arrays."""
+        if not all(Sym(name) in self.in_force or name in CONSTANTS or name in self.model.words for name in names(node)):
+            return None
+        try:
+            with np.errstate(all="ignore"):
+                value = evaluate(node, self.data)
+        except (UndefinedError, UnknownError):
+            return None
+        long = any(len(self.model.arrays.get(name, ())) > LONGEST_EXACT for name in names(node))
+        if not is_plain(value):
+            return None
+        return lift(int(value)) if long and MP.isint(value) else exact_or_rounded(value, trusted=14 if long else 26)
+
+    def _scalars(self) -> dict[sp.Symbol, sp.Expr]:
+        scalars = {}
+        for key, value in self.model.values.items():
+            if key in self.in_force and (isinstance(key, Sym) or head_of(key) == "index"):
+                symbol, power = self.facts.symbol(key).as_base_exp()
+                scalars[symbol] = self.facts.expr(value) ** (1 / power)
+        return {symbol: value.xreplace(scalars) for symbol, value in scalars.items()}
+
+    def _solution(self, statistics: Statistics) -> dict[sp.Symbol, sp.Expr]:
+        """The given symbols, and the raw sums that the given statistics fix."""
+        if self.in_force not in self._solved:
+            values = self._scalars()
+            for key, value in self.model.values.items():
+                if key in self.in_force and any(map(is_statistic, walk(key))):
+                    stated = statistics.raw(statistics.substitute(self.facts.expr(key), self._scalars()))
+                    gap = sp.expand_mul((stated - self.facts.expr(value)).xreplace(values))
+                    linear = [s for s in statistics.of(gap) if not gap.diff(s).has(s)]
+                    if linear:
+                        root = sp.expand_mul(-gap.xreplace({linear[-1]: sp.S.Zero}) / gap.diff(linear[-1]))
+                        values = {s: v.xreplace({linear[-1]: root}) for s, v in values.items()} | {linear[-1]: root}
+            self._solved[self.in_force] = values
+        return self._solved[self.in_force]
+
+    def values(self, expr: sp.Basic, statistics: Statistics) -> Mapping[sp.Symbol, sp.Expr]:
+        """What is given of each symbol and statistic in the expression."""
+        solution, found = self._solution(statistics), {}
+        for symbol, (head, _) in statistics.of(expr).items():
+            if statistics.size(symbol).xreplace(solution) == 0 and head in ("sum", "count", "prod"):
+                found[symbol] = sp.Integer(head == "prod")
+            elif (value := self.statistic(node_of(symbol))) is not None:
+                found[symbol] = self.facts.expr(value)
+            elif symbol not in solution:
+                found[symbol] = self._from_sums(symbol, solution, statistics)
+        return {**solution, **found}
+
+    def _from_sums(self, symbol: sp.Symbol, solution: dict[sp.Symbol, sp.Expr], statistics: Statistics) -> sp.Expr:
+        scalars = {s: value for s, value in solution.items() if not is_statistic(node_of(s))}
+        raw = statistics.raw(partly := statistics.substitute(symbol, scalars))
+        sums = {s: self.statistic(node_of(s)) for s in statistics.of(raw)}
+        known = raw.xreplace(solution | {s: self.facts.expr(v) for s, v in sums.items() if v is not None})
+        return partly.xreplace(scalars) if statistics.of(known) else sp.expand_mul(known)
+
+    def put(self, expr: sp.Expr, statistics: Statistics) -> sp.Expr:
+        if not self.in_force:
+            return expr
+        return expr.xreplace({s: v for s, v in self.values(expr, statistics).items() if s in expr.free_symbols})
+
+    def put_as_written(self, node: Node, statistics: Statistics, tree: Callable[[sp.Expr], Node]) -> Node:
+        """The formula with each given part replaced by its value, and nothing worked out."""
+
+        def value(part: Node) -> Node | None:
+            if part in self.in_force and part in self.model.values:
+                return rewrite(self.model.values[part], value)
+            if not is_statistic(part) or self.model.is_multivariate:
+                return None
+            symbol = self.facts.symbol(part)
+            return self.statistic(part) or tree(self.put(symbol, statistics))
+
+        return rewrite(node, value)
+
+    def assume_consequences(self, statistics: Statistics) -> None:
+        """What holds of a sample holds of the symbols that stand for it: `sum(x) = k` gives `0 <= k <= n`."""
+        for symbol, value in list(self._solution(statistics).items()):
+            if value.free_symbols:
+                lows, highs = self.facts.range_of(symbol)
+                for direction, (bound, strict) in [*((1, low) for low in lows), *((-1, high) for high in highs)]:
+                    gap = sp.expand_mul(direction * self.put(symbol - bound, statistics))
+                    if gap.free_symbols and not statistics.of(gap):
+                        self.facts.assume(sp.Rel(gap, 0, ">" if strict else ">=", evaluate=False))

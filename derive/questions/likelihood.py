@@ -1,0 +1,152 @@
+"""The likelihood of the whole sample, its logarithm and its score. Every estimate and posterior starts from here."""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from derive.algebra.calculus import worked_out
+from derive.algebra.facts import Facts
+from derive.model.law import Law
+from derive.model.model import name_of
+from derive.notation.tree import Node, Op, both, mul, names, only_where, op
+from derive.questions.registry import answer, question
+from derive.questions.work import Result, Work
+
+LIKELIHOOD, LOGLIK = op("likelihood"), op("loglik")
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """Given values of the work are in. Both forms hold where `support` does; elsewhere the likelihood is zero."""
+
+    product: sp.Expr
+    log: sp.Expr
+    support: tuple[sp.Basic, ...]  # What the data demand of the unknowns, such as `theta >= max(x)`.
+
+
+def density(work: Work, law: Law) -> sp.Expr:
+    """One draw's density or mass within the support, with its normalising integrals worked out."""
+    return work.once(("density", law), lambda: worked_out(work.expr(law.density), work.facts))
+
+
+def log_of(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """The logarithm, split into as many terms as the known signs allow."""
+    if isinstance(expr, sp.Piecewise):
+        return sp.Piecewise(*((log_of(value, facts), event) for value, event in expr.args if value != 0))
+    if expr.is_Add:
+        top, bottom = sp.together(expr).as_numer_denom()
+        expr = sp.factor_terms(top) / bottom
+    if expr.is_Mul:
+        known = [factor for factor in expr.args if facts.sign(factor) == 1]
+        if (rest := sp.Mul(*(factor for factor in expr.args if factor not in known))) != expr:
+            rest = sp.expand_mul(rest, deep=False) if len(rest.args) == 2 and -1 in rest.args else rest
+            return sp.Add(*(log_of(factor, facts) for factor in known), log_of(rest, facts))
+    if expr.is_Rational and expr.p == 1:
+        return -sp.log(expr.q)
+    base, exponent = expr.as_base_exp()
+    if (
+        exponent != 1
+        and not expr.is_Rational
+        and (facts.sign(base) == 1 or not exponent.is_integer or not exponent.is_number)
+    ):
+        return exponent * log_of(base, facts)
+    return sp.log(expr)
+
+
+def exp_of(log: sp.Expr, work: Work) -> sp.Expr:
+    """A sum of logarithms, back as a product of powers."""
+    powers: dict[sp.Expr, sp.Expr] = {}
+    rest = sp.S.Zero
+    for term in sp.Add.make_args(log):
+        logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
+        sums = {s: t for s, (head, t) in work.statistics.of(term).items() if head == "sum" and isinstance(t, sp.log)}
+        if len(logs) == 1:
+            powers[logs[0].args[0]] = powers.get(logs[0].args[0], 0) + term / logs[0]
+        elif len(sums) == 1 and not (term / (symbol := next(iter(sums)))).has(symbol):
+            base = work.statistics.symbol("prod", sums[symbol].args[0])
+            powers[base] = powers.get(base, 0) + term / symbol
+        else:
+            rest += term
+    return sp.Mul(*(base**exponent for base, exponent in powers.items())) * sp.exp(rest)
+
+
+def collected(log: sp.Expr) -> sp.Expr:
+    """Each logarithm once, with its coefficient."""
+    terms = sp.Add.make_args(log)
+    opened = sp.Add(*(sp.expand_mul(term, deep=False) if term.has(sp.log) else term for term in terms))
+    return sp.collect(opened, sorted(opened.atoms(sp.log), key=str), exact=True)
+
+
+def _support(work: Work, law: Law) -> list[sp.Basic]:
+    unknown, x = set(map(name_of, work.model.unknowns)), work.expr(law.variable)
+    events = []
+    for edge, extreme, sign in ((law.support.low, "min", "<="), (law.support.high, "max", ">=")):
+        if unknown.intersection(names(edge)):
+            constant, varying = work.expr(edge).as_independent(*work.statistics.draws(work.expr(edge)), as_Add=False)
+            if not work.statistics.draws(varying) or work.facts.sign(varying) != 1:
+                constant, rest = work.expr(edge).as_independent(*work.statistics.draws(work.expr(edge)), as_Add=True)
+                term = x - rest
+            else:
+                term = x / varying
+            events.append(sp.Rel(constant, work.statistics.symbol(extreme, term), sign, evaluate=False))
+    return events
+
+
+def _general(work: Work) -> Likelihood:
+    model, unknowns = work.model, [work.expr(unknown) for unknown in work.model.unknowns]
+    sizes = {law: work.expr(model.sizes[name_of(law.variable)]) for law in model.observed}
+    terms = (work.statistics.total(log_of(density(work, law), work.facts), n, unknowns) for law, n in sizes.items())
+    log = collected(sp.Add(*terms))
+    return Likelihood(exp_of(log, work), log, tuple(event for law in model.observed for event in _support(work, law)))
+
+
+def likelihood(work: Work) -> Likelihood:
+    """The likelihood for further algebra. This writes no line: `answer(work, LIKELIHOOD)` does."""
+
+    def derive() -> Likelihood:
+        general = work.once("general likelihood", lambda: _general(work))
+        log = collected(work.put(general.log))
+        support = tuple(type(event)(*map(work.put, event.args), evaluate=False) for event in general.support)
+        return Likelihood(work.put(general.product), log, support)
+
+    return work.once("likelihood", derive)
+
+
+def _where(work: Work) -> list[Node]:
+    return [work.tree(event) for event in likelihood(work).support]
+
+
+def _over_sample(work: Work, law: Law) -> Node:
+    if work.model.size(law.density) is not None:
+        return op("prod", law.density)
+    return op("prod", law.density, work.fresh("i"), 1, work.model.sizes[name_of(law.variable)])
+
+
+@question("likelihood")
+def _likelihood(work: Work, node: Op) -> Result:
+    support, laws = _where(work), work.model.observed
+    general = work.once("general likelihood", lambda: _general(work))
+    with work.where(*support):
+        work.show(node, mul(*(op("prod", op("pdf", law.variable)) for law in laws)), "likelihood.product")
+        work.then(mul(*(_over_sample(work, law) for law in laws)), "likelihood.density")
+        work.then(general.product, "likelihood.collect")
+        formula = work.then(likelihood(work).product, "likelihood.given", key=True)
+    return Result(only_where(both(*support), formula))
+
+
+@question("loglik")
+def _loglik(work: Work, node: Op) -> Result:
+    answer(work, LIKELIHOOD)
+    with work.where(*_where(work)):
+        formula = work.show(node, likelihood(work).log, "likelihood.log", key=True)
+    for event in likelihood(work).support:
+        work.require(event)
+    return Result(formula)
+
+
+@question("score")
+def _score(work: Work, node: Op) -> Result:
+    answer(work, LOGLIK)
+    slope = work.statistics.diff(likelihood(work).log, work.expr(node.args[0]))
+    work.show(node, op("diff", LOGLIK, node.args[0]), "likelihood.score")
+    return Result(work.then(slope, "likelihood.differentiate", key=True))

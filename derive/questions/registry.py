@@ -1,0 +1,77 @@
+"""Which function answers which question. Every module of this package is searched, so a new question is one file."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+from typing import Literal, TypeVar
+
+from derive.errors import UnsolvedError
+from derive.model.model import Model
+from derive.notation.text import show
+from derive.notation.tree import DATA, Node, Op, head_of, is_statistic, rewrite, walk
+from derive.notation.vocabulary import QUESTIONS
+from derive.questions.work import NeedsValuesError, Result, Work
+
+Setting = Literal["any", "records", "vectors", "samples", "priors", "draws"]
+Handler = Callable[[Work, Op], Result]
+H = TypeVar("H", bound=Handler)
+
+ESTIMATORS = ("mle", "map", "mom")
+_handlers: dict[tuple[str, Setting], Handler] = {}
+
+
+def question(*heads: str, setting: Setting = "any") -> Callable[[H], H]:
+    """Register the handler of these questions, for one setting or for any that has none of its own."""
+
+    def register(handler: H) -> H:
+        _handlers.update({(head, setting): handler for head in heads})
+        return handler
+
+    return register
+
+
+def setting_of(model: Model, node: Node) -> Setting:
+    """What the randomness in a question is that of."""
+    if not model.laws:
+        return "records"
+    if model.is_multivariate:
+        return "vectors"
+    parts = list(walk(node))
+    if DATA not in parts and any(is_statistic(p) or head_of(p) in (*ESTIMATORS, "order") for p in parts[1:]):
+        return "samples"
+    return "priors" if model.priors else "draws"
+
+
+@cache
+def load_handlers() -> None:
+    package = importlib.import_module(__name__.rpartition(".")[0])
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
+
+
+def answer(work: Work, node: Op) -> Result:
+    """Derive one question on the board, unless it stands there already."""
+    load_handlers()
+    handler = _handlers.get((node.head, setting_of(work.model, node))) or _handlers.get((node.head, "any"))
+    if handler is None:
+        raise UnsolvedError(f"`{show(node)}` cannot be derived for this kind of model.")
+
+    def derive() -> Result:
+        work.conclude(node, result := handler(work, node))
+        return result
+
+    return work.once(node, derive)
+
+
+def resolve(work: Work, node: Node) -> Node:
+    """The formula with each question in it derived and replaced by its answer."""
+
+    def answered(part: Node) -> Node | None:
+        if not (isinstance(part, Op) and part.head in QUESTIONS):
+            return None
+        if (result := answer(work, part)).formula is None:
+            raise NeedsValuesError(f"`{show(part)}` has no closed form. With data it can be found numerically.")
+        return result.formula
+
+    return rewrite(node, answered)

@@ -1,0 +1,70 @@
+"""From a question to a verified derivation, or to the cause why there is none."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from derive.algebra.tidy import tidy
+from derive.errors import InputError, UnansweredError, UnsolvedError
+from derive.model.model import Model
+from derive.notation.tree import ZERO, Node, Op, both, head_of, walk
+from derive.notation.vocabulary import QUESTIONS
+from derive.questions.numbers import with_numbers
+from derive.questions.registry import answer, resolve
+from derive.questions.work import Result, Work
+from derive.steps import Derivation, Step
+from derive.verify.derivation import RejectedError, verified
+
+
+def solve(model: Model, question: Node, options: Mapping[str, object] | None = None) -> Derivation:
+    """First with given numbers kept as symbols; if that fails, with the numbers put in from the start."""
+    no_data = any(model.values.get(size) == ZERO for size in model.sizes.values())
+    work = Work(model, specific=no_data, options=options)
+    derivation = _attempt(work, question)
+    if work.givens.early != work.givens.all and derivation.formula is None and derivation.error_kind != "no_answer":
+        return _attempt(Work(model, specific=True, options=options), question)
+    return derivation
+
+
+def _attempt(work: Work, question: Node) -> Derivation:
+    work.reserve(question)
+    try:
+        derivation = with_numbers(work, question, _result(work, question))
+    except UnansweredError as error:
+        if work.options.get("debug"):
+            print(f"[{'specific' if work.specific else 'general'}] {error!r}")
+        derivation = Derivation(question, (), error=str(error), error_kind=error.kind)
+    except InputError:
+        raise
+    except Exception as error:
+        # SymPy fails in many ways. One question's failure must not take the others' answers with it.
+        if work.options.get("debug"):
+            raise
+        cause = f"The algebra failed on this question ({type(error).__name__}: {error})."
+        derivation = Derivation(question, (), error=cause, error_kind=UnsolvedError.kind)
+    steps: list[Step] = []
+    try:
+        steps.extend(step for step in verified(work.model, work.lines, tuple(work.conditions)) if not step.hidden)
+    except RejectedError as error:
+        if work.options.get("debug"):
+            print(f"[{'specific' if work.specific else 'general'}] {error!r}")
+        if derivation.error_kind != UnsolvedError.kind:
+            derivation = Derivation(question, (), error=str(error), error_kind=error.kind)
+    return replace(derivation, steps=tuple(steps))
+
+
+def _result(work: Work, question: Node) -> Result:
+    if isinstance(question, Op) and question.head in QUESTIONS:
+        return answer(work, question)
+    formula = resolve(work, question)
+    parts = [answer(work, part) for part in walk(question, _is_question) if isinstance(part, Op) and _is_question(part)]
+    supports = [part.support for part in parts if part.support is not None]
+    with work.where(*supports):
+        work.show(question, formula, "core.combine")
+        if not work.model.is_multivariate:
+            formula = work.then(tidy(work.put(work.expr(work.unabbreviated(formula)))), "core.simplify", key=True)
+    variables = tuple(dict.fromkeys(variable for part in parts for variable in part.variables))
+    return Result(formula, all(part.exact for part in parts), variables, both(*supports) if supports else None)
+
+
+def _is_question(node: Node) -> bool:
+    return head_of(node) in QUESTIONS
