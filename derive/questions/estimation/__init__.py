@@ -1,0 +1,1 @@
+"""Point estimates of scalar unknowns, and what the likelihood says of their precision."""
