@@ -1,0 +1,248 @@
+"""A lecturer's conventions: `mle(theta)` is theta with a hat, and `sum(x)` runs over an index.
+
+`conventional` turns a formula into a tree of marks on paper, which the printers share. It adds these heads:
+
+    "apply", "expect"                  f(a, b) and E[a]
+    "sub"                              a base and its subscripts
+    "hat", "bar", "tilde", "bold"      accents and faces
+    "word", "script", "set", "group"   upright text, a calligraphic letter, {a}, (a)
+    "over"                             an operator, what it runs over, and its operand: max_i x_i
+    "times"                            a number in scientific form
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from derive.notation.marks import apply, marked_name, marked_number, sub, word
+from derive.notation.tree import (
+    DATA,
+    ONE,
+    TRUE,
+    Node,
+    Num,
+    Op,
+    Sym,
+    args_of,
+    head_of,
+    is_statistic,
+    names,
+    op,
+    operands,
+    renamed,
+    split_condition,
+    walk,
+)
+from derive.notation.vocabulary import FAMILIES
+
+_ESTIMATES = {"mle": "ML", "map": "MAP", "mom": "MM"}
+_OPERATORS = {"crlb": "CRLB", "bias": "Bias", "mse": "MSE", "se": "SE", "trace": "tr", "sign": "sgn"}
+_LEVELLED = {"wald": "CI", "interval": "CrI", "quantile": "Quantile"}
+_LETTERS = {"Gamma": "Gamma", "digamma": "psi", "trigamma": "psi_1", "Phi": "Phi", "B": "B", "P": "P"}
+_FAMILY_NAMES = {"MvNormal": "Normal", "MvStudentT": "StudentT"}
+_SHORT_MEAN = 4  # The most parts that stand under one bar.
+
+
+@dataclass(frozen=True)
+class Style:
+    """What the printers need to know of a model."""
+
+    unknowns: tuple[Node, ...] = ()
+    sizes: Mapping[str, Node] = field(default_factory=dict)  # Of each sample and covariate.
+    parents: Mapping[str, tuple[Node, ...]] = field(default_factory=dict)  # The unknowns in each variable's law.
+    bold: Mapping[str, int] = field(default_factory=dict)  # The number of axes of each vector and matrix.
+    taken: frozenset[str] = frozenset()  # The model's own names, which no convention may use.
+    words: frozenset[str] = frozenset()
+    bayesian: bool = False
+
+    def letter(self, *choices: str) -> Sym:
+        return Sym(next((name for name in choices if name not in self.taken), choices[0]))
+
+
+def conventional(node: Node, style: Style) -> Node:
+    return _Marker(style, frozenset(names(node))).mark(node)
+
+
+@dataclass(frozen=True)
+class _Marker:
+    style: Style
+    used: frozenset[str]  # No new index may be one of these.
+    running: Mapping[str, Sym] = field(default_factory=dict)  # Inside a statistic, the index that each name takes.
+
+    def mark(self, node: Node) -> Node:
+        if isinstance(node, Num):
+            return marked_number(node)
+        if isinstance(node, Sym):
+            return self.symbol(node)
+        assert isinstance(node, Op)
+        if is_statistic(node):
+            return self.statistic(node.head, node.args[0])
+        return self.quantity(node) or self.function(node)
+
+    def all(self, nodes: tuple[Node, ...]) -> tuple[Node, ...]:
+        return tuple(map(self.mark, nodes))
+
+    def symbol(self, node: Sym, positions: tuple[Node, ...] = ()) -> Node:
+        if node == DATA:
+            return op("script", Sym("D"))
+        if node.name in self.style.words and len(node.name) > 1:
+            return word(node.name)
+        index = [self.running[node.name]] if node.name in self.running else []
+        is_draw = node.name in self.style.sizes and (index or positions[:1] == (Sym("i"),))
+        axes = self.style.bold.get(node.name, 0) - len(index) - len(positions) + bool(is_draw)
+        return sub(marked_name(node.name, bold=axes > 0), *index, *positions)
+
+    def statistic(self, head: str, term: Node) -> Node:
+        """It runs over the sample if it mentions one, and otherwise over the components of a vector."""
+        style, free = self.style, names(term, is_statistic)
+        runners = [name for name in free if name in style.sizes]
+        components = [] if runners else [name for name in free if name in style.bold]
+        runners = runners or components or [name for name in free if name not in style.words][:1]
+        size = Sym("K") if components else style.sizes.get(runners[0] if runners else "", Sym("n"))
+        spare = [name for name in ("kjlm" if components else "ijkl") if name not in self.used | style.taken]
+        index = Sym(spare[0] if spare else "iota")
+        if head == "median" or (head == "mean" and len([*walk(term)]) <= _SHORT_MEAN):
+            plain = _Marker(style, self.used).mark(term)
+            return op("bar", plain) if head == "mean" else apply(word(head), plain)
+        body = _Marker(style, self.used | {index.name}, dict.fromkeys(runners, index)).mark(term)
+        if head == "count":
+            return op("*", word("#"), op("set", op(":", index, body)))
+        if head in ("max", "min"):
+            return op("over", Sym(head), index, body)
+        total = op("prod" if head == "prod" else "sum", body, index, 1, self.mark(size))
+        return op("*", ONE / self.mark(size), total) if head == "mean" else total
+
+    def density(self, *variables: Node, given: tuple[Node, ...] = (), label: Node | None = None) -> Node:
+        letter: Node = self.style.letter("p", "f", "g")
+        *leading, last = self.all(variables)
+        last = op("|", last, Op(",", self.all(given))) if given else last
+        return apply(letter if label is None else sub(letter, label), *leading, last)
+
+    def quantity(self, node: Op) -> Node | None:
+        """The symbol of a question."""
+        style, args = self.style, node.args
+        match node.head:
+            case "likelihood" | "loglik":
+                letter = style.letter("L") if node.head == "likelihood" else Sym("ell")
+                letter_or_script = op("script", letter) if letter.name in style.taken else letter
+                return apply(letter_or_script, *self.all(style.unknowns)) if style.unknowns else letter_or_script
+            case "pdf":
+                return self.density(*args, given=style.parents.get("".join(names(args[0])[:1]), ()))
+            case "posterior":
+                return self.density(*args, given=(DATA,))
+            case "predictive":
+                return self.density(Sym(f"{names(args[0])[0]}_new"), given=(DATA,))
+            case "updates":
+                x = Sym(next(iter(style.sizes), "x"))
+                return self.density(*args, given=(op("index", x, 1), Sym("..."), op("index", x, Sym("k"))))
+            case "evidence":
+                return self.density(DATA)
+            case "jeffreys" | "conjugate":
+                return self.density(*args, label=word("J" if node.head == "jeffreys" else "conj"))
+            case "distribution":
+                return self.density(Sym("z"), label=self.mark(args[0]))
+            case "mle" | "map" | "mom":
+                plain = node.head == "mle" and not style.bayesian
+                return _hatted(self.mark(args[0]), () if plain else (word(_ESTIMATES[node.head]),))
+            case "cdf":
+                return apply(style.letter("F", "G"), *self.all(args))
+            case "score":
+                return apply(style.letter("S", "U", "s"), *self.all(args))
+            case "fisher":
+                return apply(op("script", Sym("I")) if style.bold else Sym("I"), *self.all(args))
+            case "sufficient":
+                return apply(style.letter("T", "U"), self.mark(DATA))
+            case "se":
+                return apply(word("SE"), self.mark(op("mle", *args)))
+            case "wald" | "interval" | "quantile":
+                level, condition = split_condition(args[1])
+                about = args[0] if condition == TRUE else op("|", args[0], condition)
+                return apply(sub(word(_LEVELLED[node.head]), self.mark(level)), self.mark(about))
+            case "hoeffding":
+                return apply(sub(Sym("n"), word("min")), *self.all(args))
+            case "threshold":
+                return marked_name(f"{next(iter(style.sizes), 'x')}_star")
+            case "bayes_error":
+                return apply(Sym("P"), word("error"))
+        return None
+
+    def function(self, node: Op) -> Node:
+        match node:
+            case Op("index", (Sym() as base, *positions)):
+                return self.symbol(base, self.all(tuple(positions)))
+            case Op("at", (Op("likelihood" | "loglik" | "score" | "fisher" | "cdf") as body, variable, value)):
+                head, *inside = operands(self.mark(body), "apply")
+                if self.mark(variable) in inside and not any(head_of(part) == "diff" for part in walk(body)):
+                    return apply(head, *(renamed(part, {self.mark(variable): self.mark(value)}) for part in inside))
+            case Op("Gamma", (_,)):
+                pass
+            case Op(head, args) if head in FAMILIES:
+                return apply(word(_FAMILY_NAMES.get(head, head)), *map(self.argument, args))
+        return _marked_call(node.head, self.all(node.args))
+
+    def argument(self, node: Node) -> Node:
+        """A family's parameter, whose keyword is a word."""
+        match node:
+            case Op("=", (Sym(keyword), value)):
+                return op("=", word(keyword), self.mark(value))
+        return self.mark(node)
+
+
+def _marked_call(head: str, args: tuple[Node, ...]) -> Node:
+    match head, args:
+        case "P", (inside,):
+            event, condition = split_condition(inside)
+            return apply(Sym("P"), _commas(event) if condition == TRUE else op("|", _commas(event), _commas(condition)))
+        case "|", (what, condition):
+            return op("|", what, _commas(condition))
+        case "E", _:
+            return op("expect", word("E"), *args)
+        case "indicator", _:
+            return op("expect", op("bold", ONE), *args)
+        case "index", (base, *positions):
+            return sub(base if head_of(base) in ("hat", "bar", "sub") else op("group", base), *positions)
+        case "order", (variable, rank):
+            return sub(variable, op("group", rank))
+        case "inv", (matrix,):
+            return matrix**-ONE
+        case "PhiInv", _:
+            return apply(Sym("Phi") ** -ONE, *args)
+        case "polygamma", (order, value):
+            return apply(Sym("psi") ** op("group", order), value)
+        case "MvGamma", (first, second):
+            return apply(word("MvGamma"), first, second)
+        case "BetaI", (z, *shapes):
+            return apply(sub(Sym("I"), z), *shapes)
+        case "limit", (body, variable, target):
+            return op("over", Sym("lim"), op("->", variable, target), body)
+        case "argmax", (body, variable):
+            return op("over", Sym("argmax"), variable, body)
+    if head in _LETTERS:
+        return apply(marked_name(_LETTERS[head]), *args)
+    return (
+        Op(head, args)
+        if head in _STRUCTURES or not head.isidentifier()
+        else apply(word(_OPERATORS.get(head, head)), *args)
+    )
+
+
+# The heads that each printer lays out in its own way.
+_STRUCTURES = {"neg", "and", "or", "not", "list", "transpose", "cases", "sum", "prod", "integral", "between", "at"}
+_STRUCTURES |= {"diff", "exp", "log", "sqrt", "abs", "norm", "floor", "ceil", "factorial", "binomial"}
+
+
+def _commas(event: Node) -> Node:
+    """Inside a probability, separate events stand side by side; `a < x < b` stays whole."""
+    parts = operands(event, "and")
+    linked = len(parts) == 2 and args_of(parts[0])[1:] == args_of(parts[1])[:1] and head_of(parts[0]) != "="
+    return event if len(parts) < 2 or linked else Op(",", parts)
+
+
+def _hatted(node: Node, label: tuple[Node, ...]) -> Node:
+    """The hat sits on the letter, and not on its subscript or its square."""
+    match node:
+        case Op("^", (Sym() | Op("sub", _) as base, Num(Fraction(numerator=2, denominator=1)) as power)):
+            return _hatted(base, label) ** power
+        case Op("sub", (base, *positions)):
+            return sub(op("hat", base), *positions, *label)
+    return sub(op("hat", node), *label)

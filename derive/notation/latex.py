@@ -1,0 +1,179 @@
+"""Formulas in LaTeX, as a lecturer writes them. They need only amsmath and amssymb."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from derive.notation.conventions import Style, conventional
+from derive.notation.printer import Printer, is_function, is_letter
+from derive.notation.text import ATOM, POWER, PRODUCT
+from derive.notation.tree import ONE, Node, Num, Op, Sym, args_of, head_of, op, walk
+from derive.notation.vocabulary import GREEK
+
+_LETTERS = {name: f"\\{name}" for name in GREEK} | {"omicron": "o", "epsilon": r"\varepsilon", "ell": r"\ell"}
+_LETTERS |= {"oo": r"\infty", "...": r"\dots", "'": r"\prime"}
+_FUNCTIONS = {"log", "exp", "det", "max", "min", "lim", "sin", "cos", "tan", "sinh", "cosh", "tanh"}
+_TALL = re.compile(r"\\(frac|sum|prod|int|binom|begin|left)(?![a-z])")
+_BRACKETS = {"()": ("(", ")"), "[]": ("[", "]"), "{}": (r"\{", r"\}")}
+_FENCES = {
+    "abs": ("|", "|"),
+    "norm": (r"\|", r"\|"),
+    "floor": (r"\lfloor ", r"\rfloor"),
+    "ceil": (r"\lceil ", r"\rceil"),
+}
+_BRACKETS |= _FENCES
+_SHORT_EXPONENT = 9  # The most parts that are raised as a power of e.
+_MOST_ENTRIES = 10  # In a row of a matrix: amsmath allows no more.
+
+
+def latex(node: Node, style: Style | None = None, *, inline: bool = False) -> str:
+    """An `inline` formula, for a sentence, writes its fractions with a slash."""
+    return Latex(flat=inline).write(conventional(node, style or Style()))
+
+
+def _braced(text: str) -> str:
+    return text if len(text) == 1 else f"{{{text}}}"
+
+
+@dataclass(frozen=True)
+class Latex(Printer):
+    flat: bool = False  # In a sentence, an exponent or a limit.
+
+    signs: ClassVar[Mapping[str, str]] = {
+        **{sign: f" {sign} " for sign in "=<>"},
+        **{"!=": r" \ne ", "<=": r" \le ", ">=": r" \ge ", "~": r" \sim ", "|": r" \mid ", "->": r" \to "},
+        **{"and": r" \text{ and } ", "or": r" \text{ or } ", ":": " : ", ",": ", ", "times": r" \times "},
+    }
+    forms: ClassVar[Mapping[str, str]] = {
+        "sqrt": r"\sqrt{#1}",
+        "binomial": r"\binom{#1}{#2}",
+        "tilde": r"\tilde{#1}",
+        "script": r"\mathcal{#1}",
+        "not": r"\text{not }(#1)",
+    }
+
+    def small(self, node: Node) -> str:
+        return _braced(Latex(flat=True).write(node))
+
+    def letter(self, name: str) -> str:
+        return _LETTERS.get(name, name)
+
+    def word(self, text: str) -> str:
+        return r"\#" if text == "#" else r"\mathrm{" + text.replace("_", r"\_") + "}"
+
+    def function(self, node: Node) -> str:
+        match node:
+            case Op("word", (Sym("E"),)):
+                return r"\mathbb{E}"
+            case Op("word", (Sym(name),)):
+                return f"\\{name}" if name in _FUNCTIONS else rf"\operatorname{{{name}}}"
+        return self.bare(node)
+
+    def bracketed(self, text: str, pair: str = "()") -> str:
+        left, right = _BRACKETS[pair]
+        return rf"\left{left}{text}\right{right}" if _TALL.search(text) and not self.flat else left + text + right
+
+    def binding(self, node: Node) -> int:
+        return POWER if head_of(node) == "/" and not self.flat else super().binding(node)
+
+    def encloses(self, factor: Node, is_last: bool) -> bool:
+        return super().encloses(factor, is_last) or (self.flat and head_of(factor) == "/" and not is_last)
+
+    def joint(self, left: Node, left_text: str, right: Node, right_text: str) -> str:
+        """A dot keeps numbers apart, and keeps 2 times 1/3 from being read as a mixed number."""
+        numeric = re.match(r"(\\frac\{)?\d", right_text)
+        if (numeric and not right_text.startswith("\\")) or (
+            head_of(right) == "/" and (numeric or head_of(left) == "/")
+        ):
+            return r" \cdot "
+        if isinstance(left, Num) and head_of(right) == "/":
+            return r" \cdot "
+        if "word" in (head_of(left), head_of(right)) and left_text != r"\#":
+            return r" \cdot " if not isinstance(left, Num) else r"\,"
+        if head_of(left) in ("/", "factorial", "sqrt") or head_of(right) == "apply":
+            return r"\," if not re.match(r"\\(sum|prod|int|log|exp|left)", right_text) else " "
+        return "" if right_text[0] == "(" or (isinstance(left, Num) and is_letter(right)) else " "
+
+    def layout(self, node: Op) -> str:
+        match node.head, node.args:
+            case "/", (top, bottom) if self.flat:
+                return f"{self.factors((top, ONE))[0][1]}/{self.below_slash(bottom)}"
+            case "/", (top, bottom):
+                return rf"\frac{{{self.write(top)}}}{{{self.write(bottom)}}}"
+            case "^", (base, exponent):
+                return f"{self.write(base, ATOM)}^{self.small(exponent)}"
+            case "transpose", (matrix,):
+                return rf"{self.write(matrix, ATOM)}^\top"
+            case "sub", (base, *positions):
+                return f"{self.write(base, ATOM)}_{self.small(Op(',', tuple(positions)))}"
+            case "bold", (letter,):
+                face = "boldsymbol" if isinstance(letter, Sym) and letter.name in GREEK else "mathbf"
+                return rf"\{face}{{{self.write(letter)}}}"
+            case "hat" | "bar", (inside,):
+                narrow = isinstance(inside, Sym) or head_of(inside) == "bold"
+                accent = node.head if narrow else {"hat": "widehat", "bar": "overline"}[node.head]
+                return rf"\{accent}{{{self.write(inside)}}}"
+            case "exp", (exponent,):
+                return self.exponential(exponent)
+            case fence, (inside,) if fence in _FENCES:
+                return self.bracketed(self.write(inside), fence)
+            case "cases", branches:
+                return r"\begin{cases} " + r" \\ ".join(map(self.branch, branches)) + r" \end{cases}"
+            case "list", entries:
+                return self.array(entries)
+            case "between", (body, variable, low, high):
+                start = self.small(op("=", variable, low))
+                return rf"\left[{self.write(body)}\right]_{start}^{self.small(high)}"
+            case "at", (body, variable, value):
+                return rf"\left.{self.write(body, PRODUCT)}\right|_{self.small(op('=', variable, value))}"
+        before, body, after = self.operator(node)
+        return before + ("" if body is None else self.write(body, PRODUCT)) + after
+
+    def below_slash(self, node: Node) -> str:
+        return self.bracketed(self.bare(node)) if self.encloses(node, False) else self.write(node, POWER)
+
+    def operator(self, node: Op) -> tuple[str, Node | None, str]:
+        """A big operator's sign, its operand, and what closes it."""
+        match node.head, node.args:
+            case "sum" | "prod", (body, index, low, high):
+                start = f"{self.write(index)}={Latex(flat=True).write(low)}"
+                return rf"\{node.head}_{{{start}}}^{self.small(high)} ", body, ""
+            case "integral", (body, variable, low, high):
+                return rf"\int_{self.small(low)}^{self.small(high)} ", body, rf" \, d{self.write(variable)}"
+            case "over", (Sym(name), below, body):
+                sign = r"\operatorname*{arg\,max}" if name == "argmax" else f"\\{name}"
+                return f"{sign}_{self.small(below)} ", body, ""
+            case "diff", (body, variable, *orders):
+                raised = "".join(f"^{self.small(order)}" for order in orders if order != ONE)
+                below = rf"\partial {self.write(variable, ATOM if raised else POWER)}{raised}"
+                if is_function(body):
+                    return rf"\frac{{\partial{raised} {self.write(body)}}}{{{below}}}", None, ""
+                return rf"\frac{{\partial{raised}}}{{{below}}} ", body, ""
+        raise ValueError(f"No LaTeX is known for `{node.head}`.")
+
+    def exponential(self, exponent: Node) -> str:
+        if exponent == ONE:
+            return "e"
+        return f"e^{self.small(exponent)}" if is_short(exponent) else r"\exp" + self.bracketed(self.write(exponent))
+
+    def branch(self, node: Node) -> str:
+        condition, value = args_of(node)
+        otherwise = condition == op("word", Sym("otherwise"))
+        when = r"\text{otherwise}" if otherwise else r"\text{if } " + Latex(flat=True).write(condition)
+        return f"{self.write(value)} & {when}"
+
+    def array(self, entries: tuple[Node, ...]) -> str:
+        if entries and all(head_of(row) == "list" and len(args_of(row)) <= _MOST_ENTRIES for row in entries):
+            rows = (" & ".join(map(Latex(flat=True).write, args_of(row))) for row in entries)
+            return r"\begin{pmatrix} " + r" \\ ".join(rows) + r" \end{pmatrix}"
+        return self.bracketed(r",\ ".join(map(self.write, entries)), "[]")
+
+
+def is_short(exponent: Node) -> bool:
+    """Whether it can be read when it is raised as a power of e."""
+    parts = list(walk(exponent, is_letter))
+    crowded = ("sum", "prod", "integral", "exp", "cases", "transpose")
+    fractions = [part for part in parts if head_of(part) == "/"]
+    plain = all(is_letter(args_of(part)[1]) and head_of(args_of(part)[0]) != "+" for part in fractions)
+    return len(parts) <= _SHORT_EXPONENT and plain and not any(head_of(part) in crowded for part in parts)

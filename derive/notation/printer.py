@@ -1,0 +1,128 @@
+"""What the printers for people share: where brackets go. Each takes the marks that `conventional` makes."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import ClassVar
+
+from derive.notation.text import ATOM, PAIR, POWER, PRODUCT, SIGNED, TOTAL, binding, digits, is_chain
+from derive.notation.tree import FALSE, TRUE, Node, Num, Op, Sym, args_of, head_of
+
+# What follows one of these would be read as part of its operand.
+OPEN_ENDED = ("sum", "prod", "over", "diff", "log")
+_BINDING = {"times": PRODUCT, ",": PAIR + 1, "->": PAIR} | dict.fromkeys((*OPEN_ENDED, "integral", "at"), POWER)
+_BINDING |= dict.fromkeys(("exp", "factorial", "transpose"), POWER)
+
+
+def is_letter(node: Node) -> bool:
+    """A single number or letter, with its accents and subscripts."""
+    return not isinstance(node, Op) or node.head in ("sub", "hat", "bar", "tilde", "bold", "word", "script")
+
+
+def is_open_ended(node: Node) -> bool:
+    match node:
+        case Op("*" | "neg", (*_, last)):
+            return is_open_ended(last)
+        case Op("log", (operand,)):
+            return is_letter(operand) or head_of(operand) == "apply"
+        case Op("diff", (body, *_)):
+            return not is_function(body)
+    return head_of(node) in OPEN_ENDED
+
+
+def is_function(node: Node) -> bool:
+    """A letter or a log-likelihood, which stands on top of a derivative's fraction."""
+    return is_letter(node) or args_of(node)[:1] == (Sym("ell"),)
+
+
+class Printer(ABC):
+    signs: ClassVar[Mapping[str, str]]  # Between two operands.
+    forms: ClassVar[Mapping[str, str]]  # Patterns in which `#1` is the first operand, with no brackets of its own.
+
+    def write(self, node: Node, least: int = PAIR) -> str:
+        """In brackets, if it binds less tightly than `least`."""
+        return self.bracketed(self.bare(node)) if self.binding(node) < least else self.bare(node)
+
+    def binding(self, node: Node) -> int:
+        return _BINDING.get(head_of(node) or "", binding(node))
+
+    def bare(self, node: Node) -> str:
+        match node:
+            case Num(value, places):
+                return digits(value, places or 0)
+            case Sym(name):
+                return self.letter(name)
+            case _ if node in (TRUE, FALSE):
+                return self.word("always" if node == TRUE else "never")
+            case Op("word", (Sym(text),)):
+                return self.word(text)
+            case Op("+", (first, *rest)):
+                return " ".join([self.write(first, SIGNED), *(" ".join(self.term(term)) for term in rest)])
+            case Op("neg", (operand,)):
+                return f"-{self.write(operand, PRODUCT)}"
+            case Op("*", factors):
+                return "".join(sign + text for sign, text in self.factors(factors))
+            case Op("and", events) if is_chain(events):
+                links = (self.signs[head_of(e) or ""] + self.write(args_of(e)[1], TOTAL) for e in events[1:])
+                return self.write(events[0]) + "".join(links)
+            case Op(head, operands) if head in self.signs:
+                least = PAIR if head in (":", "|", ",", "~") else self.binding(node) + 1
+                return self.signs[head].join(self.write(operand, least) for operand in operands)
+            case Op("apply", (function, *args)):
+                return self.function(function) + self.bracketed(self.listed(args))
+            case Op("expect", (function, *args)):
+                return self.function(function) + self.bracketed(self.listed(args), "[]")
+            case Op("group" | "set" as head, (inside,)):
+                return self.bracketed(self.write(inside), "()" if head == "group" else "{}")
+            case Op("factorial", (operand,)):
+                return f"{self.write(operand, ATOM)}!"
+            case Op("log", (operand,)):
+                inside = self.write(operand)
+                return self.function(Op("word", (Sym("log"),))) + (
+                    f" {inside}" if is_open_ended(node) else self.bracketed(inside)
+                )
+            case Op(head, args) if head in self.forms:
+                return re.sub(r"#(\d)", lambda slot: self.write(args[int(slot[1]) - 1]), self.forms[head])
+        assert isinstance(node, Op)
+        return self.layout(node)
+
+    def listed(self, nodes: Iterable[Node]) -> str:
+        return ", ".join(map(self.write, nodes))
+
+    def term(self, node: Node) -> tuple[str, str]:
+        """The sign and the rest of a term that is not the first."""
+        if head_of(node) == "neg":
+            return "-", self.write(args_of(node)[0], PRODUCT)
+        return "+", self.write(node, PRODUCT)
+
+    def encloses(self, factor: Node, is_last: bool) -> bool:
+        return self.binding(factor) < PRODUCT or (not is_last and is_open_ended(factor))
+
+    def factors(self, nodes: tuple[Node, ...]) -> list[tuple[str, str]]:
+        """Each factor, with what joins it to the one before."""
+        texts = [
+            self.bracketed(self.bare(node)) if self.encloses(node, k == len(nodes)) else self.bare(node)
+            for k, node in enumerate(nodes, 1)
+        ]
+        joints = (self.joint(nodes[k - 1], texts[k - 1], nodes[k], texts[k]) for k in range(1, len(nodes)))
+        return list(zip(["", *joints], texts, strict=True))
+
+    def function(self, node: Node) -> str:
+        return self.bare(node)
+
+    @abstractmethod
+    def letter(self, name: str) -> str: ...
+
+    @abstractmethod
+    def word(self, text: str) -> str: ...
+
+    @abstractmethod
+    def bracketed(self, text: str, pair: str = "()") -> str: ...
+
+    @abstractmethod
+    def joint(self, left: Node, left_text: str, right: Node, right_text: str) -> str:
+        """What stands between two factors."""
+
+    @abstractmethod
+    def layout(self, node: Op) -> str:
+        """Fractions, powers, big operators and all else that has two dimensions on paper."""
