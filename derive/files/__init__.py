@@ -1,0 +1,1 @@
+"""Users' files: text, problem files and tables, as people really save them."""
