@@ -1,1 +1,35 @@
-"""Step-by-step, verified derivations for statistics."""
+"""Step-by-step, verified derivations for statistics.
+
+>>> import derive
+>>> derive.Model("x ~ Poisson(lambda)", given={"x": [2, 0, 4]}).ask("mle(lambda)").value
+2
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from derive.errors import DeriveError, InputError, NoAnswerError, UnansweredError, UnsolvedError
+
+if TYPE_CHECKING:
+    from derive.api import Answer, Model, Solution, solve
+
+# Each is imported at first use, so that `derive --help` does not wait for SymPy.
+_HOMES = {"Answer": "api", "Model": "api", "Solution": "api", "solve": "api"}
+
+__all__ = [
+    "Answer",
+    "DeriveError",
+    "InputError",
+    "Model",
+    "NoAnswerError",
+    "Solution",
+    "UnansweredError",
+    "UnsolvedError",
+    "solve",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'derive' has no attribute '{name}'")
+    return getattr(import_module(f"derive.{_HOMES[name]}"), name)

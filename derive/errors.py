@@ -13,6 +13,7 @@ class UnansweredError(DeriveError):
     """A question was understood and has been left without an answer."""
 
     kind: str
+    answer: object = None  # From `Model.ask`: an `Answer` that holds the steps so far.
 
 
 class NoAnswerError(UnansweredError):

@@ -10,10 +10,13 @@ import numpy as np
 
 from derive.errors import InputError
 from derive.model.model import Model
-from derive.model.support import literal
+from derive.model.support import Support, literal
 from derive.notation.parser import parse
+from derive.notation.spelling import respell
 from derive.notation.text import show
-from derive.notation.tree import Node, Op, Sym, args_of, head_of, is_statistic, lift, names, op, walk
+from derive.notation.tree import ONE, ZERO, Node, Op, Sym, args_of, head_of, is_statistic, lift, names, op, walk
+
+_COINS = (("yes y", "no n"), ("h head heads", "t tail tails"), ("true t", "false f"), ("success", "failure"))
 
 
 def read_given(model: Model, given: Mapping[str, object]) -> Model:
@@ -90,7 +93,7 @@ def _array(key: str, raw: object) -> np.ndarray:
     if array.ndim == 0:
         raise InputError(f"`{key}` must be a number, an expression, an array or a column of a file.")
     try:
-        array = array.astype(float)
+        array = array.astype(float, copy=False)
     except (TypeError, ValueError):
         return array.astype(str)
     if not (finite := np.isfinite(array)).all():
@@ -103,13 +106,28 @@ def _coded(name: str, array: np.ndarray, model: Model) -> np.ndarray:
     if array.dtype.kind != "U" or name not in model.symbols:
         return array
     distinct, positions = np.unique(array, return_inverse=True)
-    return np.array([_code(name, str(word), model) for word in distinct])[positions]
+    words = [str(word).strip() for word in distinct]
+    codes = {word.casefold(): code for word, code in model.words.items()} | _coin_codes(name, words, model)
+    return np.array([model.words.get(w) or _code(name, w, codes) for w in words], float)[positions].reshape(array.shape)
 
 
-def _code(name: str, word: str, model: Model) -> float:
-    if word in model.words:
-        return model.words[word]
+def _coin_codes(name: str, words: list[str], model: Model) -> dict[str, int]:
+    """The usual words for 1 and 0. A lone `T` could be tails or true, so it gets none."""
+    if name not in model.laws or model.laws[name].support != Support(ZERO, ONE, discrete=True):
+        return {}
+    seen = {word.casefold() for word in words}
+    readings = [reading for reading in _COINS if seen <= {*reading[0].split(), *reading[1].split(), "0", "1"}]
+    if len(readings) != 1:
+        return {}
+    return dict.fromkeys(readings[0][0].split(), 1) | dict.fromkeys(readings[0][1].split(), 0)
+
+
+def _code(name: str, word: str, codes: Mapping[str, int]) -> float:
+    if word.casefold() in codes:
+        return codes[word.casefold()]
     try:
-        return float(Fraction(word))
+        return float(Fraction(respell(word)))
     except (ValueError, ZeroDivisionError):
-        raise InputError(f"`{name}` holds `{word}`, which is neither a number nor a value of a `Table`.") from None
+        raise InputError(
+            f"`{name}` holds `{word}`, which is neither a number nor a value of a `Table`. Code it as one."
+        ) from None

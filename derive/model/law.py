@@ -38,7 +38,7 @@ FAMILIES = (*SCALAR_FAMILIES, *VECTOR_FAMILIES)
 
 @dataclass(frozen=True, eq=False)
 class Law:
-    """The distribution of `variable`. A normalising constant that the notation leaves open is an `integral` or a `sum`."""
+    """The distribution of `variable`. A normalising constant that is left open is an `integral` or a `sum`."""
 
     variable: Node
     written: Node

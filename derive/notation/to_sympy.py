@@ -4,7 +4,7 @@ A statistic, a component and a question each become one plain symbol whose name 
 `Symbol("sum(log(x))")`, so that calculus never meets a `Sum` over the sample.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import sympy as sp
@@ -50,9 +50,24 @@ FUNCTIONS: dict[str, Any] = {
     **{name: getattr(sp, name) for name in ("exp", "log", "sqrt", "floor", "sign", "erf", "erfc")},
     **{name: getattr(sp, name) for name in ("sin", "cos", "tan", "atan", "asin", "sinh", "cosh", "tanh")},
     **{name: getattr(special, name) for name in special.NUMERIC},
-    "abs": sp.Abs, "ceil": sp.ceiling, "max": sp.Max, "min": sp.Min, "B": _beta,
-    "=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge,
-    "and": sp.And, "or": sp.Or, "not": sp.Not, "+": sp.Add, "*": sp.Mul, "^": _power, "list": sp.Tuple,
+    "abs": sp.Abs,
+    "ceil": sp.ceiling,
+    "max": sp.Max,
+    "min": sp.Min,
+    "B": _beta,
+    "=": sp.Eq,
+    "!=": sp.Ne,
+    "<": sp.Lt,
+    "<=": sp.Le,
+    ">": sp.Gt,
+    ">=": sp.Ge,
+    "and": sp.And,
+    "or": sp.Or,
+    "not": sp.Not,
+    "+": sp.Add,
+    "*": sp.Mul,
+    "^": _power,
+    "list": sp.Tuple,
     "Gamma": _guarded(sp.gamma),
     "factorial": _guarded(sp.factorial),
     "binomial": _guarded(sp.binomial),
@@ -68,9 +83,10 @@ FUNCTIONS: dict[str, Any] = {
 }
 
 
-def plain_symbol(node: Node) -> sp.Expr:
-    """The SymPy stand-in for a name or a statistic, with no assumptions."""
-    return CONSTANTS.get(text := show(node)) or sp.Symbol(text)
+def plain_symbol(node: Node, parameters: Container[str] = ()) -> sp.Expr:
+    """The SymPy stand-in for a name or a statistic, with no assumptions. A parameter may be named `pi`."""
+    text = show(node)
+    return CONSTANTS[text] if text in CONSTANTS and text not in parameters else sp.Symbol(text)
 
 
 def to_sympy(node: Node, symbol: Callable[[Node], sp.Expr] = plain_symbol) -> sp.Expr:

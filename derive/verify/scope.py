@@ -14,7 +14,7 @@ from derive.verify.arithmetic import Value
 
 @dataclass
 class Doubt:
-    """Tracks inexact arithmetic. When `shaking`, each inexact value moves by its error, to show how far that spreads."""
+    """Tracks inexact arithmetic. When `shaking`, each inexact value moves by its error, to show its effect."""
 
     inexact: bool = False
     sampled: bool = False  # An error is then a standard error, not a bound.

@@ -10,9 +10,8 @@ import time
 import tomllib
 from pathlib import Path
 
-from derive.model.statements import read_model
-from derive.notation.parser import parse
 from derive.notation.text import show
+from derive.questions.problems import checked_model, read_question
 from derive.questions.solve import solve
 
 if __name__ == "__main__":
@@ -28,8 +27,8 @@ def load(path):
 
 
 def derivations(case, **options):
-    model = read_model(case.get("model", ""), case.get("given"))
-    return [solve(model, parse(ask), options) for ask in case["expect"]]
+    model = checked_model(case.get("model", ""), case.get("given", {}))
+    return [solve(model, read_question(model, ask), options) for ask in case["expect"]]
 
 
 def close(got, want, tolerance):
@@ -110,7 +109,8 @@ def main(arguments):
                 raise
             texts = [repr(error)]
         passed += not texts
-        slow = [f"slow: {seconds:.1f} s"] * ((seconds := time.process_time() - start) > 1.5)
+        seconds = time.process_time() - start
+        slow = [f"slow: {seconds:.1f} s"] * (seconds > 1.5)
         for text in texts + slow:
             print(f"{path.parent.name}/{path.stem}: {text}"[:320], flush=True)
     print(f"{passed}/{len(paths)} cases pass")

@@ -1,0 +1,168 @@
+"""The Python interface. The command line calls this and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import sympy as sp
+
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.files.problem_file import find_source
+from derive.model.problem import Problem
+from derive.notation.text import show
+from derive.notation.to_sympy import plain_symbol, to_sympy
+from derive.notation.tree import Node
+from derive.questions.problems import checked_model, read_problem, read_question
+from derive.questions.registry import load_handlers
+from derive.questions.solve import solve as solve_question
+from derive.steps import Derivation, Step
+
+load_handlers()
+
+
+def _text(node: Node | None) -> str | None:
+    return None if node is None else show(node)
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    """One question, answered. In Jupyter it shows itself as typeset steps."""
+
+    problem: Problem
+    derivation: Derivation
+
+    @property
+    def formula(self) -> str | None:
+        """In the notation. None where there is no closed form."""
+        return _text(self.derivation.formula)
+
+    @property
+    def expr(self) -> sp.Expr | None:
+        """The formula for SymPy. A statistic is a plain symbol, such as `Symbol("sum(x)")`."""
+        formula, parameters = self.derivation.formula, self.problem.model.parameters
+        return None if formula is None else to_sympy(formula, partial(plain_symbol, parameters=parameters))
+
+    @property
+    def value(self) -> Any:
+        """A number or a nested list of them, once nothing symbolic is left."""
+        return self.derivation.value
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.derivation.steps
+
+    @property
+    def conditions(self) -> list[str]:
+        return [show(condition) for condition in self.derivation.conditions]
+
+    @property
+    def support(self) -> str | None:
+        return _text(self.derivation.support)
+
+    @property
+    def distribution(self) -> str | None:
+        return _text(self.derivation.distribution)
+
+    @property
+    def error(self) -> str | None:
+        """Why there is no answer. Only an answer within a `Solution`, or on an exception, can have one."""
+        return self.derivation.error
+
+    def latex(self, detail: str = "all") -> str:
+        """The steps, as a fragment to paste into a document."""
+        return str(self._solution.render("tex", detail=detail, fragment=True))
+
+    @property
+    def _solution(self) -> Solution:
+        return Solution(self.problem, (self.derivation,))
+
+    def __str__(self) -> str:
+        return str(self._solution)
+
+    def __repr__(self) -> str:
+        return f"<Answer {self.problem.asks[0]} = {self.formula or self.error or 'no closed form'}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Solution:
+    """A problem with all its questions worked."""
+
+    problem: Problem
+    derivations: tuple[Derivation, ...]
+
+    @property
+    def answers(self) -> list[Answer]:
+        pairs = zip(self.problem.asks, self.derivations, strict=True)
+        return [Answer(replace(self.problem, questions=(d.question,), asks=(ask,)), d) for ask, d in pairs]
+
+    def render(self, format: str = "text", **options: Any) -> str | bytes:
+        """Options: `detail` ("result", "key" or "all"), `fragment`, and `templates`, a folder of overrides."""
+        from derive.documents.render import render
+
+        return render(self.problem, self.derivations, format, **options)
+
+    def write(self, path: str | Path, **options: Any) -> None:
+        """The suffix picks the format. The options are those of `render`."""
+        from derive.documents.render import write
+
+        write(self.problem, self.derivations, Path(path), **options)
+
+    def __str__(self) -> str:
+        return str(self.render())
+
+
+class Model:
+    """A model in the notation, with given values: numbers, expressions, arrays or `{"file": ..., "column": ...}`."""
+
+    def __init__(self, text: str, given: Mapping[str, object] | None = None) -> None:
+        self.text, self.given = text, dict(given or {})
+        self._model = checked_model(text, self.given)
+
+    def ask(self, question: str, *, logs: bool = True) -> Answer:
+        """Raises `NoAnswerError` or `UnsolvedError` if there is none; the error's `answer` has the steps so far."""
+        node = read_question(self._model, question)
+        derivation = solve_question(self._model, node, {"logs": logs})
+        answer = Answer(Problem("", "", self._model, (node,), (question,), self.text, self.given), derivation)
+        if derivation.error is not None:
+            error = (NoAnswerError if derivation.error_kind == NoAnswerError.kind else UnsolvedError)(derivation.error)
+            error.answer = answer
+            raise error
+        return answer
+
+    def function(self, *questions: str) -> Callable[..., Any]:
+        """The answers as one numeric function, whose keyword arguments are the names that they leave open."""
+        from derive.numeric.function import numeric_function
+
+        return numeric_function(self._model, [read_question(self._model, question) for question in questions])
+
+    def __repr__(self) -> str:
+        return f"Model({self.text!r})"
+
+
+def load_problem(problem: str | Path, ask: Iterable[str] = (), given: Mapping[str, object] | None = None) -> Problem:
+    """A problem file, a built-in example or a model as text. `ask` replaces its questions, and `given` adds values."""
+    source = find_source(problem)
+    here = {name: _from_here(value) for name, value in (given or {}).items()}
+    asks = (ask,) if isinstance(ask, str) else tuple(ask)
+    return read_problem(replace(source, ask=asks or source.ask, given={**source.given, **here}))
+
+
+def _from_here(value: object) -> object:
+    """A file that the caller names is found from the working folder, not from the problem's."""
+    return (
+        {**value, "file": Path(value["file"]).expanduser().absolute()}
+        if isinstance(value, Mapping) and "file" in value
+        else value
+    )
+
+
+def solve(
+    problem: str | Path, ask: Iterable[str] = (), given: Mapping[str, object] | None = None, *, logs: bool = True
+) -> Solution:
+    """Work every question of a problem. One that has no answer carries its `error`, and the others are still answered."""
+    read = load_problem(problem, ask, given)
+    return Solution(read, tuple(solve_question(read.model, question, {"logs": logs}) for question in read.questions))

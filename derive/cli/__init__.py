@@ -1,0 +1,54 @@
+"""The `derive` command. Each module here is one subcommand, and imports the engine only when it runs."""
+
+import argparse
+import io
+import os
+import pkgutil
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from derive.errors import DeriveError, InputError
+
+_EXAMPLES = """examples:
+  derive solve sunrise-day-n -o sunrise.pdf
+  derive solve "x ~ Poisson(lambda)" --ask "mle(lambda)"
+  derive check homework.tex --model "x ~ Exponential(rate=lambda)"
+
+`derive COMMAND --help` says more."""
+
+
+def _parser() -> argparse.ArgumentParser:
+    layout = argparse.RawDescriptionHelpFormatter
+    description = "Step-by-step, verified derivations for statistics."
+    parser = argparse.ArgumentParser("derive", description=description, epilog=_EXAMPLES, formatter_class=layout)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name in (module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")):
+        module = import_module(f"{__name__}.{name}")
+        summary, _, more = (module.__doc__ or "").partition("\n\n")
+        command = commands.add_parser(name, help=summary, description=summary, epilog=more, formatter_class=layout)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    arguments = parser.parse_args(argv)
+    if "run" not in arguments:
+        parser.print_help()
+        return 2
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
+    try:
+        return int(arguments.run(arguments))
+    except DeriveError as error:
+        print(f"derive: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # As with `| head`. Python would complain again while closing the stream.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
