@@ -1,148 +1,218 @@
 """Averages over all the samples that the model could give, with the parameters fixed.
 
-A product of Gauss rules is exact for a polynomial. Anything else gets evenly spread points, with a standard error.
+Three ways are exact: Gauss rules for a polynomial, convolution for a function of one total of counts, and listing all
+samples of a few counts. Anything else gets evenly spread samples, with a standard error.
 """
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from derive.model.law import Law
-from derive.model.model import name_of
-from derive.notation.tree import TRUE, Node, head_of, names, only_where, op, walk
+from derive.model.model import name_of, next_draw
+from derive.notation.tree import (
+    TRUE,
+    Node,
+    Num,
+    Op,
+    Sym,
+    head_of,
+    is_statistic,
+    names,
+    only_where,
+    op,
+    renamed,
+    walk,
+)
 from derive.notation.vocabulary import RELATIONS
-from derive.quadrature import Array, discretise
+from derive.quadrature import Array
+from derive.verify import lattice
 from derive.verify.arithmetic import MP, UndefinedError, Value, floats, is_batch
-from derive.verify.evaluate import bind, evaluate
-from derive.verify.kinks import pieces
-from derive.verify.logs import Signed, signed_log
+from derive.verify.discretised import Discretised
+from derive.verify.evaluate import evaluate
+from derive.verify.kinks import spelt_out
 from derive.verify.scope import Sample, Scope
 
-_SHIFTS, _POINTS, _MOST_DRAWS, _LARGEST_GRID = 12, 2048, 200, 100_000
+T = TypeVar("T")
+_MOST_DRAWS, _MOST_TAPERED, _LARGEST_GRID, _LONGEST_TOTAL = 200, 6, 60_000, 200_000
 
 
-class Discretised:
-    """A law at one point, as many values with their masses."""
-
-    def __init__(self, law: Law, scope: Scope) -> None:
-        def log_density(points: Array) -> Signed:
-            log, sign = signed_log(law.density, bind(law.variable, points, scope, new_axes=1))
-            return log + np.zeros_like(points), sign
-
-        low, high = (float(evaluate(end, scope)) for end in (law.support.low, law.support.high))
-        if law.support.values:
-            exact = np.array([float(evaluate(value, scope)) for value in law.support.values])
-        elif law.support.discrete:
-            start = low if low > -np.inf else min(high, 2000) - 4000
-            exact = np.arange(start, min(high, start + 4000) + 1)
-        else:
-            exact = np.array([float(evaluate(value, scope)) for value, _ in law.atoms])
-        parts = [(exact, np.exp(log_density(exact)[0]))] if exact.size else []
-        if not law.support.discrete:
-            parts += [discretise(log_density, a, b) for a, b in pieces(law.body, law.variable, low, high, scope)]
-        values, masses = map(np.concatenate, zip(*parts, strict=True))
-        if not abs(masses.sum() - 1) < 1e-5:
-            raise UndefinedError
-        order = np.argsort(values)
-        kept = order[masses[order] > 1e-100]
-        self.values, self.masses, self.smooth = values[kept], masses[kept] / masses.sum(), not exact.size
-
-    def quantile(self, levels: Array) -> Array:
-        cumulative = np.cumsum(self.masses)
-        if self.smooth:
-            return np.interp(levels, cumulative - self.masses / 2, self.values)
-        return self.values[np.minimum(np.searchsorted(cumulative, levels), len(cumulative) - 1)]
-
-    def gauss(self, count: int) -> tuple[Array, Array]:
-        """The few points and weights that have the same first moments, by Lanczos's method."""
-        if len(self.values) <= count:
-            return self.values, self.masses
-        basis = np.sqrt(self.masses)[None]
-        for _ in range(count - 1):
-            vector = self.values * basis[-1]
-            for _ in range(2):
-                vector = vector - basis.T @ (basis @ vector)
-            basis = np.vstack([basis, vector / np.linalg.norm(vector)])
-        points, vectors = np.linalg.eigh(np.nan_to_num((basis * self.values) @ basis.T))
-        return points, vectors[0] ** 2
+class _Draw(NamedTuple):
+    name: str
+    law: Discretised
 
 
-def _draws(laws: list[Law], scope: Scope) -> Iterator[tuple[str, Discretised]]:
-    """The law of each draw of each sample."""
-    for law in laws:
-        name, covariates = name_of(law.variable), scope.model.covariates(law)
-        if (size := int(evaluate(scope.model.sizes[name], scope))) > _MOST_DRAWS:
-            raise UndefinedError
-        if not covariates:
-            yield from [(name, Discretised(law, scope))] * size
-            continue
-        for index in range(size):
-            yield name, Discretised(law, scope.having({t: scope.samples[t].draws[index] for t in covariates}))
+class _Estimate(NamedTuple):
+    mean: float
+    error: float
+    sampled: bool = False  # The error is then a standard error.
 
 
-def _filled(draws: list[tuple[str, Discretised]], columns: list[Array], scope: Scope) -> Scope:
+def _remembered(key: Hashable, about: tuple[str, ...], scope: Scope, compute: Callable[[], T]) -> T:
+    """Worked out once for the values of these names."""
+    full = (key, *(value for name in about if not is_batch(value := scope.values.get(name))))
+    if full not in scope.memory:
+        scope.memory[full] = compute()
+    return scope.memory[full]
+
+
+def _law(name: str, scope: Scope) -> Discretised:
+    law = scope.model.laws[name]
+    about = tuple(each for each in names(spelt_out(law.written, scope)) if each != name)
+    return _remembered(law, about, scope, lambda: Discretised(law, scope))
+
+
+def _size(name: str, scope: Scope) -> int:
+    return int(evaluate(scope.model.sizes[name], scope))
+
+
+def _draws(formula: Node, scope: Scope) -> Iterator[_Draw]:
+    """Each draw that the formula depends on."""
+    model, mentioned = scope.model, names(formula)
+    in_samples = {name for part in walk(formula) if _is_of_sample(part) for name in names(part)}
+    for law in model.observed:
+        name, covariates = name_of(law.variable), model.covariates(law)
+        if name in in_samples:
+            if _size(name, scope) > _MOST_DRAWS:
+                raise UndefinedError
+            for k in range(_size(name, scope)):
+                yield _Draw(name, _law(name, scope.having({t: scope.samples[t].draws[k] for t in covariates})))
+        elif name in mentioned:
+            yield _Draw(name, _law(name, scope))
+        if (new := next_draw(name).name) in mentioned:
+            yield _Draw(new, _law(name, scope.having({t: evaluate(next_draw(t), scope) for t in covariates})))
+
+
+def _is_of_sample(node: Node) -> bool:
+    return is_statistic(node) or head_of(node) in ("index", "order")
+
+
+def _values(formula: Node, draws: list[_Draw], rows: list[Array], scope: Scope) -> Array:
+    """The formula for many samples at once. A bare `x` is the first draw."""
     samples: dict[str, list[Array]] = {}
-    for (name, _), column in zip(draws, columns, strict=True):
-        samples.setdefault(name, []).append(column)
-    resampled = scope.resampled({name: Sample(sample) for name, sample in samples.items()})
-    return resampled.having({name: sample[0] for name, sample in samples.items()}, new_axes=1)
+    for draw, row in zip(draws, rows, strict=True):
+        samples.setdefault(draw.name, []).append(row)
+    whole = {name: Sample(sample) for name, sample in samples.items() if name in scope.model.sizes}
+    inner = scope.resampled(whole).having({name: sample[0] for name, sample in samples.items()}, new_axes=1)
+    return floats(evaluate(formula, inner)) + np.zeros_like(rows[0])
 
 
-@cache
-def _spread(dimensions: int) -> Array:
-    """Levels in (0, 1) for each draw: an additive recurrence under several random shifts."""
-    primes = [p for p in range(2, 3000) if all(p % d for d in range(2, int(p**0.5) + 1))][:dimensions]
-    shifts = np.random.default_rng(0).random((dimensions, _SHIFTS, 1))
-    turns = (np.sqrt(primes)[:, None, None] * np.arange(1, _POINTS + 1) + shifts) % 1
-    return np.clip(1 - np.abs(2 * turns - 1), 1e-12, 1 - 1e-12).reshape(dimensions, -1)
+def _degree(node: Node, random: set[str]) -> float:
+    """A bound on the power of any one draw; infinite if the formula is no polynomial."""
+    if random.isdisjoint(names(node)):
+        return 0
+    match node:
+        case Sym() | Op("index", _):
+            return 1
+        case Op("+" | "neg", parts) | Op("sum" | "mean", [_] as parts):
+            return max(_degree(part, random) for part in parts)
+        case Op("*", parts):
+            return sum(_degree(part, random) for part in parts)
+        case Op("/", (top, bottom)) if not _degree(bottom, random):
+            return _degree(top, random)
+        case Op("^", (base, Num(power))) if power.denominator == 1 and power:
+            return _degree(base, random) * int(power)
+    return np.inf
 
 
-def _observed_in(formula: Node, scope: Scope) -> list[Law]:
-    return [law for law in scope.model.observed if name_of(law.variable) in names(formula)]
+def _on_grid(formula: Node, draws: list[_Draw], scope: Scope) -> _Estimate | None:
+    degree = _degree(formula, {draw.name for draw in draws})
+    if degree > 12 and not all(draw.law.discrete for draw in draws):
+        return None
+    count = int(degree) // 2 + 1 if degree <= 12 else _LARGEST_GRID
+    rules = [draw.law.gauss(count) for draw in draws]
+    if len(rules) > 30 or np.prod([float(len(points)) for points, _ in rules]) > _LARGEST_GRID:
+        return None
+    points, weights = (np.meshgrid(*side, indexing="ij") for side in zip(*rules, strict=True))
+    terms = _values(formula, draws, [axis.ravel() for axis in points], scope) * np.prod(weights, 0).ravel()
+    doubt = sum(law.doubt(int(degree) if degree <= 12 else 2) for law in {draw.law for draw in draws})
+    return _Estimate(terms.sum(), (doubt + 1e-10) * np.abs(terms).sum() + 1e-14)
+
+
+def _by_convolution(formula: Node, scope: Scope) -> _Estimate | None:
+    """For a function of one total of whole numbers, however many."""
+    model, total = scope.model, Sym("_total")
+    random = {name for law in model.observed for name in (name_of(law.variable), next_draw(name_of(law.variable)).name)}
+    parts = {part for part in walk(formula, _is_of_sample) if _is_of_sample(part) or isinstance(part, Sym)}
+    match [part for part in parts if random.intersection(names(part))]:
+        case [Op("sum" | "mean" | "count" as head, (term,)) as statistic] if not any(map(_is_of_sample, walk(term))):
+            name, *others = (name for name in names(term) if name in model.sizes)
+        case _:
+            return None
+    if others or model.covariates(model.laws[name]) or not (law := _law(name, scope)).discrete:
+        return None
+    size = _size(name, scope)
+    steps = floats(evaluate(term, scope.having({name: law.values}, new_axes=1))) + np.zeros_like(law.values)
+    if np.any(steps % 1) or np.ptp(steps) * size > _LONGEST_TOTAL:
+        return None
+    one, masses = np.bincount((steps - steps.min()).astype(int), law.masses), np.ones(1)
+    for bit in f"{size:b}":
+        masses = np.convolve(np.convolve(masses, masses), one if bit == "1" else [1])
+    totals = (size * steps.min() + np.flatnonzero(masses)) / (size if head == "mean" else 1)
+    values = evaluate(renamed(formula, {statistic: total}), scope.having({total.name: totals}, new_axes=1))
+    terms = floats(values) * masses[masses > 0]
+    return _Estimate(terms.sum(), (size * law.doubt(2) + 1e-10) * np.abs(terms).sum() + 1e-18 * size)
+
+
+def _sortable(formula: Node, scope: Scope) -> set[str]:
+    """The samples whose order statistics the formula takes, and of whose own order it takes no notice."""
+    model, parts = scope.model, [part for part in walk(formula) if _is_of_sample(part)]
+    ranked = {name for part in parts if head_of(part) in ("max", "min", "median", "order") for name in names(part)}
+    paired = [part for part in parts if head_of(part) == "index" or len(model.sizes.keys() & set(names(part))) > 1]
+    placed = {*names(formula, _is_of_sample), *(name for part in paired for name in names(part))}
+    return {name for name in ranked - placed if name in model.laws and not model.covariates(model.laws[name])}
+
+
+def _spread(formula: Node, draws: list[_Draw], scope: Scope, *, tapered: bool) -> Array:
+    """The formula at each point of the lattice."""
+    sortable = _sortable(formula, scope)
+
+    def rows() -> list[Array]:
+        levels = lattice.levels(len(draws), tapered=tapered)[0].copy()
+        for name in sortable:
+            own = [k for k, draw in enumerate(draws) if draw.name == name]
+            levels[own] = lattice.descending(levels[own])
+        return [draw.law.quantile(row) for draw, row in zip(draws, levels, strict=True)]
+
+    return _values(formula, draws, _remembered((*draws, frozenset(sortable), tapered), (), scope, rows), scope)
 
 
 def simulated(formula: Node, scope: Scope) -> Array:
     """Values of a formula over many samples from the model."""
-    draws = list(_draws(_observed_in(formula, scope), scope))
-    columns = [law.quantile(levels) for (_, law), levels in zip(draws, _spread(len(draws)), strict=True)]
-    return floats(evaluate(formula, _filled(draws, columns, scope))) + np.zeros(_SHIFTS * _POINTS)
+    formula = spelt_out(formula, scope)
+    return _spread(formula, list(_draws(formula, scope)), scope, tapered=False)
 
 
-def _by_gauss(formula: Node, draws: list[tuple[str, Discretised]], count: int, scope: Scope) -> tuple[float, float]:
-    """The average, and that of the absolute value."""
-    rules = {law: law.gauss(count) for law in {law for _, law in draws}}
-    points, weights = (np.meshgrid(*(rules[law][k] for _, law in draws), indexing="ij") for k in (0, 1))
-    terms = floats(evaluate(formula, _filled(draws, [p.ravel() for p in points], scope))) * np.prod(weights, 0).ravel()
-    return terms.sum(), np.abs(terms).sum()
+def _on_lattice(formula: Node, draws: list[_Draw], scope: Scope) -> _Estimate:
+    jumps = any(head_of(part) in RELATIONS for part in walk(formula)) or not all(draw.law.smooth for draw in draws)
+    levels, weights = lattice.levels(len(draws), tapered=(tapered := not jumps and len(draws) <= _MOST_TAPERED))
+    terms = _spread(formula, draws, scope, tapered=tapered) * weights
+    # Rounding can make a tie, and so a pole, where the weight is next to nothing.
+    terms = np.where(np.isfinite(terms) | (weights > 1e-6), terms, 0)
+    means, sizes = terms.reshape(lattice.SHIFTS, -1).mean(axis=1), np.abs(terms) / len(terms)
+    # If much comes from the farthest points, more lies beyond them.
+    far = np.min(np.minimum(levels, 1 - levels), axis=0) < (1e-6 if tapered else 1 / len(terms))
+    error = means.std(ddof=1) / np.sqrt(lattice.SHIFTS) + sizes[far].sum() + 3e-5 * sizes.sum()
+    return _Estimate(means.mean(), error + jumps / len(terms), sampled=True)
 
 
-def _mean(formula: Node, scope: Scope) -> tuple[float, float, bool]:
-    """The average, its error, and whether that is a standard error."""
-    draws = list(_draws(_observed_in(formula, scope), scope))
-    if np.prod([float(len(law.values)) for _, law in draws]) <= _LARGEST_GRID and not any(w.smooth for _, w in draws):
-        mean, size = _by_gauss(formula, draws, _LARGEST_GRID, scope)
-        return mean, 1e-13 * size, False
-    rough = any(head_of(part) in (*RELATIONS, "max", "min", "median", "order", "abs") for part in walk(formula))
-    for count in (3, 5):
-        if not rough and (count + 1) ** len(draws) <= _LARGEST_GRID:
-            (coarse, _), (fine, size) = (_by_gauss(formula, draws, points, scope) for points in (count, count + 1))
-            if abs(fine - coarse) < 1e-8 * size:
-                return fine, abs(fine - coarse) + 1e-10 * size, False
-    values = simulated(formula, scope)
-    means = values.reshape(_SHIFTS, -1).mean(axis=1)
-    return means.mean(), means.std(ddof=1) / np.sqrt(_SHIFTS) + 1e-4 * np.abs(values).mean() + 1e-5 * rough, True
+def _estimate(formula: Node, scope: Scope) -> _Estimate:
+    if exact := _by_convolution(formula, scope):
+        return exact
+    if not (draws := list(_draws(formula, scope))):
+        return _Estimate(float(evaluate(formula, scope)), 0)
+    return _on_grid(formula, draws, scope) or _on_lattice(formula, draws, scope)
 
 
 def average(term: Node, condition: Node, scope: Scope) -> Value:
     if condition != TRUE:
-        return average(only_where(condition, term), TRUE, scope) / average(op("indicator", condition), TRUE, scope)
+        chance = average(op("indicator", condition), TRUE, scope)
+        if not chance:
+            raise UndefinedError
+        return average(only_where(condition, term), TRUE, scope) / chance
     if scope.rank:
         raise UndefinedError
-    key = (term, *((name, value) for name, value in scope.values.items() if not is_batch(value)))
-    if key not in scope.memory:
-        scope.memory[key] = _mean(term, scope)
-    mean, error, sampled = scope.memory[key]
+    mean, error, sampled = _remembered(term, tuple(scope.values), scope, lambda: _estimate(term, scope))
     if not np.isfinite(mean):
         raise UndefinedError
     scope.doubt.sampled |= sampled

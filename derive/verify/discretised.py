@@ -1,0 +1,71 @@
+"""One draw's law at one point, as many values with their masses."""
+
+from functools import cache, cached_property
+
+import numpy as np
+
+from derive.model.law import Law
+from derive.quadrature import Array, discretise
+from derive.verify.arithmetic import UndefinedError
+from derive.verify.evaluate import bind, evaluate
+from derive.verify.kinks import pieces
+from derive.verify.logs import Signed, signed_log
+from derive.verify.scope import Scope
+
+_MOST_COUNTS, _FAR_TAIL = 4000, 1e-13
+
+
+class Discretised:
+    def __init__(self, law: Law, scope: Scope) -> None:
+        def log_density(points: Array) -> Signed:
+            log, sign = signed_log(law.density, bind(law.variable, points, scope, new_axes=1))
+            return log + np.zeros_like(points), sign
+
+        low, high = (float(evaluate(end, scope)) for end in (law.support.low, law.support.high))
+        if law.support.values:
+            exact = np.array([float(evaluate(value, scope)) for value in law.support.values])
+        elif law.support.discrete:
+            start = low if low > -np.inf else min(high, _MOST_COUNTS / 2) - _MOST_COUNTS
+            exact = np.arange(start, min(high, start + _MOST_COUNTS) + 1)
+        else:
+            exact = np.array([float(evaluate(value, scope)) for value, _ in law.atoms])
+        parts = [(exact, np.exp(log_density(exact)[0]))] if exact.size else []
+        if not law.support.discrete:
+            parts += [discretise(log_density, a, b) for a, b in pieces(law.body, law.variable, low, high, scope)]
+        values, masses = map(np.concatenate, zip(*parts, strict=True))
+        if not abs((total := masses.sum()) - 1) < 1e-5:
+            raise UndefinedError
+        order = np.argsort(values)
+        kept = order[masses[order] > 1e-20]
+        self.values, self.masses, self.lost = values[kept], masses[kept] / total, abs(total - 1)
+        self.discrete, self.smooth = law.support.discrete, not exact.size
+        self.gauss = cache(self._gauss)
+
+    @cached_property
+    def _log_odds(self) -> Array:
+        """Of a draw below each value. Both tails keep their digits."""
+        below, above = np.cumsum(self.masses), np.cumsum(self.masses[::-1])[::-1]
+        return np.log((below - self.masses / 2) / (above - self.masses / 2))
+
+    def quantile(self, levels: Array) -> Array:
+        if self.smooth:
+            return np.interp(np.log(levels / (1 - levels)), self._log_odds, self.values)
+        return self.values[np.minimum(np.searchsorted(np.cumsum(self.masses), levels), len(self.values) - 1)]
+
+    def doubt(self, degree: int) -> float:
+        """The relative error of a moment: what the far tails bring in, for more of that has been cut off."""
+        sizes = np.abs(self.values) ** degree * self.masses
+        return self.lost + sizes[np.abs(self._log_odds) > -np.log(_FAR_TAIL)].sum() / (sizes.sum() or 1)
+
+    def _gauss(self, count: int) -> tuple[Array, Array]:
+        """The few points and weights that have the same first moments, by Lanczos's method."""
+        if len(self.values) <= count:
+            return self.values, self.masses
+        basis = np.sqrt(self.masses)[None]
+        for _ in range(count - 1):
+            vector = self.values * basis[-1]
+            for _ in range(2):
+                vector = vector - basis.T @ (basis @ vector)
+            basis = np.vstack([basis, vector / np.linalg.norm(vector)])
+        points, vectors = np.linalg.eigh(np.nan_to_num((basis * self.values) @ basis.T))
+        return points, vectors[0] ** 2
