@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from derive.errors import NoAnswerError, UnsolvedError
@@ -16,12 +17,16 @@ from derive.model.problem import Problem
 from derive.notation.text import show
 from derive.notation.to_sympy import plain_symbol, to_sympy
 from derive.notation.tree import Node
+from derive.questions.next_prior import prior_statements
 from derive.questions.problems import checked_model, read_problem, read_question
 from derive.questions.registry import load_handlers
+from derive.questions.simulate import draw_from, simulate
 from derive.questions.solve import solve as solve_question
 from derive.steps import Derivation, Step
 
 load_handlers()
+
+Seed = int | np.random.Generator | None
 
 
 def _text(node: Node | None) -> str | None:
@@ -76,6 +81,10 @@ class Answer:
         """The steps, as a fragment to paste into a document."""
         return str(self._solution.render("tex", detail=detail, fragment=True))
 
+    def draw(self, size: int, *, seed: Seed = None) -> np.ndarray:
+        """Draws from a posterior, a predictive or another density whose constants are all given."""
+        return draw_from(self.problem.model, self.derivation, size, np.random.default_rng(seed))
+
     @property
     def _solution(self) -> Solution:
         return Solution(self.problem, (self.derivation,))
@@ -118,9 +127,11 @@ class Solution:
 class Model:
     """A model in the notation, with given values: numbers, expressions, arrays or `{"file": ..., "column": ...}`."""
 
-    def __init__(self, text: str, given: Mapping[str, object] | None = None) -> None:
-        self.text, self.given = text, dict(given or {})
-        self._model = checked_model(text, self.given)
+    def __init__(self, text: str, given: Mapping[str, object] | None = None, *, prior: Answer | None = None) -> None:
+        """`prior` is the posterior of an earlier model, which stands in for a statement of the prior."""
+        earlier = prior_statements(prior.problem.model, prior.derivation) if prior else []
+        self.text, self.given = "\n".join([*map(show, earlier), text]), dict(given or {})
+        self._model = checked_model(self.text, self.given)
 
     def ask(self, question: str, *, logs: bool = True) -> Answer:
         """Raises `NoAnswerError` or `UnsolvedError` if there is none; the error's `answer` has the steps so far."""
@@ -138,6 +149,10 @@ class Model:
         from derive.numeric.function import numeric_function
 
         return numeric_function(self._model, [read_question(self._model, question) for question in questions])
+
+    def draw(self, size: int | None = None, *, seed: Seed = None) -> dict[str, Any]:
+        """A value for each variable with a prior, and a sample of `size` (or the given `n`) for each observed one."""
+        return simulate(self._model, np.random.default_rng(seed), size)
 
     def __repr__(self) -> str:
         return f"Model({self.text!r})"
@@ -163,6 +178,6 @@ def _from_here(value: object) -> object:
 def solve(
     problem: str | Path, ask: Iterable[str] = (), given: Mapping[str, object] | None = None, *, logs: bool = True
 ) -> Solution:
-    """Work every question of a problem. One that has no answer carries its `error`, and the others are still answered."""
+    """Work every question of a problem. One with no answer carries its `error`, and the others are still answered."""
     read = load_problem(problem, ask, given)
     return Solution(read, tuple(solve_question(read.model, question, {"logs": logs}) for question in read.questions))

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal, TypeVar
 
 from derive.errors import UnsolvedError
-from derive.model.model import Model
+from derive.model.model import Model, name_of
 from derive.notation.text import show
 from derive.notation.tree import DATA, Node, Op, head_of, is_statistic, rewrite, walk
 from derive.notation.vocabulary import QUESTIONS
@@ -31,6 +31,11 @@ def question(*heads: str, setting: Setting = "any") -> Callable[[H], H]:
     return register
 
 
+def _is_of_sample(model: Model, node: Node) -> bool:
+    one_draw = head_of(node) == "index" and name_of(node) in model.sizes
+    return one_draw or is_statistic(node) or head_of(node) in (*ESTIMATORS, "order")
+
+
 def setting_of(model: Model, node: Node) -> Setting:
     """What the randomness in a question is that of."""
     if not model.laws:
@@ -38,7 +43,7 @@ def setting_of(model: Model, node: Node) -> Setting:
     if model.is_multivariate:
         return "vectors"
     parts = list(walk(node))
-    if DATA not in parts and any(is_statistic(p) or head_of(p) in (*ESTIMATORS, "order") for p in parts[1:]):
+    if DATA not in parts and any(_is_of_sample(model, part) for part in parts[1:]):
         return "samples"
     return "priors" if model.priors else "draws"
 
