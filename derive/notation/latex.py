@@ -98,7 +98,7 @@ class Latex(Printer):
     def layout(self, node: Op) -> str:
         match node.head, node.args:
             case "/", (top, bottom) if self.flat:
-                return f"{self.factors((top, ONE))[0][1]}/{self.below_slash(bottom)}"
+                return self.slashed(top, bottom)
             case "/", (top, bottom):
                 return rf"\frac{{{self.write(top)}}}{{{self.write(bottom)}}}"
             case "^", (base, exponent):
@@ -122,16 +122,16 @@ class Latex(Printer):
                 return r"\begin{cases} " + r" \\ ".join(map(self.branch, branches)) + r" \end{cases}"
             case "list", entries:
                 return self.array(entries)
-            case "between", (body, variable, low, high):
-                start = self.small(op("=", variable, low))
-                return rf"\left[{self.write(body)}\right]_{start}^{self.small(high)}"
-            case "at", (body, variable, value):
-                return rf"\left.{self.write(body, PRODUCT)}\right|_{self.small(op('=', variable, value))}"
+            case "between", (body, *_):
+                return rf"\left[{self.write(body)}\right]{self.limits(node)}"
+            case "at", (body, *_):
+                return rf"\left.{self.write(body, PRODUCT)}\right|{self.limits(node)}"
         before, body, after = self.operator(node)
         return before + ("" if body is None else self.write(body, PRODUCT)) + after
 
-    def below_slash(self, node: Node) -> str:
-        return self.bracketed(self.bare(node)) if self.encloses(node, False) else self.write(node, POWER)
+    def limits(self, node: Op) -> str:
+        _, variable, low, *high = node.args
+        return f"_{self.small(op('=', variable, low))}" + "".join(f"^{self.small(end)}" for end in high)
 
     def operator(self, node: Op) -> tuple[str, Node | None, str]:
         """A big operator's sign, its operand, and what closes it."""
@@ -159,9 +159,11 @@ class Latex(Printer):
 
     def branch(self, node: Node) -> str:
         condition, value = args_of(node)
-        otherwise = condition == op("word", Sym("otherwise"))
-        when = r"\text{otherwise}" if otherwise else r"\text{if } " + Latex(flat=True).write(condition)
-        return f"{self.write(value)} & {when}"
+        return f"{self.write(value)} & {self.condition(condition)}"
+
+    def condition(self, event: Node) -> str:
+        otherwise = event == op("word", Sym("otherwise"))
+        return r"\text{otherwise}" if otherwise else r"\text{if } " + Latex(flat=True).write(event)
 
     def array(self, entries: tuple[Node, ...]) -> str:
         if entries and all(head_of(row) == "list" and len(args_of(row)) <= _MOST_ENTRIES for row in entries):

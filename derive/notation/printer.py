@@ -30,6 +30,10 @@ def is_open_ended(node: Node) -> bool:
     return head_of(node) in OPEN_ENDED
 
 
+def is_signed(node: Node) -> bool:
+    return head_of(node) == "neg" and not is_open_ended(node)
+
+
 def is_function(node: Node) -> bool:
     """A letter or a log-likelihood, which stands on top of a derivative's fraction."""
     return is_letter(node) or args_of(node)[:1] == (Sym("ell"),)
@@ -106,6 +110,14 @@ class Printer(ABC):
         ]
         joints = (self.joint(nodes[k - 1], texts[k - 1], nodes[k], texts[k]) for k in range(1, len(nodes)))
         return list(zip(["", *joints], texts, strict=True))
+
+    def numerator(self, node: Node) -> str:
+        """What stands before a slash."""
+        return self.bracketed(self.bare(node)) if self.encloses(node, False) and not is_signed(node) else self.bare(node)
+
+    def slashed(self, top: Node, bottom: Node) -> str:
+        below = self.bracketed(self.bare(bottom)) if self.encloses(bottom, False) else self.write(bottom, POWER)
+        return f"{self.numerator(top)}/{below}"
 
     def function(self, node: Node) -> str:
         return self.bare(node)

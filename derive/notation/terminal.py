@@ -48,7 +48,8 @@ class Terminal(Printer):
         return super().encloses(factor, is_last) or (head_of(factor) == "/" and not is_last)
 
     def joint(self, left: Node, left_text: str, right: Node, right_text: str) -> str:
-        if right_text[0].isdigit() or ("word" in (head_of(left), head_of(right)) and left_text != "#"):
+        numbers = right_text[0].isdigit() or (isinstance(left, Num) and head_of(right) == "/")
+        if numbers or ("word" in (head_of(left), head_of(right)) and left_text != "#"):
             return " · "
         return "" if left_text == "#" or (isinstance(left, Num) and (is_letter(right) or right_text[0] == "(")) else " "
 
@@ -64,8 +65,7 @@ class Terminal(Printer):
     def layout(self, node: Op) -> str:
         match node.head, node.args:
             case "/", (top, bottom):
-                below = f"({self.bare(bottom)})" if self.encloses(bottom, False) else self.write(bottom, POWER)
-                return f"{self.factors((top, ONE))[0][1]}/{below}"
+                return self.slashed(top, bottom)
             case "^", (base, exponent):
                 return self.write(base, ATOM) + self.script(exponent, _RAISED, "^")
             case "transpose", (matrix,):

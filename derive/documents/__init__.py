@@ -1,0 +1,1 @@
+"""Derivations as documents: text, JSON, LaTeX, PDF, HTML, Markdown and notebooks."""

@@ -1,0 +1,90 @@
+"""What goes in the box at the end of a solution."""
+
+from dataclasses import dataclass
+
+from derive.documents.lines import Equation, Placed, shown_relation
+from derive.documents.prose import Prose, with_code
+from derive.documents.wording import Wording
+from derive.notation.tree import DATA, Node, Num, Op, Sym, args_of, both, decimal, head_of, names, op, walk
+from derive.steps import Derivation
+
+_LONGEST = 60  # Parts. A longer answer keeps its abbreviations, or is shown by its value alone.
+_LONGEST_NUMBER = 10**12
+
+
+@dataclass(frozen=True)
+class Answer:
+    equation: Equation | None
+    remarks: tuple[Prose, ...]  # Its name and its conditions; or why there is no answer.
+
+
+def as_decimal(value: object) -> Node:
+    if isinstance(value, list):
+        return Op("list", tuple(map(as_decimal, value)))
+    assert isinstance(value, int | float)
+    if abs(value) == float("inf"):
+        return Sym("oo") if value > 0 else -Sym("oo")
+    from fractions import Fraction
+
+    exact = Fraction(str(float(value))) if isinstance(value, float) else Fraction(value)
+    return decimal(exact, 6 if (exact * 10**6).denominator == 1 else 4)
+
+
+def _is_long(formula: Node) -> bool:
+    parts = list(walk(formula))
+    huge = any(isinstance(part, Num) and part.places is None and part.value > _LONGEST_NUMBER for part in parts)
+    return huge or len(parts) > _LONGEST
+
+
+def _is_decimal(formula: Node) -> bool:
+    return all(head_of(part) in ("list", "neg") or isinstance(part, Num) for part in walk(formula))
+
+
+def _sides(derivation: Derivation, steps: list[Placed]) -> list[Node]:
+    """The formula and its decimal."""
+    formula, value = derivation.formula, derivation.value
+    decimals = [each.whole.right for each in steps[-1:] if each.whole and _is_decimal(each.whole.right)]
+    if value is not None and not isinstance(value, bool):
+        number = decimals[0] if decimals and steps[-1].step.rule == "core.decimal" else as_decimal(value)
+        if formula is None or _is_long(formula) or _is_decimal(formula) or formula == number:
+            return [formula if formula and _is_decimal(formula) and not _is_long(formula) and not decimals else number]
+        return [formula, number]
+    if formula is not None and _is_long(formula):
+        reached = [e.whole.right for e in steps if e.whole and e.whole.left == derivation.question and _is_plain(e)]
+        return reached[-1:] or [formula]
+    return [] if formula is None else [formula]
+
+
+def _is_plain(each: Placed) -> bool:
+    return each.whole is not None and each.whole.relation == "=" and not each.whole.at
+
+
+def _named(derivation: Derivation) -> Node | None:
+    """`theta | data ~ Beta(a, b)`."""
+    if derivation.distribution is None or not derivation.variables:
+        return None
+    subject = derivation.variables[0] if len(derivation.variables) == 1 else op("group", Op(",", derivation.variables))
+    after_data = head_of(derivation.question) in ("posterior", "predictive", "updates")
+    return op("~", op("|", subject, DATA) if after_data else subject, derivation.distribution)
+
+
+def _bounds(support: Node | None) -> Node | None:
+    """The whole line needs no mention."""
+    events = [] if support is None else args_of(support) if head_of(support) == "and" else [support]
+    finite = [event for event in events if "oo" not in names(event)]
+    return both(*finite) if finite else None
+
+
+def answer_of(derivation: Derivation, steps: list[Placed], wording: Wording) -> Answer:
+    if derivation.error is not None:
+        return Answer(None, (wording.phrase(derivation.error_kind or "unsolved", cause=with_code(derivation.error)),))
+    if not (sides := _sides(derivation, steps)):
+        return Answer(None, (wording.phrase("no_closed_form"),))
+    relation = "propto" if head_of(derivation.question) in ("jeffreys", "conjugate") else "="
+    bounds, named = _bounds(derivation.support), _named(derivation)
+    note = Prose() if bounds is None else wording.phrase("when", condition=bounds)
+    links = tuple((shown_relation(relation, side), side) for side in sides)
+    remarks = [] if named is None else [wording.phrase("named", law=named)]
+    if derivation.conditions:
+        remarks.append(wording.phrase("conditions", conditions=derivation.conditions))
+    return Answer(Equation(derivation.question, links, note), tuple(remarks))

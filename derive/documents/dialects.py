@@ -1,0 +1,146 @@
+"""How each format writes text, formulas and equations. Whatever a template prints goes through its dialect."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar
+
+from derive.documents.lines import Equation, Line
+from derive.documents.prose import Code, Math, Prose
+from derive.documents.rows import Rows, aligned, displayed
+from derive.notation.conventions import Style
+from derive.notation.latex import latex
+from derive.notation.terminal import terminal
+from derive.notation.tree import Node
+from derive.steps import Table
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    style: Style
+    room: float = 38.0  # The width of a display, in ems.
+
+    folder: ClassVar[str]  # Of its templates.
+
+    def put(self, value: object) -> str:
+        match value:
+            case Prose(spans):
+                return "".join(map(self.put, spans))
+            case Node():
+                return self.formula(value)
+            case Math(source):
+                return self.math(source)
+            case Code(text):
+                return self.code(_CONTROL.sub("", text))
+            case Equation():
+                return self.equation(value)
+        return self.text(_CONTROL.sub("", str(value)).replace("\n", " "))
+
+    def formula(self, node: Node) -> str:
+        return self.math(latex(node, self.style, inline=True))
+
+    def math(self, source: str) -> str:
+        return f"${source}$"
+
+    def code(self, text: str) -> str:
+        return f"`{text}`"
+
+    def text(self, text: str) -> str:
+        return text
+
+    def equation(self, equation: Equation) -> str:
+        return displayed(Rows(self.style, self.room).alone(equation))
+
+
+class Text(Dialect):
+    folder = "text"
+    signs: ClassVar = {"<=": "≤", ">=": "≥", "approx": "≈", "propto": "∝", "plus_const": "="}
+
+    def formula(self, node: Node) -> str:
+        return terminal(node, self.style)
+
+    def math(self, source: str) -> str:
+        return " ".join(_to_unicode().latex_to_text(f"${source}$").split())
+
+    def equation(self, equation: Equation, relation: str | None = None) -> str:
+        """With a `relation` it goes on from the line above, and its left side is blank."""
+        left = self.formula(equation.left)
+        links = [(relation or sign, side) for sign, side in equation.links]
+        sides = (f"{self.signs.get(s, s)} {self.formula(side)}{' + const' * (s == 'plus_const')}" for s, side in links)
+        start = " " * min(_columns(left), 24) if relation else left
+        return " ".join([start, *sides]) + (f"    {self.put(equation.note)}" if equation.note else "")
+
+    def line(self, line: Line) -> str:
+        return "" if line.equation is None else self.equation(line.equation, line.relation)
+
+    def wrapped(self, value: object, indent: int = 0) -> str:
+        margin = " " * indent
+        return textwrap.fill(self.put(value), 100, initial_indent=margin, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False)
+
+    def table(self, table: Table) -> str:
+        rows = [[self.put(cell) for cell in row] for row in (table.columns, *table.rows)]
+        widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
+        rows.insert(1, ["-" * size for size in widths])
+        padded = ((" " * (size - _columns(cell)) + cell for cell, size in zip(row, widths, strict=True)) for row in rows)
+        return "\n".join("      " + "   ".join(row) for row in padded)
+
+
+def _columns(text: str) -> int:
+    return len(re.sub("[\u0300-\u036f]", "", text))
+
+
+@cache
+def _to_unicode() -> Any:
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    return LatexNodes2Text(strict_latex_spaces=True)
+
+
+class Tex(Dialect):
+    folder = "tex"
+
+    def text(self, text: str) -> str:
+        return text if re.fullmatch(r"[A-Za-z0-9 .,;:?()'+=/-]*", text) else _to_latex().unicode_to_latex(text)
+
+    def code(self, text: str) -> str:
+        """It may be broken after any sign."""
+        parts = map(self.text, re.findall(r"\w{1,20}|.", text))
+        return r"\texttt{" + "".join(rf"{part}\allowbreak{{}}" if part in "*/(," else part for part in parts) + "}"
+
+    def chain(self, lines: Sequence[Line]) -> str:
+        """The body of an `align*`, with the reasons of all lines but the first."""
+        first, *rest = map(aligned, Rows(self.style, self.room).chain(lines))
+        reasons = (f"\n\\intertext{{{self.put(line.reason)}}}\n" if line.reason else " \\\\\n" for line in lines[1:])
+        return first + "".join(reason + rows for reason, rows in zip(reasons, rest, strict=True))
+
+    def boxed(self, equation: Equation) -> str:
+        return displayed(Rows(self.style, self.room - 1.5).alone(equation))
+
+
+@cache
+def _to_latex() -> Any:
+    """A character that TeX's standard fonts lack is named by its code, so that the document still compiles."""
+    from pylatexenc.latexencode import UnicodeToLatexEncoder
+
+    return UnicodeToLatexEncoder(
+        replacement_latex_protection="braces-all",
+        unknown_char_policy=lambda character: f"[U+{ord(character):04X}]",
+        unknown_char_warning=False,
+    )
+
+
+class Markdown(Dialect):
+    folder = "md"
+
+    def text(self, text: str) -> str:
+        escaped = re.sub(r"[\\`*_\[\]<>|$&#~]", r"\\\g<0>", text)
+        return re.sub(r"^(\d*)([-+=]|(?<=\d)[.)])(?= |$)", r"\1\\\2", escaped)
+
+    def math(self, source: str) -> str:
+        """A reader that knows no mathematics must find no tag and no link in it, and a table no bar."""
+        source = re.sub(r"<(?! )", "< ", source).replace("](", "] (").replace(r"\|", r"\Vert ").replace("|", r"\vert ")
+        return f"${source.strip()}$"

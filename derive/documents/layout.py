@@ -1,0 +1,61 @@
+"""The Jinja environment that fills a format's templates."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, PrefixLoader, StrictUndefined, TemplateError, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from derive.documents.dialects import Dialect
+from derive.documents.lines import chains
+from derive.documents.wording import Wording
+from derive.errors import InputError
+
+# LaTeX is full of braces, so its templates use other marks.
+_TEX_MARKS = ("<%", "%>", "<<", ">>", "<#", "#>")
+_METHODS = ("chain", "boxed", "line", "wrapped", "table", "figure")
+
+
+def _dialect(context: Context) -> Dialect:
+    return context["dialect"]
+
+
+@pass_context
+def _put(context: Context, value: object) -> Markup:
+    return value if isinstance(value, Markup) else Markup(_dialect(context).put(value))
+
+
+def _method(name: str) -> Callable[..., Markup]:
+    return pass_context(lambda context, *args: Markup(getattr(_dialect(context), name)(*args)))
+
+
+@cache
+def _environment(folder: str, overrides: Path | None) -> Environment:
+    """An override may extend the template that it replaces, which it finds under `default/`."""
+    ours = PackageLoader("derive.templates", "")
+    theirs = [] if overrides is None else [FileSystemLoader(overrides)]
+    environment = Environment(
+        *_TEX_MARKS * (folder == "tex"),  # type: ignore[arg-type]
+        loader=ChoiceLoader([*theirs, ours, PrefixLoader({"default": ours})]),
+        autoescape=True,
+        finalize=_put,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {name: _method(name) for name in _METHODS} | {"chains": chains}
+    return environment
+
+
+def fill(name: str, dialect: Dialect, wording: Wording, **values: object) -> str:
+    """The template `name` in the dialect's folder."""
+    path = f"{dialect.folder}/{name}"
+    try:
+        template = _environment(dialect.folder, wording.overrides).get_template(path)
+        return template.render(values, dialect=dialect, phrase=wording.phrase)
+    except TemplateError as error:
+        place = f"{error.name}`, line {error.lineno}" if hasattr(error, "lineno") else f"{path}`"
+        raise InputError(f"In the template `{place}: {error.message}") from None

@@ -1,0 +1,103 @@
+"""Steps as lines on a page: which of them are shown, and how the rest join up."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from derive.documents.prose import Prose
+from derive.documents.wording import Wording
+from derive.notation.text import is_rounded
+from derive.notation.tree import Node, Num, both, op, walk
+from derive.steps import Claim, Step, Table
+
+_EXACT = ("=", ":=")
+
+
+@dataclass(frozen=True)
+class Equation:
+    left: Node
+    links: tuple[tuple[str, Node], ...]  # Each relation, with the formula after it.
+    note: Prose = Prose()  # noqa: RUF009 (it is frozen)
+
+
+@dataclass(frozen=True)
+class Line:
+    reason: Prose
+    equation: Equation | None = None  # It can stand alone: its left side is where its chain began.
+    relation: str | None = None  # To the line above, if it goes on from there.
+    table: Table | None = None
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A step, with the claim that it and the steps before it in its chain add up to."""
+
+    step: Step
+    whole: Claim | None
+    position: int
+    chain: int  # The position of the step that began its chain.
+    identity: Hashable
+
+
+def shown_relation(relation: str, *sides: Node) -> str:
+    """A rounded number is never printed after an equals sign."""
+    rounded = any(isinstance(part, Num) and is_rounded(part) for side in sides for part in walk(side))
+    return "approx" if relation == "=" and rounded else relation
+
+
+def _composed(first: str, second: str) -> str | None:
+    if first in _EXACT or second == "=":
+        return second if first in _EXACT else first
+    return first if first == second else next((s for s in "<>" if {first, second} == {s, f"{s}="}), None)
+
+
+def placed(steps: Iterable[Step]) -> Iterator[Placed]:
+    whole: Claim | None = None
+    chain = 0
+    for position, step in enumerate(steps):
+        if (claim := step.claim) is None:
+            yield Placed(step, None, position, position, (step.rule, repr(step.details), step.table, whole and whole.right))
+            continue
+        relation = _composed(whole.relation, claim.relation) if step.continues and whole else None
+        if whole and relation:
+            whole = replace(claim, left=whole.left, relation=relation)  # type: ignore[arg-type]
+        else:
+            whole, chain = claim, position
+        yield Placed(step, whole, position, chain, (claim.left, claim.relation, claim.right, tuple(claim.at.items())))
+
+
+def _note(claim: Claim, wording: Wording) -> Prose:
+    at = [op("=", variable, value) for variable, value in claim.at.items()]
+    if at:
+        return wording.phrase("at", values=at, condition=both(*claim.when) if claim.when else None)
+    return wording.phrase("when", condition=both(*claim.when)) if claim.when else Prose()
+
+
+def lines(steps: list[Placed], wording: Wording) -> list[Line]:
+    """The steps may be a selection. A chain is taken up again where a remark or a gap has interrupted it."""
+    result = []
+    for above, each in zip([None, *steps], steps, strict=False):
+        step, whole = each.step, each.whole
+        reason = wording.reason(step.rule, step.details)
+        if whole is None or step.claim is None:
+            result.append(Line(reason, table=step.table))
+            continue
+        follows = above is not None and above.chain == each.chain and above.step.table is None
+        adjacent = follows and above is not None and above.position + 1 == each.position
+        relation = step.claim.relation if adjacent else whole.relation
+        noted = follows and above and above.whole and (above.whole.at, above.whole.when) == (whole.at, whole.when)
+        link = (shown_relation(whole.relation, whole.right), whole.right)
+        equation = Equation(whole.left, (link,), Prose() if noted else _note(whole, wording))
+        goes_on = adjacent or (follows and whole.relation == "=")
+        result.append(Line(reason, equation, shown_relation(relation, whole.right) if goes_on else None, step.table))
+    return result
+
+
+def chains(page: Iterable[Line]) -> list[list[Line]]:
+    """The lines that are aligned together."""
+    groups: list[list[Line]] = []
+    for line in page:
+        if line.relation and groups:
+            groups[-1].append(line)
+        else:
+            groups.append([line])
+    return groups

@@ -1,0 +1,56 @@
+"""Running text, in no particular format. Whatever is not marked as mathematics stays text."""
+
+import re
+from dataclasses import dataclass
+
+from derive.documents.safe_math import is_safe
+from derive.notation.tree import Node
+
+# As in pandoc, so that "$5 or $10" is text.
+_MATH = re.compile(r"(?<!\\)\$\$((?:\\.|[^$\\])+)\$\$|(?<!\\)\$(?!\s)((?:\\.|[^$\\])+)(?<!\s)\$(?!\d)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Math:
+    """Mathematics that a person wrote in LaTeX."""
+
+    source: str
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+Span = str | Node | Math | Code
+
+
+@dataclass(frozen=True)
+class Prose:
+    spans: tuple[Span, ...] = ()
+
+    def __bool__(self) -> bool:
+        return any(self.spans)
+
+
+def with_math(text: str, *, trusted: bool = False) -> Prose:
+    """Text in which `$...$` is mathematics. Unless it is `trusted`, what is not plain mathematics stays text."""
+    spans: list[Span] = []
+    start = 0
+    for found in _MATH.finditer(text):
+        source = " ".join((found[1] or found[2]).split())
+        if trusted or is_safe(source):
+            spans += [text[start : found.start()], Math(source)]
+            start = found.end()
+    spans.append(text[start:])
+    return Prose(tuple(span.replace(r"\$", "$") if isinstance(span, str) else span for span in spans if span))
+
+
+def paragraphs(text: str) -> tuple[Prose, ...]:
+    return tuple(with_math(" ".join(part.split())) for part in re.split(r"\n\s*\n", text) if part.strip())
+
+
+def with_code(message: str) -> Prose:
+    """An error message, whose backticks quote the notation."""
+    parts = " ".join(message.split()).split("`")
+    return Prose(tuple(Code(part) if k % 2 else part for k, part in enumerate(parts) if part))

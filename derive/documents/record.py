@@ -1,0 +1,70 @@
+"""Answers as JSON, for programs."""
+
+import json
+import math
+from collections.abc import Sequence
+
+from derive.documents.dialects import Text
+from derive.documents.rows import RELATIONS
+from derive.documents.wording import Wording
+from derive.model.problem import Problem
+from derive.notation.latex import latex
+from derive.notation.text import show
+from derive.notation.tree import Node, op
+from derive.steps import Claim, Derivation, Step
+
+
+def as_json(problem: Problem, derivations: Sequence[Derivation], wording: Wording, detail: str) -> str:
+    answers = [_answer(ask, each, wording, detail) for ask, each in zip(problem.asks, derivations, strict=True)]
+    return json.dumps({"title": problem.title, "answers": answers}, indent=2) + "\n"
+
+
+def _shown(node: Node | None) -> str | None:
+    return None if node is None else show(node)
+
+
+def _value(value: object) -> object:
+    """JSON has no infinity. The formula still says `oo`."""
+    if isinstance(value, list):
+        return None if None in (entries := [_value(entry) for entry in value]) else entries
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _answer(ask: str, derivation: Derivation, wording: Wording, detail: str) -> dict[str, object]:
+    steps = [_step(step, wording) for step in derivation.steps if detail == "all" or (detail == "key" and step.key)]
+    if derivation.error is not None:
+        return {"ask": ask, "error": derivation.error, "error_kind": derivation.error_kind, "steps": steps}
+    return {
+        "ask": ask,
+        "expr": _shown(derivation.formula),
+        "latex": None if derivation.formula is None else latex(derivation.formula, wording.style),
+        "support": _shown(derivation.support),
+        "distribution": _shown(derivation.distribution),
+        "value": _value(derivation.value),
+        "conditions": [show(condition) for condition in derivation.conditions],
+        "steps": steps,
+    }
+
+
+def _latex(claim: Claim, wording: Wording) -> str:
+    left, right = (latex(side, wording.style) for side in (claim.left, claim.right))
+    constant = r" + \text{const}" if claim.relation == "plus_const" else ""
+    notes = [("at", op("=", *pair)) for pair in claim.at.items()] + [("for", event) for event in claim.when]
+    noted = "".join(rf" \quad \text{{{word} }} {latex(event, wording.style)}" for word, event in notes)
+    return f"{left} {RELATIONS[claim.relation]} {right}{constant}{noted}"
+
+
+def _step(step: Step, wording: Wording) -> dict[str, object]:
+    text, claim = Text(wording.style), step.claim
+    record: dict[str, object] = {
+        "latex": "" if claim is None else _latex(claim, wording),
+        "reason": text.put(wording.reason(step.rule, step.details)),
+        "verified": None if claim is None or claim.relation == ":=" else step.verified,
+        "rule": step.rule,
+        "key": step.key,
+    }
+    if claim is not None:
+        record |= {"left": show(claim.left), "relation": claim.relation, "right": show(claim.right)}
+    if step.table is not None:
+        record["table"] = [[text.put(cell) for cell in row] for row in (step.table.columns, *step.table.rows)]
+    return record

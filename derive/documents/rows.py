@@ -1,0 +1,95 @@
+"""Equations as the rows of an alignment in LaTeX."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from derive.documents.lines import Equation, Line
+from derive.documents.prose import Math, Prose
+from derive.notation.breaking import broken
+from derive.notation.conventions import Style, conventional
+from derive.notation.latex import latex
+from derive.notation.tree import Node
+from derive.notation.width import width
+
+RELATIONS = {"=": "=", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge", "approx": r"\approx", "propto": r"\propto"}
+RELATIONS |= {"~": r"\sim", ":=": ":=", "plus_const": "="}
+_CONSTANT = r" + \text{const}"
+_INDENT = 4.0  # What a relation sign and the indent of a further row take.
+_NARROW = 7.0  # A left side of no more than this is always aligned on.
+
+Row = tuple[str, str]  # What stands before the point of alignment, and what after.
+
+
+@dataclass(frozen=True)
+class Rows:
+    style: Style
+    room: float  # In ems.
+
+    def chain(self, lines: Sequence[Line]) -> list[list[Row]]:
+        """The rows of each line. Only the first has a left side."""
+        equations = [line.equation for line in lines if line.equation]
+        relations = [line.relation or each.links[0][0] for line, each in zip(lines, equations, strict=True)]
+        relations[0] = equations[0].links[0][0]
+        left, room = self._left(equations)
+        rows = [
+            self._noted(self._side(relation, each.links[0][1], room), each.note, room)
+            for relation, each in zip(relations, equations, strict=True)
+        ]
+        return [_joined(left, rows[0]), *rows[1:]]
+
+    def alone(self, equation: Equation) -> list[Row]:
+        left, room = self._left([equation])
+        rows: list[Row] = []
+        for relation, formula in equation.links:
+            side = self._side(relation, formula, room)
+            fits = rows and len(side) == 1 and width(joined := f"{rows[-1][1]} {side[0][1]}") <= room
+            rows = [*rows[:-1], ("", joined)] if fits else rows + side
+        return _joined(left, self._noted(rows, equation.note, room))
+
+    def _left(self, equations: Sequence[Equation]) -> tuple[list[Row], float]:
+        """The left side, and the room beside it. A wide one gets rows of its own."""
+        marks = conventional(equations[0].left, self.style)
+        left = broken(marks, self.room - _INDENT)
+        widest = max(width(latex(side, self.style)) for each in equations for _, side in each.links)
+        if len(left) == 1 and (width(left[0]) <= _NARROW or width(left[0]) + widest + _INDENT <= self.room):
+            return [(left[0], "")], self.room - width(left[0])
+        return [("", left[0]), *(("", rf"\qquad {row}") for row in left[1:])], self.room
+
+    def _side(self, relation: str, formula: Node, room: float) -> list[Row]:
+        end = _CONSTANT if relation == "plus_const" else ""
+        *rows, last = broken(conventional(formula, self.style), room - _INDENT - width(end))
+        first, *rest = *rows, last + end
+        return [("", f"{RELATIONS[relation]} {first}"), *(("", rf"\qquad {row}") for row in rest)]
+
+    def _noted(self, rows: list[Row], note: Prose, room: float) -> list[Row]:
+        if not note:
+            return rows
+        text = r"\qquad " + "".join(map(self._span, note.spans))
+        if width(joined := f"{rows[-1][1]} {text}") <= room - 1:
+            return [*rows[:-1], ("", joined)]
+        if width(text) <= room - 1:
+            return [*rows, ("", text)]
+        parts = (
+            broken(conventional(span, self.style), room - _INDENT) if isinstance(span, Node) else [self._span(span)]
+            for span in note.spans
+        )
+        return [*rows, *(("", rf"\qquad {row}") for part in parts for row in part)]
+
+    def _span(self, span: object) -> str:
+        if isinstance(span, Node):
+            return latex(span, self.style, inline=True)
+        return span.source if isinstance(span, Math) else rf"\text{{{span}}}"
+
+
+def _joined(left: list[Row], right: list[Row]) -> list[Row]:
+    return [(left[0][0], right[0][1]), *right[1:]] if left[0][0] else left + right
+
+
+def aligned(rows: Sequence[Row], separator: str = " \\\\\n") -> str:
+    """The body of an `align*` or `aligned`."""
+    return separator.join(f"{before} &{after}".lstrip() for before, after in rows)
+
+
+def displayed(rows: Sequence[Row]) -> str:
+    """For any display: a single row needs no alignment."""
+    return " ".join(rows[0]).strip() if len(rows) == 1 else f"\\begin{{aligned}}\n{aligned(rows)}\n\\end{{aligned}}"

@@ -1,0 +1,112 @@
+"""The model and the given values, as they are stated above a solution."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from derive.documents.answers import as_decimal
+from derive.documents.lines import Equation
+from derive.documents.prose import Prose
+from derive.documents.wording import Wording
+from derive.model.law import Law
+from derive.model.model import Model, name_of
+from derive.notation.tree import ONE, Node, Op, Sym, args_of, both, head_of, op, renamed
+from derive.steps import Table
+
+_MOST_LISTED, _MOST_ROWS = 30, 20
+
+
+def model_lines(model: Model, wording: Wording) -> list[Equation]:
+    """In the order in which the laws were typed."""
+    typed = (name_of(statement) for statement in model.statements if head_of(statement) == "~")
+    return [_law(model, model.laws[name], wording) for name in typed]
+
+
+def _law(model: Model, law: Law, wording: Wording) -> Equation:
+    name = name_of(law.variable)
+    if law.name in ("density", "mass"):
+        body, support = args_of(law.written)
+        relation = "=" if law in model.observed else "propto"
+        note = wording.phrase("when" if law.name == "density" else "when_whole", condition=support)
+        return Equation(op("pdf", law.variable), ((relation, body),), note)
+    if law.name == "Flat":
+        return Equation(op("pdf", law.variable), (("propto", ONE),))
+    parents = wording.style.parents[name] if model.priors else ()
+    drawn = {Sym(each): op("index", Sym(each), Sym("i")) for each in (name, *model.covariates(law))}
+    sampled = law in model.observed and (bool(model.covariates(law)) or not all(p.support.values for p in model.priors) or not model.priors or name in model.arrays)
+    variable, written = (renamed(node, drawn if sampled else {}) for node in (law.variable, law.written))
+    left = op("|", variable, both(*parents)) if parents else variable
+    note = wording.phrase("independent", size=model.sizes[name]) if sampled else Prose()
+    return Equation(left, (("~", written),), note)
+
+
+def assumptions(model: Model, wording: Wording) -> Iterator[Prose]:
+    if events := [statement for statement in model.statements if head_of(statement) not in ("~", "known")]:
+        yield wording.phrase("constraints", events=events)
+    if known := [name for statement in model.statements if head_of(statement) == "known" for name in args_of(statement)]:
+        yield wording.phrase("known", names=known)
+
+
+def _entry(value: object, model: Model) -> Node | str:
+    words = {code: word for word, code in model.words.items()}
+    if isinstance(value, list):
+        return Op("list", tuple(Sym(e) if isinstance(e := _entry(v, model), str) else e for v in value))
+    if isinstance(value, str):
+        return value
+    return Sym(words[value]) if value in words else _in_full(value)  # type: ignore[index]
+
+
+def _in_full(value: object) -> Node:
+    from fractions import Fraction
+
+    from derive.notation.tree import decimal
+
+    return decimal(Fraction(repr(value)), 12)
+
+
+def _columns(model: Model) -> list[str]:
+    """The arrays that are set out side by side in a table: records, or a sample with its covariates."""
+    names = [name for name, a in model.arrays.items() if a.ndim == 1 and (name in model.sizes or name not in model.symbols)]
+    lengths = {len(model.arrays[name]) for name in names}
+    is_text = any(model.arrays[name].dtype.kind == "U" for name in names)
+    return names if len(lengths) == 1 and (len(names) > 1 or is_text) and max(lengths) <= _MOST_ROWS else []
+
+
+def data_table(model: Model) -> Table | None:
+    if not (names := _columns(model)):
+        return None
+    rows = zip(*([_entry(value, model) for value in model.arrays[name].tolist()] for name in names), strict=True)
+    return Table(tuple(map(Sym, names)), tuple(rows))
+
+
+def given_values(model: Model) -> list[Node]:
+    """Each symbol or statistic with its value. A variance is stated as a variance."""
+    equations: list[Node] = []
+    for key, value in model.values.items():
+        squared = isinstance(key, Sym) and head_of(value) == "sqrt"
+        equations.append(op("=", key**2, args_of(value)[0]) if squared else op("=", key, value))
+    return equations
+
+
+def _is_short(array: np.ndarray) -> bool:
+    return array.size <= _MOST_LISTED * array.ndim and array.dtype.kind != "U" and array.ndim <= 2
+
+
+def given_arrays(model: Model) -> list[Equation]:
+    listed = ((name, array) for name, array in model.arrays.items() if _is_short(array) and name not in _columns(model))
+    entries = ((name, _entry(array.tolist(), model)) for name, array in listed)
+    return [Equation(Sym(name), (("=", entry),)) for name, entry in entries if isinstance(entry, Node)]
+
+
+def summaries(model: Model, wording: Wording) -> Iterator[Prose]:
+    """A long column is described, not listed."""
+    for name, array in model.arrays.items():
+        if _is_short(array) or name in _columns(model):
+            continue
+        if array.ndim > 1:
+            yield wording.phrase("long_matrix", name=Sym(name), shape=array.shape)
+        elif array.dtype.kind == "U" or array[0] in model.words.values():
+            yield wording.phrase("long_words", name=Sym(name), count=len(array), distinct=len(np.unique(array)))
+        else:
+            low, high, mean = (as_decimal(float(each)) for each in (array.min(), array.max(), array.mean()))
+            yield wording.phrase("long_column", name=Sym(name), count=len(array), low=low, high=high, mean=mean)

@@ -1,0 +1,111 @@
+"""Every sentence, from the templates. A user's folder of templates overrides ours, sentence by sentence."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from derive.documents.prose import Math, Prose, Span, with_math
+from derive.errors import InputError
+from derive.notation.conventions import Style
+from derive.notation.latex import latex
+from derive.notation.tree import Node
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+# While a sentence is filled in, characters of the private use area stand for formulas and for a user's dollar signs.
+_DOLLAR, _FIRST_SLOT = "\ue000", 0xE001
+_SLOT = re.compile("([\ue001-\uf8ff])")
+
+
+@cache
+def _built_in(name: str) -> dict[str, str]:
+    file = files("derive.templates").joinpath(name)
+    return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
+
+
+def _listed(value: object) -> object:
+    """A list in a sentence reads "a, b and c"."""
+    if not isinstance(value, list):
+        return value
+    return " and ".join(filter(None, (", ".join(map(str, value[:-1])), *map(str, value[-1:]))))
+
+
+@cache
+def _compiled(source: str) -> "Template":
+    from jinja2 import StrictUndefined, Template
+
+    return Template(source, undefined=StrictUndefined, finalize=_listed)
+
+
+class Wording:
+    def __init__(self, style: Style, overrides: Path | None = None) -> None:
+        if overrides is not None and not overrides.is_dir():
+            raise InputError(f"There is no folder of templates `{overrides}`.")
+        self.style, self.overrides = style, overrides
+        self._files: dict[str, dict[str, str]] = {}
+
+    def reason(self, rule: str, details: Mapping[str, object]) -> Prose:
+        """The rule "area.name" is the key `name` of `reasons/area.toml`."""
+        area, _, key = rule.partition(".")
+        return self.sentence(f"reasons/{area}.toml", key, details)
+
+    def phrase(self, key: str, **details: object) -> Prose:
+        return self.sentence("phrases.toml", key, details)
+
+    def sentences(self, name: str) -> dict[str, str]:
+        if name not in self._files:
+            self._files[name] = _built_in(name) | self._overridden(name)
+        return self._files[name]
+
+    def sentence(self, name: str, key: str, details: Mapping[str, object]) -> Prose:
+        if (source := self.sentences(name).get(key)) is None:
+            raise InputError(f"The template `{name}` has no sentence `{key}`.")
+        slots: list[Node | Prose] = []
+        if "{{" in source or "{%" in source:
+            source = _filled(source, {key: _slotted(value, slots) for key, value in details.items()}, f"{name}: {key}")
+        spans = with_math(" ".join(source.split()), trusted=True).spans
+        return Prose(tuple(part for span in spans for part in self._unslotted(span, slots)))
+
+    def _unslotted(self, span: Span, slots: list[Node | Prose]) -> list[Span]:
+        def held(slot: str) -> tuple[Span, ...]:
+            value = slots[ord(slot) - _FIRST_SLOT]
+            return value.spans if isinstance(value, Prose) else (value,)
+
+        def typeset(slot: re.Match[str]) -> str:
+            return " ".join(f"{{{latex(n, self.style, inline=True)}}}" for n in held(slot[0]) if isinstance(n, Node))
+
+        if isinstance(span, Math):
+            return [Math(_SLOT.sub(typeset, span.source))]
+        parts = filter(None, _SLOT.split(str(span).replace(_DOLLAR, "$")))
+        return [each for part in parts for each in (held(part) if _SLOT.match(part) else (part,))]
+
+    def _overridden(self, name: str) -> dict[str, str]:
+        if self.overrides is None or not (path := self.overrides / name).is_file():
+            return {}
+        try:
+            return {key: str(text) for key, text in tomllib.loads(path.read_text(encoding="utf-8-sig")).items()}
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"The template `{path}` is not valid TOML: {error}") from None
+
+
+def _filled(source: str, details: Mapping[str, object], place: str) -> str:
+    from jinja2 import TemplateError
+
+    try:
+        return _compiled(source).render(details)
+    except TemplateError as error:
+        raise InputError(f"In the template `{place}`: {error}") from None
+
+
+def _slotted(value: object, slots: list[Node | Prose]) -> object:
+    if isinstance(value, Node | Prose):
+        slots.append(value)
+        return chr(_FIRST_SLOT + len(slots) - 1)
+    if isinstance(value, list | tuple):
+        return [_slotted(entry, slots) for entry in value]
+    return re.sub("[\ue000-\uf8ff]", "", value).replace("$", _DOLLAR) if isinstance(value, str) else value

@@ -1,0 +1,104 @@
+"""A worked problem, laid out in no particular format. The templates are filled from these records."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from derive.documents import setting
+from derive.documents.answers import Answer, answer_of
+from derive.documents.lines import Equation, Line, Placed, lines, placed
+from derive.documents.prose import Prose, paragraphs
+from derive.documents.wording import Wording
+from derive.errors import InputError
+from derive.model.problem import Problem
+from derive.notation.conventions import Style
+from derive.notation.tree import DATA, Node, args_of, head_of, split_condition, walk
+from derive.steps import Derivation, Table
+
+if TYPE_CHECKING:
+    from derive.documents.figures.figure import Figure
+
+DETAILS = ("result", "key", "all")
+
+
+@dataclass(frozen=True)
+class Part:
+    label: str  # "a", "b", ...; empty for a problem's only question.
+    question: Prose
+    lines: tuple[Line, ...]
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class Worked:
+    title: str
+    statement: tuple[Prose, ...]
+    model: tuple[Equation, ...]
+    facts: tuple[Prose, ...]  # Constraints, given values and summaries of long data.
+    arrays: tuple[Equation, ...]
+    table: Table | None
+    parts: tuple[Part, ...]
+    style: Style
+    figures: tuple[Figure, ...] = ()
+
+
+def label(index: int) -> str:
+    return chr(ord("a") + index % 26) * (1 + index // 26)
+
+
+def question_in_words(question: Node, wording: Wording) -> Prose:
+    head = head_of(question) or ""
+    after_data = any(DATA in walk(split_condition(arg)[1]) for arg in args_of(question))
+    args = [split_condition(arg)[0] for arg in args_of(question)]
+    key = head if head in wording.sentences("questions.toml") else "otherwise"
+    return wording.sentence("questions.toml", key, {"question": question, "args": args, "after_data": after_data})
+
+
+def worked(problem: Problem, derivations: Sequence[Derivation], wording: Wording, detail: str = "all") -> Worked:
+    if detail not in DETAILS:
+        raise InputError(f"`{detail}` is no level of detail. Choose from {', '.join(DETAILS)}.")
+    model, shown = problem.model, dict[Hashable, str]()
+    labels = [label(k) if len(derivations) > 1 else "" for k in range(len(derivations))]
+    parts = tuple(_part(each, name, detail, shown, wording) for each, name in zip(derivations, labels, strict=True))
+    given = [wording.phrase("given", values=values)] if (values := setting.given_values(model)) else []
+    return Worked(
+        problem.title,
+        paragraphs(problem.statement),
+        tuple(setting.model_lines(model, wording)),
+        (*setting.assumptions(model, wording), *given, *setting.summaries(model, wording)),
+        tuple(setting.given_arrays(model)),
+        setting.data_table(model),
+        parts,
+        wording.style,
+    )
+
+
+def _part(derivation: Derivation, name: str, detail: str, shown: dict[Hashable, str], wording: Wording) -> Part:
+    """`shown` holds the lines of earlier parts, each with its part's label. They are not repeated."""
+    steps = list(placed(derivation.steps))
+    answer = answer_of(derivation, steps, wording)
+    wanted = [each for each in steps if detail == "all" or (detail == "key" and each.step.key)]
+    sources = list(dict.fromkeys(shown[each.identity] for each in wanted if each.identity in shown))
+    new = [each for each in wanted if each.identity not in shown]
+    shown |= {each.identity: name for each in new}
+    page = _ending_in(answer, new, wording)
+    if sources:
+        page.insert(0, Line(wording.phrase("recall" if new else "found", parts=[f"({s})" for s in sorted(sources)])))
+    return Part(name, question_in_words(derivation.question, wording), tuple(page), answer)
+
+
+def _ending_in(answer: Answer, steps: list[Placed], wording: Wording) -> list[Line]:
+    """The box takes the place of the last lines, where it would only repeat them. Their first reason stays."""
+    boxed = [] if answer.equation is None else [(answer.equation.left, side) for _, side in answer.equation.links]
+    end = len(steps)
+    while end and (whole := steps[end - 1].whole) and not steps[end - 1].step.table:
+        is_decimal = steps[end - 1].step.rule == "core.decimal" and any(whole.right == side for _, side in boxed)
+        if not (is_decimal or (whole.left, whole.right) in boxed):
+            break
+        end -= 1
+    page = lines(steps[: end + 1], wording)
+    if end == len(steps):
+        return page
+    return page[:end] if steps[end].step.rule == "core.decimal" else [*page[:end], Line(page[end].reason)]
