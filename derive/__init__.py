@@ -33,3 +33,8 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'derive' has no attribute '{name}'")
     return getattr(import_module(f"derive.{_HOMES[name]}"), name)
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext derive` makes the `%%derive` cell available."""
+    import_module("derive.magic").register(shell)

@@ -92,6 +92,9 @@ class Answer:
     def __str__(self) -> str:
         return str(self._solution)
 
+    def _repr_markdown_(self) -> str:
+        return self._solution._repr_markdown_()
+
     def __repr__(self) -> str:
         return f"<Answer {self.problem.asks[0]} = {self.formula or self.error or 'no closed form'}>"
 
@@ -122,6 +125,9 @@ class Solution:
 
     def __str__(self) -> str:
         return str(self.render())
+
+    def _repr_markdown_(self) -> str:
+        return str(self.render("md"))
 
 
 class Model:

@@ -51,6 +51,8 @@ def _hint(text: str, error: str) -> str:
         return " Put text with backslashes in single quotes: '$\\theta$'."
     if any(mark in text for mark in "“”‘’"):
         return " Use straight quotes, not curly ones."
+    if "```" in text or "\xa0" in text:
+        return " Remove what was pasted along with it: a code fence or a no-break space."
     if "Expected '='" in error or "Invalid statement" in error:
         return ' A key with brackets takes quotes: "sum(x)" = 3.'
     return ' Text and formulas take quotes: n = "N".' if "Invalid value" in error or "Expected newline" in error else ""

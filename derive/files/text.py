@@ -4,11 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from derive.errors import InputError
-
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
@@ -24,10 +20,12 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
 
 def read_text(path: Path, limit: int | None = None) -> str:
     """The text, with plain line ends and no byte-order mark."""
-    best = from_bytes(read_bytes(path, limit), cp_isolation=_ENCODINGS, threshold=1).best()
-    if best is None:
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(read_bytes(path, limit), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"`{path}` is not text. Save it as UTF-8.")
-    return str(best).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

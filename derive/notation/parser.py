@@ -1,6 +1,7 @@
 """Text in the notation, to formula trees. Nothing that a user types is ever executed."""
 
 import difflib
+import math
 import re
 from collections.abc import Iterable
 from fractions import Fraction
@@ -15,7 +16,7 @@ from derive.notation.spelling import respell
 from derive.notation.tree import ONE, Node, Num, Op, Sym, add, args_of, both, head_of, mul, op
 from derive.notation.vocabulary import CALLABLE, FAMILIES, GREEK, SYNONYMS
 
-MAX_LENGTH, MAX_NESTING, MAX_EXPONENT = 20_000, 50, 400
+MAX_LENGTH, MAX_NESTING, MAX_EXPONENT, MAX_POWER_DIGITS = 20_000, 50, 400, 100
 
 
 class _MistakeError(Exception):
@@ -38,6 +39,16 @@ def _ungrouped(node: Node) -> Node:
     if node.head in ("*", "adjacent"):
         return mul(*args)
     return args[0] if node.head == "group" else Op(node.head, args)
+
+
+def _digits(node: Node, depth: int = 8) -> float:
+    """About how many digits the numbers in a formula can make."""
+    if isinstance(node, Num):
+        return math.log10(max(int(node.value), 1))
+    sizes = [_digits(arg, depth - 1) for arg in args_of(node)] if depth else []
+    if head_of(node) in ("^", "factorial") and sizes:
+        return sizes[0] * 10 ** min(sizes[-1], MAX_POWER_DIGITS)
+    return max(sizes, default=0)
 
 
 @v_args(inline=True)
@@ -84,9 +95,13 @@ class _Builder(Transformer[Token, Node]):
         return Op("adjacent", factors)
 
     def power(self, base: Node, exponent: Node) -> Node:
+        if _digits(exponent) > MAX_POWER_DIGITS:
+            raise _MistakeError(None, f"An exponent may have at most {MAX_POWER_DIGITS} digits.")
         return base**exponent
 
     def factorial(self, operand: Node) -> Node:
+        if _digits(operand) > MAX_POWER_DIGITS:
+            raise _MistakeError(None, f"A factorial's argument may have at most {MAX_POWER_DIGITS} digits.")
         return op("factorial", operand)
 
     def transpose(self, operand: Node) -> Node:
@@ -108,6 +123,8 @@ class _Builder(Transformer[Token, Node]):
         return Num(Fraction(str(token)), places if places > 0 else None)
 
     def symbol(self, token: Token) -> Node:
+        if token in ("and", "or", "not"):
+            raise _MistakeError(token.start_pos, f"`{token}` stands between or before comparisons.")
         return Sym("oo" if token in ("inf", "infinity") else str(token))
 
     def group(self, inner: Node) -> Node:
@@ -146,7 +163,7 @@ class _Builder(Transformer[Token, Node]):
 
 # Before a bracket, a Greek, subscripted or one-letter name is a factor, as in `theta(1 - theta)`, unless we know it.
 _FACTOR = "|".join(["and", "or", "not", r"[A-Za-z]\d*", r"\w*_\w+", *(rf"{name}\d*" for name in GREEK)])
-_FUNCTION = rf"FUNCTION.2: /(?:{'|'.join(CALLABLE)})(?=\s*\()|(?!(?:{_FACTOR})\()[A-Za-z]\w*(?=\()/"
+_FUNCTION = rf"FUNCTION.2: /(?:{'|'.join([*CALLABLE, *SYNONYMS])})(?=\s*\()|(?!(?:{_FACTOR})\()[A-Za-z]\w*(?=\()/"
 _GRAMMAR = files(__package__).joinpath("grammar.lark").read_text(encoding="utf-8") + _FUNCTION
 _PARSER = Lark(_GRAMMAR, parser="lalr", start=["statement", "expression"], transformer=_Builder())
 

@@ -1,6 +1,6 @@
 """From a question to a verified derivation, or to the cause why there is none."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from derive.algebra.tidy import tidy
@@ -8,11 +8,14 @@ from derive.errors import InputError, UnansweredError, UnsolvedError
 from derive.model.model import Model
 from derive.notation.tree import ZERO, Node, Op, both, head_of, walk
 from derive.notation.vocabulary import QUESTIONS
+from derive.questions.deadline import OutOfTime, deadline
 from derive.questions.numbers import with_numbers
 from derive.questions.registry import answer, resolve
 from derive.questions.work import Result, Work
 from derive.steps import Derivation, Step
-from derive.verify.derivation import RejectedError, verified
+from derive.verify.derivation import verified
+
+TIME_LIMIT = 25  # Seconds, for deriving one answer and again for verifying it.
 
 
 def solve(model: Model, question: Node, options: Mapping[str, object] | None = None) -> Derivation:
@@ -27,29 +30,33 @@ def solve(model: Model, question: Node, options: Mapping[str, object] | None = N
 
 def _attempt(work: Work, question: Node) -> Derivation:
     work.reserve(question)
-    try:
-        derivation = with_numbers(work, question, _result(work, question))
-    except UnansweredError as error:
-        if work.options.get("debug"):
-            print(f"[{'specific' if work.specific else 'general'}] {error!r}")
-        derivation = Derivation(question, (), error=str(error), error_kind=error.kind)
-    except InputError:
-        raise
-    except Exception as error:
-        # SymPy fails in many ways. One question's failure must not take the others' answers with it.
-        if work.options.get("debug"):
-            raise
-        cause = f"The algebra failed on this question ({type(error).__name__}: {error})."
-        derivation = Derivation(question, (), error=cause, error_kind=UnsolvedError.kind)
+    derivation = _or_cause(work, question, lambda: with_numbers(work, question, _result(work, question)))
     steps: list[Step] = []
-    try:
+
+    def confirmed() -> Derivation:
         steps.extend(step for step in verified(work.model, work.lines, tuple(work.conditions)) if not step.hidden)
-    except RejectedError as error:
-        if work.options.get("debug"):
-            print(f"[{'specific' if work.specific else 'general'}] {error!r}")
-        if derivation.error_kind != UnsolvedError.kind:
-            derivation = Derivation(question, (), error=str(error), error_kind=error.kind)
-    return replace(derivation, steps=tuple(steps))
+        return derivation
+
+    checked = _or_cause(work, question, confirmed)
+    return replace(derivation if derivation.error_kind == UnsolvedError.kind else checked, steps=tuple(steps))
+
+
+def _or_cause(work: Work, question: Node, stage: Callable[[], Derivation]) -> Derivation:
+    """One question's failure must not take the others' answers with it, and SymPy fails in many ways."""
+    try:
+        with deadline(TIME_LIMIT):
+            return stage()
+    except UnansweredError as error:
+        cause = error
+    except OutOfTime:
+        cause = UnsolvedError(f"The work was stopped after {TIME_LIMIT} seconds.")
+    except Exception as error:
+        if isinstance(error, InputError) or work.options.get("debug"):
+            raise
+        cause = UnsolvedError(f"The algebra failed on this question ({type(error).__name__}: {error}).")
+    if work.options.get("debug"):
+        print(f"[{'specific' if work.specific else 'general'}] {cause!r}")
+    return Derivation(question, (), error=str(cause), error_kind=cause.kind)
 
 
 def _result(work: Work, question: Node) -> Result:

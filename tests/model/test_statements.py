@@ -1,0 +1,57 @@
+import pytest
+
+from derive import InputError
+from derive.model.statements import read_model
+from derive.notation.text import show
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "unknowns"),
+    [
+        ("x ~ Normal(mu, sigma^2)", {}, ["mu", "sigma^2"]),
+        ("x ~ Normal(mu, sd=sigma); known mu", {}, ["sigma"]),
+        ("x ~ Normal(theta, var=theta^2)", {}, ["theta"]),
+        ("x ~ Normal(mu, sigma^2)", {"sigma^2": 4}, ["mu"]),
+        ("x ~ Binomial(m, p)", {}, ["p"]),
+        ("x ~ Bernoulli(pi)", {}, ["pi"]),
+        ("x ~ density(1/(pi * (1 + (x - t)^2)), -oo < x < oo)", {}, ["t"]),
+        ("y[i] ~ Poisson(lambda * t[i])", {}, ["lambda"]),
+        ("x ~ Bernoulli(p); p ~ Beta(a, b)", {}, ["p"]),
+        ("# a comment\nx ~ Gamma(a,\n  rate=b)  # another", {}, ["a", "b"]),
+    ],
+)
+def test_unknowns(text, given, unknowns):
+    assert list(map(show, read_model(text, given).unknowns)) == unknowns
+
+
+def test_a_binomial_with_n_trials_is_not_confused_with_the_sample_size():
+    assert show(read_model("x ~ Binomial(n, p)").sizes["x"]) == "N"
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "cause"),
+    [
+        ("x ~ Normal(0, 4)", {}, "var=.*sd="),
+        ("x ~ Gamma(a, b)", {}, "rate=.*scale="),
+        ("x ~ Geometric(p)", {}, "counts failures"),
+        ("x ~ Poison(r)", {}, "Did you mean `Poisson`"),
+        ("x ~ poisson(r)", {}, "Did you mean `Poisson`"),
+        ("x ~ Poisson(r)\nx ~ Poisson(s)", {}, "twice"),
+        ("a ~ Poisson(b); b ~ Poisson(a)", {}, "cycle"),
+        ("x ~ Poisson(r)\ny = Poisson(r)", {}, "line 2.*takes `~`"),
+        ("x ~ density(2 x, x^2 < 1)", {}, "does not bound"),
+        ("x ~ Table(1: 1/2, 1: 1/2)", {}, "twice"),
+        ("x ~ Poisson(r)", {"n": 3, "x": [1, 2]}, "has 2 values"),
+        ("x ~ Poisson(r)", {"x": [1, float("nan")]}, "Value 2"),
+        ("x ~ Poisson(r)", {"x": ["1", "few"]}, "few"),
+        ("x ~ Bernoulli(p)", {"x": ["T", "T"]}, "`T`"),
+    ],
+)
+def test_mistakes_name_their_cause(text, given, cause):
+    with pytest.raises(InputError, match=cause):
+        read_model(text, given)
+
+
+@pytest.mark.parametrize("words", [["yes", "No"], ["H", "t"], ["TRUE", "false"], [True, False], ["T", "F"], ["1", "0"]])
+def test_the_sides_of_a_coin(words):
+    assert read_model("x ~ Bernoulli(p)", {"x": words}).arrays["x"].tolist() == [1, 0]

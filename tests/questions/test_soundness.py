@@ -1,0 +1,62 @@
+import pytest
+
+import derive
+from derive.notation.text import show
+from derive.questions.problems import checked_model
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "cause"),
+    [
+        ("x ~ Poisson(r)", {"x": [1, -2]}, "Value 2 of `x` is -2"),
+        ("x ~ Poisson(r)", {"x": [1, 2.5]}, "whole numbers"),
+        ("x ~ Binomial(m, p)", {"x": [3, 12], "m": 10}, "Value 2"),
+        ("x ~ Bernoulli(p)", {"n": 3, "sum(x)": 5}, r"sum\(x\) <= n"),
+        ("x ~ Bernoulli(p)", {"n": 3, "sum(x)": 1.5}, "whole number"),
+        ("x ~ Bernoulli(p)", {"n": -1}, "counts something"),
+        ("x ~ Bernoulli(p)", {"x": [1, 0], "sum(x)": 2}, "contradicts"),
+        ("x ~ Normal(mu, var=v)", {"n": 3, "sum(x)": 6, "sum(x^2)": 2}, "contradict"),
+        ("x ~ Normal(mu, var=v)", {"v": -1}, "v > 0"),
+        ("x ~ Normal(mu, sigma^2)", {"sigma^2": -1}, "no value"),
+        ("x ~ Table(1: 0.5, 2: 0.4)", {}, "false"),
+        ("x ~ density(x, 0 < x < 1)", {}, "totals 0.5"),
+        ("x ~ density(4 x - 1, 0 < x < 1)", {}, "negative"),
+        ("x ~ mass(p^x, x >= 0); 0 < p < 1", {}, "not 1"),
+        ("y ~ Poisson(r * t)", {"t": [1, 2]}, r"t\[i\]"),
+        ("", {}, "no model"),
+    ],
+)
+def test_a_contradiction_is_refused(text, given, cause):
+    with pytest.raises(derive.InputError, match=cause):
+        derive.Model(text, given)
+
+
+@pytest.mark.parametrize(
+    ("density", "implied"),
+    [
+        ("t * x^(t - 1), 0 < x < 1", ["t > 0"]),
+        ("(t + 1) * x^t, 0 < x < 1", ["t > -1"]),
+        ("(1 + t*x)/2, -1 <= x <= 1", ["t >= -1", "t <= 1"]),
+        ("exp(t - x), x >= t", []),
+    ],
+)
+def test_a_typed_density_implies_the_range_of_its_parameter(density, implied):
+    assert list(map(show, checked_model(f"x ~ density({density})", {}).constraints)) == implied
+
+
+@pytest.mark.parametrize(
+    ("ask", "cause"),
+    [
+        ("mle(lamda)", "Did you mean `lambda`"),
+        ("posterior(lambda)", "needs a prior"),
+        ("E(sum(y))", "not a sample"),
+    ],
+)
+def test_a_question_that_does_not_fit_the_model_is_refused(ask, cause):
+    with pytest.raises(derive.InputError, match=cause):
+        derive.Model("x ~ Poisson(lambda)").ask(ask)
+
+
+def test_a_misspelt_given_name_is_refused():
+    with pytest.raises(derive.InputError, match="Did you mean `sigma`"):
+        derive.solve("x ~ Normal(mu, sigma^2)", given={"sigam": 2})
