@@ -197,6 +197,8 @@ class Facts:
         return self._known[expr]
 
     def _by_shape(self, expr: sp.Expr) -> Signs:
+        if isinstance(expr, sp.Integral | sp.Sum) or (expr.is_number and expr.has(sp.Integral, sp.Sum)):
+            return ANY
         if expr.is_number:
             value = expr if expr.is_Number else expr.doit().evalf(30)
             usable = (

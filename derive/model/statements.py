@@ -9,7 +9,7 @@ from derive.errors import InputError
 from derive.model.given import read_given
 from derive.model.law import Law, read_law
 from derive.model.model import Model, name_of
-from derive.model.support import bounds
+from derive.model.support import Support, bounds
 from derive.notation.parser import parse_statement
 from derive.notation.text import show
 from derive.notation.tree import (
@@ -46,7 +46,7 @@ def read_model(text: str, given: Mapping[str, object] | None = None) -> Model:
     typed = [event for s in statements if head_of(s) not in ("~", "known") for event in operands(s, "and")]
     brought = [event for law in laws for event in law.constraints]
     constraints = tuple(dict.fromkeys([*typed, *brought, *(op(">", Sym(name), 0) for name in squares)]))
-    priors = [_bounded(law, constraints) for law in laws if name_of(law.variable) in depended_on]
+    priors = [_bounded(law, typed, constraints) for law in laws if name_of(law.variable) in depended_on]
     sizes = _sizes(draws, observed)
     whole = [*sizes.values(), *(law.variable for law in laws if law.support.discrete and not law.support.values)]
     whole += [argument for law in laws for argument in law.whole]
@@ -143,9 +143,17 @@ def _squares(laws: list[Law]) -> list[str]:
     return list(dict.fromkeys(name_of(p) for p in parts if _is_square(p) and args_of(p)[0] not in parts))
 
 
-def _bounded(law: Law, constraints: tuple[Node, ...]) -> Law:
-    """A flat or Jeffreys prior covers all that the constraints allow."""
-    return replace(law, support=bounds(law.variable, constraints)) if law.name in ("Flat", "Jeffreys") else law
+def _bounded(law: Law, typed: list[Node], constraints: tuple[Node, ...]) -> Law:
+    """A flat or Jeffreys prior covers all that the constraints allow, and a typed bound truncates any other."""
+    if law.name in ("Flat", "Jeffreys"):
+        return replace(law, support=bounds(law.variable, constraints))
+    support = bounds(law.variable, typed, law.support)
+    if (support.low, support.high) == (law.support.low, law.support.high):
+        return law
+    if not law.normalised:
+        return replace(law, support=support)
+    cut = bounds(law.variable, typed, Support(discrete=support.discrete))
+    return read_law(law.variable, op("Truncated", law.written, cut.low, cut.high))
 
 
 def _sizes(draws: list[tuple[Node, ...]], observed: list[Law]) -> dict[str, Node]:

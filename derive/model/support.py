@@ -92,9 +92,9 @@ def _narrowed(support: Support, variable: Node, event: Node) -> Support | None:
     return support.below(large, strictly) if small == variable else None
 
 
-def bounds(variable: Node, events: Iterable[Node]) -> Support:
+def bounds(variable: Node, events: Iterable[Node], within: Support | None = None) -> Support:
     """The interval that the plain bounds among the events leave to the variable. Other events are passed over."""
-    support = Support()
+    support = within or Support()
     for event in events:
         support = _narrowed(support, variable, event) or support
     return support

@@ -42,7 +42,7 @@ def with_numbers(work: Work, question: Node, result: Result) -> Derivation:
         return Derivation(question, (), conditions=conditions, variables=result.variables)
     general = work.unabbreviated(result.formula)
     numbers = work.givens.put_as_written(general, work.statistics, work.tree)
-    value = _value(work, general if work.model.is_multivariate else numbers)
+    value = value_of(work, general if work.model.is_multivariate else numbers)
     formula = numbers
     support = None if result.support is None else _worked(work, work.unabbreviated(result.support))
     with work.where(*[result.support] * (result.support is not None)):  # type: ignore[list-item]
@@ -108,7 +108,7 @@ def _is_number(node: Node) -> bool:
     return set(names(node)) <= set(CONSTANTS)
 
 
-def _value(work: Work, formula: Node) -> Value:
+def value_of(work: Work, formula: Node) -> Value:
     """The value, with as many digits of working as it takes for fifteen to stand."""
     if not _is_settled(work, formula):
         return None
