@@ -2,14 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar
 
 from derive.documents.lines import Equation, Line
 from derive.documents.prose import Code, Math, Prose
-from derive.documents.rows import Rows, aligned, displayed
+from derive.documents.rows import Rows, displayed
 from derive.notation.conventions import Style
 from derive.notation.latex import latex
 from derive.notation.terminal import terminal
@@ -79,13 +78,22 @@ class Text(Dialect):
 
     def wrapped(self, value: object, indent: int = 0) -> str:
         margin = " " * indent
-        return textwrap.fill(self.put(value), 100, initial_indent=margin, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False)
+        return textwrap.fill(
+            self.put(value),
+            100,
+            initial_indent=margin,
+            subsequent_indent=margin,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
 
     def table(self, table: Table) -> str:
         rows = [[self.put(cell) for cell in row] for row in (table.columns, *table.rows)]
         widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
         rows.insert(1, ["-" * size for size in widths])
-        padded = ((" " * (size - _columns(cell)) + cell for cell, size in zip(row, widths, strict=True)) for row in rows)
+        padded = (
+            (" " * (size - _columns(cell)) + cell for cell, size in zip(row, widths, strict=True)) for row in rows
+        )
         return "\n".join("      " + "   ".join(row) for row in padded)
 
 
@@ -98,39 +106,6 @@ def _to_unicode() -> Any:
     from pylatexenc.latex2text import LatexNodes2Text
 
     return LatexNodes2Text(strict_latex_spaces=True)
-
-
-class Tex(Dialect):
-    folder = "tex"
-
-    def text(self, text: str) -> str:
-        return text if re.fullmatch(r"[A-Za-z0-9 .,;:?()'+=/-]*", text) else _to_latex().unicode_to_latex(text)
-
-    def code(self, text: str) -> str:
-        """It may be broken after any sign."""
-        parts = map(self.text, re.findall(r"\w{1,20}|.", text))
-        return r"\texttt{" + "".join(rf"{part}\allowbreak{{}}" if part in "*/(," else part for part in parts) + "}"
-
-    def chain(self, lines: Sequence[Line]) -> str:
-        """The body of an `align*`, with the reasons of all lines but the first."""
-        first, *rest = map(aligned, Rows(self.style, self.room).chain(lines))
-        reasons = (f"\n\\intertext{{{self.put(line.reason)}}}\n" if line.reason else " \\\\\n" for line in lines[1:])
-        return first + "".join(reason + rows for reason, rows in zip(reasons, rest, strict=True))
-
-    def boxed(self, equation: Equation) -> str:
-        return displayed(Rows(self.style, self.room - 1.5).alone(equation))
-
-
-@cache
-def _to_latex() -> Any:
-    """A character that TeX's standard fonts lack is named by its code, so that the document still compiles."""
-    from pylatexenc.latexencode import UnicodeToLatexEncoder
-
-    return UnicodeToLatexEncoder(
-        replacement_latex_protection="braces-all",
-        unknown_char_policy=lambda character: f"[U+{ord(character):04X}]",
-        unknown_char_warning=False,
-    )
 
 
 class Markdown(Dialect):

@@ -1,21 +1,31 @@
 """The Jinja environment that fills a format's templates."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, PrefixLoader, StrictUndefined, TemplateError, pass_context
+from jinja2 import (
+    ChoiceLoader,
+    Environment,
+    FileSystemLoader,
+    PackageLoader,
+    PrefixLoader,
+    StrictUndefined,
+    TemplateError,
+    pass_context,
+)
 from jinja2.runtime import Context
 from markupsafe import Markup
 
 from derive.documents.dialects import Dialect
 from derive.documents.lines import chains
+from derive.documents.tex import foreign_characters
 from derive.documents.wording import Wording
 from derive.errors import InputError
 
 # LaTeX is full of braces, so its templates use other marks.
 _TEX_MARKS = ("<%", "%>", "<<", ">>", "<#", "#>")
-_METHODS = ("chain", "boxed", "line", "wrapped", "table", "figure")
+_METHODS = ("chain", "boxed", "line", "wrapped", "table")
 
 
 def _dialect(context: Context) -> Dialect:
@@ -55,7 +65,12 @@ def fill(name: str, dialect: Dialect, wording: Wording, **values: object) -> str
     path = f"{dialect.folder}/{name}"
     try:
         template = _environment(dialect.folder, wording.overrides).get_template(path)
-        return template.render(values, dialect=dialect, phrase=wording.phrase)
+        filled = partial(template.render, values, dialect=dialect, phrase=wording.phrase)
+        source = filled(foreign=[])
+        # A preamble must provide for the characters that turn out to follow it.
+        return (
+            filled(foreign=foreign) if dialect.folder == "tex" and (foreign := foreign_characters(source)) else source
+        )
     except TemplateError as error:
         place = f"{error.name}`, line {error.lineno}" if hasattr(error, "lineno") else f"{path}`"
         raise InputError(f"In the template `{place}: {error.message}") from None

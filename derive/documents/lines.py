@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from derive.documents.prose import Prose
 from derive.documents.wording import Wording
 from derive.notation.text import is_rounded
-from derive.notation.tree import Node, Num, both, op, walk
+from derive.notation.tree import Node, Num, both, walk
 from derive.steps import Claim, Step, Table
 
 _EXACT = ("=", ":=")
@@ -55,7 +55,9 @@ def placed(steps: Iterable[Step]) -> Iterator[Placed]:
     chain = 0
     for position, step in enumerate(steps):
         if (claim := step.claim) is None:
-            yield Placed(step, None, position, position, (step.rule, repr(step.details), step.table, whole and whole.right))
+            yield Placed(
+                step, None, position, position, (step.rule, repr(step.details), step.table, whole and whole.right)
+            )
             continue
         relation = _composed(whole.relation, claim.relation) if step.continues and whole else None
         if whole and relation:
@@ -66,9 +68,6 @@ def placed(steps: Iterable[Step]) -> Iterator[Placed]:
 
 
 def _note(claim: Claim, wording: Wording) -> Prose:
-    at = [op("=", variable, value) for variable, value in claim.at.items()]
-    if at:
-        return wording.phrase("at", values=at, condition=both(*claim.when) if claim.when else None)
     return wording.phrase("when", condition=both(*claim.when)) if claim.when else Prose()
 
 
@@ -84,7 +83,7 @@ def lines(steps: list[Placed], wording: Wording) -> list[Line]:
         follows = above is not None and above.chain == each.chain and above.step.table is None
         adjacent = follows and above is not None and above.position + 1 == each.position
         relation = step.claim.relation if adjacent else whole.relation
-        noted = follows and above and above.whole and (above.whole.at, above.whole.when) == (whole.at, whole.when)
+        noted = follows and above and above.whole and above.whole.when == whole.when
         link = (shown_relation(whole.relation, whole.right), whole.right)
         equation = Equation(whole.left, (link,), Prose() if noted else _note(whole, wording))
         goes_on = adjacent or (follows and whole.relation == "=")

@@ -1,42 +1,132 @@
-"""A solution in any format."""
+"""A solution in any format. Text and JSON import nothing that draws or typesets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from derive.documents.dialects import Dialect, Markdown, Tex, Text
-from derive.documents.files import replace_files
+from derive.documents.dialects import Dialect, Markdown, Text
+from derive.documents.pictures import Album
 from derive.documents.record import as_json
 from derive.documents.style import style_of
+from derive.documents.tex import Tex
 from derive.documents.wording import Wording
-from derive.documents.worked import worked
+from derive.documents.worked import DETAILS, Worked, worked
 from derive.errors import InputError
+from derive.files.text import write_whole
 from derive.model.problem import Problem
 from derive.steps import Derivation
 
-SUFFIXES = {".txt": "text", ".json": "json", ".tex": "tex", ".md": "md"}
-_DIALECTS: dict[str, type[Dialect]] = {"text": Text, "tex": Tex, "md": Markdown}
+SUFFIXES = {
+    ".tex": "tex",
+    ".pdf": "pdf",
+    ".html": "html",
+    ".md": "md",
+    ".ipynb": "ipynb",
+    ".json": "json",
+    ".txt": "text",
+}
 
 
-def render(
+@dataclass(frozen=True)
+class _Job:
+    problem: Problem
+    derivations: Sequence[Derivation]
+    wording: Wording
+    detail: str
+    fragment: bool
+    figures: bool
+
+    def worked(self, album: Album | None = None) -> Worked:
+        """Its figures go into the album."""
+        result = worked(self.problem, self.derivations, self.wording, self.detail)
+        if album is None or not self.figures:
+            return result
+        from derive.documents.figures.choose import figures
+
+        found = figures(self.problem, self.derivations, self.wording)
+        return replace(result, figures=tuple(album.add(figure, self.wording) for figure in found))
+
+    def fill(self, dialect: type[Dialect], name: str, problem: Worked) -> str:
+        from derive.documents.layout import fill
+
+        return fill(name, dialect(self.wording.style), self.wording, problem=problem)
+
+
+def _json(job: _Job, _: Album | None) -> str:
+    return as_json(job.problem, job.derivations, job.wording, job.detail)
+
+
+def _text(job: _Job, _: Album | None) -> str:
+    return job.fill(Text, "problem.txt", job.worked())
+
+
+def _markdown(job: _Job, album: Album | None) -> str:
+    return job.fill(Markdown, "problem.md", job.worked(album))
+
+
+def _tex(job: _Job, album: Album | None) -> str:
+    return job.fill(Tex, "problem.tex" if job.fragment else "document.tex", job.worked(album))
+
+
+def _pdf(job: _Job, _: Album | None) -> bytes:
+    from derive.documents.pdf import to_pdf
+
+    album = Album("pdf")
+    return to_pdf(_tex(replace(job, fragment=False), album), album.images)
+
+
+def _html(job: _Job, _: Album | None) -> str:
+    from derive.documents.web import Html
+
+    return job.fill(Html, "problem.html" if job.fragment else "document.html", job.worked(Album("svg", embedded=True)))
+
+
+def _notebook(job: _Job, _: Album | None) -> str:
+    from derive.documents.notebook import notebook
+
+    album, bare = Album("png", scheme="attachment:"), replace(job.problem, title="", statement="")
+    whole = job.worked(album)
+    alone = (replace(job, problem=bare, derivations=[each]) for each in job.derivations)
+    answers = [(_markdown(each, None), each.derivations[0].error is None) for each in alone]
+    opening, closing = (job.fill(Markdown, name, whole) for name in ("opening.md", "figures.md"))
+    return notebook(job.problem, opening, answers, closing, album.images)
+
+
+_FORMATS: dict[str, Callable[[_Job, Album | None], str | bytes]] = {
+    **{"text": _text, "json": _json, "md": _markdown, "tex": _tex},
+    **{"pdf": _pdf, "html": _html, "ipynb": _notebook},
+}
+
+
+def _job(
     problem: Problem,
     derivations: Sequence[Derivation],
-    format: str,
     *,
     detail: str = "all",
     fragment: bool = False,
     templates: Path | None = None,
-) -> str | bytes:
-    wording = Wording(style_of(problem.model), templates and Path(templates))
-    if format == "json":
-        return as_json(problem, derivations, wording, detail)
-    from derive.documents.layout import fill
-
-    dialect = _DIALECTS[format](wording.style)
-    name = "problem" if fragment or format != "tex" else "document"
-    return fill(f"{name}.{'txt' if format == 'text' else format}", dialect, wording, problem=worked(problem, derivations, wording, detail))
+    figures: bool = True,
+) -> _Job:
+    if detail not in DETAILS:
+        raise InputError(f"`{detail}` is no level of detail. Choose from {', '.join(DETAILS)}.")
+    wording = Wording(style_of(problem.model), None if templates is None else Path(templates))
+    return _Job(problem, derivations, wording, detail, fragment, figures)
 
 
-def write(problem: Problem, derivations: Sequence[Derivation], path: Path, **options: object) -> None:
-    if path.suffix not in SUFFIXES:
-        raise InputError(f"Cannot tell the format of `{path}`. End its name in {', '.join(SUFFIXES)}.")
-    replace_files({path: render(problem, derivations, SUFFIXES[path.suffix], **options)})  # type: ignore[arg-type]
+def render(problem: Problem, derivations: Sequence[Derivation], format: str, **options: Any) -> str | bytes:
+    """The options are `detail`, `fragment`, `templates` and `figures`. LaTeX and Markdown get figures only by `write`."""
+    if format not in _FORMATS:
+        raise InputError(f"`{format}` is no format. Choose from {', '.join(_FORMATS)}.")
+    return _FORMATS[format](_job(problem, derivations, **options), None)
+
+
+def write(problem: Problem, derivations: Sequence[Derivation], path: Path, **options: Any) -> None:
+    """The suffix picks the format. The figures of LaTeX and Markdown go beside the file."""
+    if (format := SUFFIXES.get(path.suffix.lower())) is None:
+        raise InputError(f"Cannot tell the format of `{path}`. End its name in one of {', '.join(SUFFIXES)}.")
+    album = Album("pdf" if format == "tex" else "svg", prefix=f"{path.stem}-")
+    content = _FORMATS[format](_job(problem, derivations, **options), album)
+    for name, image in album.images.items():
+        write_whole(path.parent / name, image)
+    write_whole(path, content)

@@ -32,7 +32,7 @@ class Rows:
         relations[0] = equations[0].links[0][0]
         left, room = self._left(equations)
         rows = [
-            self._noted(self._side(relation, each.links[0][1], room), each.note, room)
+            self._noted(self.side(relation, each.links[0][1], room), each.note, room)
             for relation, each in zip(relations, equations, strict=True)
         ]
         return [_joined(left, rows[0]), *rows[1:]]
@@ -41,7 +41,7 @@ class Rows:
         left, room = self._left([equation])
         rows: list[Row] = []
         for relation, formula in equation.links:
-            side = self._side(relation, formula, room)
+            side = self.side(relation, formula, room)
             fits = rows and len(side) == 1 and width(joined := f"{rows[-1][1]} {side[0][1]}") <= room
             rows = [*rows[:-1], ("", joined)] if fits else rows + side
         return _joined(left, self._noted(rows, equation.note, room))
@@ -55,7 +55,7 @@ class Rows:
             return [(left[0], "")], self.room - width(left[0])
         return [("", left[0]), *(("", rf"\qquad {row}") for row in left[1:])], self.room
 
-    def _side(self, relation: str, formula: Node, room: float) -> list[Row]:
+    def side(self, relation: str, formula: Node, room: float) -> list[Row]:
         end = _CONSTANT if relation == "plus_const" else ""
         *rows, last = broken(conventional(formula, self.style), room - _INDENT - width(end))
         first, *rest = *rows, last + end

@@ -33,7 +33,12 @@ def _law(model: Model, law: Law, wording: Wording) -> Equation:
         return Equation(op("pdf", law.variable), (("propto", ONE),))
     parents = wording.style.parents[name] if model.priors else ()
     drawn = {Sym(each): op("index", Sym(each), Sym("i")) for each in (name, *model.covariates(law))}
-    sampled = law in model.observed and (bool(model.covariates(law)) or not all(p.support.values for p in model.priors) or not model.priors or name in model.arrays)
+    sampled = law in model.observed and (
+        bool(model.covariates(law))
+        or not all(p.support.values for p in model.priors)
+        or not model.priors
+        or name in model.arrays
+    )
     variable, written = (renamed(node, drawn if sampled else {}) for node in (law.variable, law.written))
     left = op("|", variable, both(*parents)) if parents else variable
     note = wording.phrase("independent", size=model.sizes[name]) if sampled else Prose()
@@ -43,7 +48,9 @@ def _law(model: Model, law: Law, wording: Wording) -> Equation:
 def assumptions(model: Model, wording: Wording) -> Iterator[Prose]:
     if events := [statement for statement in model.statements if head_of(statement) not in ("~", "known")]:
         yield wording.phrase("constraints", events=events)
-    if known := [name for statement in model.statements if head_of(statement) == "known" for name in args_of(statement)]:
+    if known := [
+        name for statement in model.statements if head_of(statement) == "known" for name in args_of(statement)
+    ]:
         yield wording.phrase("known", names=known)
 
 
@@ -66,7 +73,9 @@ def _in_full(value: object) -> Node:
 
 def _columns(model: Model) -> list[str]:
     """The arrays that are set out side by side in a table: records, or a sample with its covariates."""
-    names = [name for name, a in model.arrays.items() if a.ndim == 1 and (name in model.sizes or name not in model.symbols)]
+    names = [
+        name for name, a in model.arrays.items() if a.ndim == 1 and (name in model.sizes or name not in model.symbols)
+    ]
     lengths = {len(model.arrays[name]) for name in names}
     is_text = any(model.arrays[name].dtype.kind == "U" for name in names)
     return names if len(lengths) == 1 and (len(names) > 1 or is_text) and max(lengths) <= _MOST_ROWS else []

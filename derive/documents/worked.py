@@ -4,21 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from derive.documents import setting
 from derive.documents.answers import Answer, answer_of
 from derive.documents.lines import Equation, Line, Placed, lines, placed
+from derive.documents.pictures import Picture
 from derive.documents.prose import Prose, paragraphs
 from derive.documents.wording import Wording
-from derive.errors import InputError
 from derive.model.problem import Problem
 from derive.notation.conventions import Style
 from derive.notation.tree import DATA, Node, args_of, head_of, split_condition, walk
 from derive.steps import Derivation, Table
-
-if TYPE_CHECKING:
-    from derive.documents.figures.figure import Figure
 
 DETAILS = ("result", "key", "all")
 
@@ -41,7 +37,7 @@ class Worked:
     table: Table | None
     parts: tuple[Part, ...]
     style: Style
-    figures: tuple[Figure, ...] = ()
+    figures: tuple[Picture, ...] = ()
 
 
 def label(index: int) -> str:
@@ -57,8 +53,6 @@ def question_in_words(question: Node, wording: Wording) -> Prose:
 
 
 def worked(problem: Problem, derivations: Sequence[Derivation], wording: Wording, detail: str = "all") -> Worked:
-    if detail not in DETAILS:
-        raise InputError(f"`{detail}` is no level of detail. Choose from {', '.join(DETAILS)}.")
     model, shown = problem.model, dict[Hashable, str]()
     labels = [label(k) if len(derivations) > 1 else "" for k in range(len(derivations))]
     parts = tuple(_part(each, name, detail, shown, wording) for each, name in zip(derivations, labels, strict=True))

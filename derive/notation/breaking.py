@@ -90,7 +90,9 @@ class _Breaker:
             case "cases", branches:
                 return [_Piece(self.cases(branches))]
             case sign, operands if sign in _PRINTER.signs:
-                return self.listed(_PRINTER.signs[sign], operands, PAIR if sign in ",|:" else _PRINTER.binding(node) + 1)
+                return self.listed(
+                    _PRINTER.signs[sign], operands, PAIR if sign in ",|:" else _PRINTER.binding(node) + 1
+                )
             case head, _ if head in _OPERATORS:
                 before, operand, after = _PRINTER.operator(node)
                 room = self.inside(max(width(before), width(after)))
@@ -105,7 +107,9 @@ class _Breaker:
         pieces = []
         for k, (factor, (joint, _)) in enumerate(zip(factors, _PRINTER.factors(factors), strict=True), 1):
             least = ATOM if _PRINTER.encloses(factor, k == len(factors)) else POWER if len(factors) > 1 else PRODUCT
-            pieces += _after(joint, r"\times ", self.pieces(factor, min(least, PRODUCT) if head_of(factor) == "*" else least))
+            pieces += _after(
+                joint, r"\times ", self.pieces(factor, min(least, PRODUCT) if head_of(factor) == "*" else least)
+            )
         return pieces
 
     def listed(self, sign: str, operands: tuple[Node, ...], least: int) -> list[_Piece]:

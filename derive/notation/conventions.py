@@ -29,7 +29,6 @@ from derive.notation.tree import (
     names,
     op,
     operands,
-    renamed,
     split_condition,
     walk,
 )
@@ -170,10 +169,11 @@ class _Marker:
         match node:
             case Op("index", (Sym() as base, *positions)):
                 return self.symbol(base, self.all(tuple(positions)))
-            case Op("at", (Op("likelihood" | "loglik" | "score" | "fisher" | "cdf") as body, variable, value)):
+            case Op("at", (body, variable, value)) if _is_named_function(body):
                 head, *inside = operands(self.mark(body), "apply")
-                if self.mark(variable) in inside and not any(head_of(part) == "diff" for part in walk(body)):
-                    return apply(head, *(renamed(part, {self.mark(variable): self.mark(value)}) for part in inside))
+                if head_of(head) != "at" and self.mark(variable) in inside:
+                    change = {self.mark(variable): self.mark(value)}
+                    return apply(head, *(change.get(part, part) for part in inside))
             case Op("Gamma", (_,)):
                 pass
             case Op(head, args) if head in FAMILIES:
@@ -186,6 +186,13 @@ class _Marker:
             case Op("=", (Sym(keyword), value)):
                 return op("=", word(keyword), self.mark(value))
         return self.mark(node)
+
+
+def _is_named_function(node: Node) -> bool:
+    """Whether a value can go straight into its brackets, as in L(1/2)."""
+    if head_of(node) == "at":
+        return _is_named_function(args_of(node)[0])
+    return head_of(node) in ("likelihood", "loglik", "score", "fisher", "cdf")
 
 
 def _marked_call(head: str, args: tuple[Node, ...]) -> Node:

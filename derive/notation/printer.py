@@ -113,7 +113,9 @@ class Printer(ABC):
 
     def numerator(self, node: Node) -> str:
         """What stands before a slash."""
-        return self.bracketed(self.bare(node)) if self.encloses(node, False) and not is_signed(node) else self.bare(node)
+        return (
+            self.bracketed(self.bare(node)) if self.encloses(node, False) and not is_signed(node) else self.bare(node)
+        )
 
     def slashed(self, top: Node, bottom: Node) -> str:
         below = self.bracketed(self.bare(bottom)) if self.encloses(bottom, False) else self.write(bottom, POWER)

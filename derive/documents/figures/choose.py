@@ -1,0 +1,59 @@
+"""Which figures go with a problem."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from derive.documents.figures.figure import Figure
+from derive.documents.figures.kinds import KINDS, Subject
+from derive.documents.figures.sampling import Formulas, NoFigureError
+from derive.documents.wording import Wording
+from derive.errors import InputError
+from derive.model.problem import Problem
+from derive.notation.parser import suggestion
+from derive.notation.tree import DATA, ZERO, walk
+from derive.steps import Derivation
+
+_ENOUGH_FOR_A_TREND = 10
+
+
+def figures(
+    problem: Problem, derivations: Sequence[Derivation], wording: Wording, names: Sequence[str] | None = None
+) -> tuple[Figure, ...]:
+    """The named figures; by default, those that the questions call for and the given numbers allow."""
+    subject = Subject(
+        Formulas(problem.model, {each.question: each for each in derivations}), problem.questions, wording
+    )
+    if names is not None:
+        return tuple(_named(name, subject) for name in names)
+    found = []
+    for name in _called_for(subject):
+        with suppress(NoFigureError):
+            found.append(KINDS[name](subject))
+    return tuple(found)
+
+
+def _named(name: str, subject: Subject) -> Figure:
+    if name not in KINDS:
+        raise InputError(f"There is no figure `{name}`.{suggestion(name, KINDS) or ' Choose from ' + ', '.join(KINDS)}")
+    try:
+        return KINDS[name](subject)
+    except NoFigureError as error:
+        raise InputError(f"The figure `{name}` cannot be drawn. {error}") from None
+
+
+def _called_for(subject: Subject) -> Iterator[str]:
+    model, asked = subject.model, subject.asked
+    sizes = [model.values.get(size, size) for size in model.sizes.values()]
+    has_data = bool(model.values or model.arrays) and ZERO not in sizes
+    is_bayesian = asked("posterior", "map") or any(DATA in walk(question) for question in subject.questions)
+    is_long = any(len(array) >= _ENOUGH_FOR_A_TREND for array in model.arrays.values())
+    wanted = {
+        "loglik": has_data and asked("mle", "loglik") and not is_bayesian,
+        "posterior": has_data and is_bayesian and not asked("updates"),
+        "updates": asked("updates"),
+        "predictive": has_data and asked("predictive"),
+        "estimates": is_long and (asked("compare") or (asked("mle") and is_bayesian)),
+        "hoeffding": asked("hoeffding"),
+        "classes": asked("threshold", "bayes_error"),
+    }
+    return (name for name, reason in wanted.items() if reason)

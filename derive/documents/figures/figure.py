@@ -1,0 +1,37 @@
+"""What a figure shows, apart from how it is drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from derive.documents.prose import Prose
+from derive.notation.tree import Node
+
+Numbers = Sequence[float]
+
+
+@dataclass(frozen=True)
+class Curve:
+    label: Prose
+    xs: Numbers
+    ys: Numbers
+    kind: Literal["line", "dots", "area"] = "line"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A vertical line."""
+
+    label: Prose
+    x: float
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str  # It names the file, and the caption among the templates.
+    caption: Prose
+    x_label: Node | Prose
+    y_label: Node | Prose
+    curves: Sequence[Curve]
+    marks: Sequence[Mark] = ()
+    y_scale: Literal["from_zero", "free", "log"] = "from_zero"

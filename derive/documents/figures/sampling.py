@@ -1,0 +1,125 @@
+"""A derived formula as a function of one variable, and the stretch on which it is worth looking at."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from derive.algebra.facts import Facts
+from derive.errors import UnsolvedError
+from derive.model.model import Model
+from derive.model.support import Support
+from derive.notation.tree import Node, head_of, only_where, walk
+from derive.questions.givens import Givens
+from derive.questions.solve import solve
+from derive.steps import Derivation
+from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value
+from derive.verify.evaluate import bind, evaluate
+from derive.verify.scope import Scope
+
+Function = Callable[[float], Value]  # Its values may lie beyond the range of floats.
+_FAR, _DROP, _POINTS, _MOST_DOTS = 1e9, 6.0, 241, 60
+
+
+class NoFigureError(UnsolvedError):
+    """The figure needs a number or a formula that the problem does not yield."""
+
+
+@dataclass
+class Formulas:
+    """The answers about one model, each derived once."""
+
+    model: Model
+    known: dict[Node, Derivation] = field(default_factory=dict)
+
+    def derivation(self, question: Node) -> Derivation:
+        if question not in self.known:
+            self.known[question] = solve(self.model, question)
+        if (found := self.known[question]).formula is None:
+            raise NoFigureError(found.error or "It needs a closed form.")
+        return found
+
+    def formula(self, question: Node) -> Node:
+        """A density is zero outside its support."""
+        found = self.derivation(question)
+        assert found.formula is not None
+        return found.formula if found.support is None else only_where(found.support, found.formula)
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Givens(self.model, Facts(self.model), specific=True).data
+
+    def value(self, formula: Node, at: Mapping[Node, Value] | None = None) -> Value:
+        """Not a number where the formula is undefined."""
+        scope = self.scope
+        try:
+            for variable, value in (at or {}).items():
+                scope = bind(variable, MP.mpf(value), scope)
+            with np.errstate(all="ignore"):
+                return MP.mpf(evaluate(formula, scope))
+        except UndefinedError:
+            return MP.nan
+        except (UnknownError, TypeError) as error:
+            raise NoFigureError(f"It needs numbers: {error}.") from None
+
+    def number(self, formula: Node) -> float:
+        return float(self.value(formula))
+
+    def function(self, formula: Node, variable: Node, fixed: Mapping[Node, float] | None = None) -> Function:
+        if any(head_of(part) == "integral" for part in walk(formula)):
+            raise NoFigureError("It needs a closed form.")
+        return lambda x: self.value(formula, {**(fixed or {}), variable: x})
+
+    def ends(self, support: Support) -> tuple[float, float]:
+        """An end that depends on an unknown is left open."""
+
+        def end(formula: Node, otherwise: float) -> float:
+            try:
+                return self.number(formula)
+            except NoFigureError:
+                return otherwise
+
+        return end(support.low, -math.inf), end(support.high, math.inf)
+
+
+def logarithm(function: Function) -> Function:
+    return lambda x: MP.log(value) if (value := function(x)) > 0 else -MP.inf
+
+
+def window(log: Function, low: float, high: float) -> tuple[float, float]:
+    """Where a function is within a few e-folds of its peak. It closes in from the whole range."""
+    start, stop = max(low, -_FAR), min(high, _FAR)
+    grid = np.sinh(np.linspace(math.asinh(start * 1e3), math.asinh(stop * 1e3), 200)) / 1e3
+    for _ in range(14):
+        logs = np.nan_to_num([float(log(x)) for x in grid[1:-1]], nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
+        if not np.isfinite(logs.max()):
+            raise NoFigureError("The function vanishes wherever it was tried.")
+        kept = np.flatnonzero(logs >= logs.max() - _DROP)
+        start, stop = grid[kept[0]], grid[kept[-1] + 2]
+        if len(kept) > 0.6 * len(grid):
+            break
+        grid = np.linspace(start, stop, 50)
+    if stop > _FAR / 10 or start < -_FAR / 10:
+        raise NoFigureError("The function does not fall away.")
+    return float(start), float(stop)
+
+
+def spanning(windows: Iterable[tuple[float, float]], low: float, high: float) -> tuple[float, float]:
+    """All the windows, with a margin, and as far as an end of the range that is near."""
+    starts, stops = zip(*windows, strict=True)
+    start, stop = min(starts), max(stops)
+    size = stop - start
+    near = size if math.isinf(high - low) else 4 * size
+    return low if start - low < near else start - size / 10, high if high - stop < near else stop + size / 10
+
+
+def grid(start: float, stop: float, *, whole: bool = False) -> list[float]:
+    if whole:
+        return list(map(float, range(math.ceil(start), math.floor(stop) + 1, 1 + int(stop - start) // _MOST_DOTS)))
+    return np.linspace(start, stop, _POINTS).tolist()
+
+
+def values(function: Function, xs: Iterable[float]) -> list[float]:
+    return [y if math.isfinite(y := float(function(x))) else math.nan for x in xs]

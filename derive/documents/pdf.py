@@ -1,0 +1,75 @@
+"""LaTeX to PDF: by the installed TeX, or else by pandoc and Typst from the `pdf` extra."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from derive.documents.tex import foreign_characters
+from derive.errors import InputError
+
+_NAME, _SECONDS, _MOST_RUNS = "document", 300, 3
+# Whatever the document says, TeX runs no program and opens no file outside its folder and its own installation.
+_CONFINED = {"openin_any": "p", "openout_any": "p", "shell_escape": "f", "max_print_line": "1000"}
+_UNICODE_ENGINES = ("xelatex", "lualatex")
+
+
+def to_pdf(source: str, images: Mapping[str, bytes]) -> bytes:
+    engines = (*_UNICODE_ENGINES, "pdflatex") if foreign_characters(source) else ("pdflatex", *_UNICODE_ENGINES)
+    engine = next(filter(None, map(shutil.which, engines)), None)
+    with TemporaryDirectory(prefix="derive-") as name:
+        folder = Path(name)
+        for file, image in images.items():
+            (folder / file).parent.mkdir(exist_ok=True)
+            (folder / file).write_bytes(image)
+        if engine is None:
+            return _by_typst(source, folder)
+        run_tex(engine, source, folder)
+        return (folder / f"{_NAME}.pdf").read_bytes()
+
+
+def run_tex(engine: str, source: str, folder: Path) -> str:
+    """Compile until the references settle, and return the log."""
+    (folder / f"{_NAME}.tex").write_text(source, encoding="utf-8")
+    command = [engine, "-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", f"{_NAME}.tex"]
+    # LuaTeX's font loader cannot start under the ban on reading.
+    confined = _CONFINED | ({"openin_any": "r"} if "lua" in Path(engine).name else {})
+    for _ in range(_MOST_RUNS):
+        try:
+            done = subprocess.run(
+                command,
+                cwd=folder,
+                env=os.environ | confined,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise InputError(f"TeX did not finish in {_SECONDS} seconds. Write a `.tex` file to see why.") from None
+        log = done.stdout.decode(errors="replace")
+        if done.returncode:
+            cause = re.search(r"^! .*(\n.*){0,3}", log, re.MULTILINE)
+            raise InputError(f"TeX could not compile the document:\n{cause[0] if cause else log[-400:]}")
+        if not re.search(r"Rerun|No file \w+\.(toc|nav)", log):
+            break
+    return log
+
+
+def _by_typst(source: str, folder: Path) -> bytes:
+    try:
+        import pypandoc
+        import typst
+    except ImportError:
+        raise InputError('A PDF needs TeX, or else `pip install "derive-stats[pdf]"`. HTML needs neither.') from None
+    # pandoc knows no text inside an alignment.
+    source = re.sub(r"^\\intertext\{(.*)\}$", r"\\end{align*}\n\1\n\\begin{align*}", source, flags=re.MULTILINE)
+    options = ["--standalone", "--sandbox", "--variable=mainfont:New Computer Modern"]
+    main = folder / f"{_NAME}.typ"
+    try:
+        main.write_text(pypandoc.convert_text(source, "typst", "latex", options), encoding="utf-8")
+        return bytes(typst.compile(str(main), root=str(folder)))
+    except (RuntimeError, typst.TypstError) as error:
+        raise InputError(f"Without TeX, the document could not be set: {error}") from None

@@ -1,0 +1,57 @@
+"""HTML, with mathematics as MathML: a browser needs no script, font or network to show it."""
+
+import html
+from dataclasses import replace
+from functools import lru_cache
+from xml.etree.ElementTree import tostring
+
+from latex2mathml.converter import convert_to_element
+
+from derive.documents.dialects import Dialect
+from derive.documents.lines import Equation, Line
+from derive.documents.prose import Prose
+from derive.documents.rows import Rows
+
+_BRACKETS = set("()[]{}|‖⌊⌋⌈⌉/")
+
+
+@lru_cache(maxsize=4096)
+def mathml(source: str, *, display: bool = False) -> str:
+    root = convert_to_element(source)
+    root.attrib = {"displaystyle": "true"} if display else {}
+    for element in root.iter():
+        # The converter writes entities into the text, and would leave a user's `<` as it is.
+        element.text = element.text and html.unescape(element.text)
+        if element.tag == "mo" and element.text in _BRACKETS and not element.attrib.keys() & {"fence", "minsize"}:
+            element.attrib |= {"stretchy": "false", "lspace": "0", "rspace": "0"}
+    return tostring(root, encoding="unicode", short_empty_elements=False)
+
+
+class Html(Dialect):
+    folder = "html"
+
+    def text(self, text: str) -> str:
+        return html.escape(text)
+
+    def code(self, text: str) -> str:
+        return f"<code>{html.escape(text)}</code>"
+
+    def math(self, source: str) -> str:
+        return mathml(source)
+
+    def equation(self, equation: Equation, relation: str | None = None) -> str:
+        """With a `relation` it goes on from the line above, and its left side only keeps the place."""
+        links = tuple((relation or sign, side) for sign, side in equation.links)
+        rows = Rows(self.style, self.room).alone(replace(equation, links=links, note=Prose()))
+        left = rows[0][0]
+        if relation and not left:
+            rows = [row for row in Rows(self.style, self.room).side(relation, links[0][1], self.room)]
+        cells = "".join(f"<div>{mathml('{}' + after, display=True)}</div>" for _, after in rows)
+        start = (
+            f'<div class="{"left above" if relation else "left"}">{mathml(left, display=True)}</div>' if left else ""
+        )
+        note = f'<div class="note">{self.put(equation.note)}</div>' if equation.note else ""
+        return f'{start}<div class="rows">{cells}</div>{note}'
+
+    def line(self, line: Line) -> str:
+        return "" if line.equation is None else self.equation(line.equation, line.relation)
