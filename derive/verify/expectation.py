@@ -42,7 +42,7 @@ _CONSTANT = ("P", "E", "Var", "Cov", "bias", "mse", "fisher", "crlb")
 def _expectation(node: Op, scope: Scope) -> Value:
     what, condition = split_condition(node.args[0])
     term, event = (ONE, what) if node.head == "P" else (what, TRUE)
-    scope, (term, event, condition) = _with_constants(scope, (term, event, condition))
+    scope, (term, event, condition) = with_constants(scope, (term, event, condition))
     if scope.model.is_multivariate or not scope.model.laws:
         if (kind := "vectors" if scope.model.laws else "records") not in OTHER_MODELS:
             raise UnknownError(f"expectations over {kind} have no numerical meaning")
@@ -56,12 +56,12 @@ def _expectation(node: Op, scope: Scope) -> Value:
     return from_log(*signed_log(ratio, scope))
 
 
-def _with_constants(scope: Scope, formulas: tuple[Node, ...]) -> tuple[Scope, list[Node]]:
+def with_constants(scope: Scope, formulas: tuple[Node, ...]) -> tuple[Scope, list[Node]]:
     """Inner expectations are found once and named. Definitions are spelt out, to show what is random."""
     values: dict[str, Value] = {}
 
     def settle(part: Node) -> Node | None:
-        if head_of(part) in _CONSTANT:
+        if head_of(part) in _CONSTANT and not (DATA in walk(part) and part in scope.definitions):
             name = f"_inner{len(scope.values) + len(values)}"
             values[name] = evaluate(part, scope)
             return Sym(name)
