@@ -1,5 +1,74 @@
-"""The named families of vectors and matrices."""
+"""The named families of vectors and matrices.
+
+`dim(x)` is the length of a vector, or the order of a square matrix. `A > 0` says that a matrix is positive definite,
+and that each component of a vector is positive.
+"""
 
 from derive.model.family import Family
 
-VECTOR_FAMILIES: tuple[Family, ...] = ()
+_ANYWHERE = "-oo < x < oo"  # Where such a draw lives is not an interval: see `shapes.Domain`.
+_CHANCES = "p >= 0 and sum(p) = 1"
+_WISHART_CONSTRAINTS = "df > dim(scale) - 1 and scale > 0"
+
+
+def _product(factor: str, vector: str) -> str:
+    return f"prod({factor}, j, 1, dim({vector}))"
+
+
+VECTOR_FAMILIES = (
+    Family("Categorical", "p", "p[x]", "1 <= x <= dim(p)", _CHANCES, discrete=True),
+    Family(
+        "Multinomial",
+        "m, p",
+        f"m!/{_product('x[j]!', 'p')} * {_product('p[j]^x[j]', 'p')}",
+        _ANYWHERE,
+        f"m >= 0 and {_CHANCES}",
+        whole="m",
+    ),
+    Family(
+        "Dirichlet",
+        "alpha",
+        f"Gamma(sum(alpha[j], j, 1, dim(x)))/{_product('Gamma(alpha[j])', 'x')} * "
+        + _product("x[j]^(alpha[j] - 1)", "x"),
+        _ANYWHERE,
+        "alpha > 0",
+    ),
+    Family(
+        "MvNormal",
+        "mu, cov=",
+        "1/((2 pi)^(dim(x)/2) det(cov)^(1/2)) * exp(-(1/2 * (x - mu)' inv(cov) (x - mu)))",
+        _ANYWHERE,
+        "cov > 0",
+    ),
+    Family(
+        "MvNormal",
+        "mu, precision=",
+        "det(precision)^(1/2)/(2 pi)^(dim(x)/2) * exp(-(1/2 * (x - mu)' precision * (x - mu)))",
+        _ANYWHERE,
+        "precision > 0",
+    ),
+    Family(
+        "MvStudentT",
+        "df, loc=0, scale=I",
+        "Gamma((df + dim(x))/2)/(Gamma(df/2) (df pi)^(dim(x)/2) det(scale)^(1/2))"
+        " * (1 + 1/df * (x - loc)' inv(scale) (x - loc))^(-((df + dim(x))/2))",
+        _ANYWHERE,
+        "df > 0 and scale > 0",
+    ),
+    Family(
+        "Wishart",
+        "df, scale",
+        "det(x)^((df - dim(x) - 1)/2)/(2^(df dim(x)/2) det(scale)^(df/2) MvGamma(dim(x), df/2))"
+        " * exp(-(1/2 * trace(inv(scale) x)))",
+        _ANYWHERE,
+        _WISHART_CONSTRAINTS,
+    ),
+    Family(
+        "InvWishart",
+        "df, scale",
+        "det(scale)^(df/2)/(2^(df dim(x)/2) MvGamma(dim(x), df/2)) * det(x)^(-((df + dim(x) + 1)/2))"
+        " * exp(-(1/2 * trace(scale * inv(x))))",
+        _ANYWHERE,
+        _WISHART_CONSTRAINTS,
+    ),
+)

@@ -1,0 +1,95 @@
+"""Refusing given arrays that the model's families cannot have."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from derive.errors import InputError
+from derive.model.law import Law
+from derive.model.model import Model, name_of
+from derive.model.shapes import shapes_of
+from derive.model.support import literal
+from derive.notation.text import show
+from derive.notation.tree import ZERO, Node, Op, Sym, args_of, head_of, lift, names, op, walk
+from derive.verify.arithmetic import UndefinedError, UnknownError, Value
+from derive.verify.evaluate import evaluate
+from derive.verify.scope import Scope
+from derive.verify.vectors.matrix import SQUARE, Matrix, given_value, identity
+
+_TYPED_ROUNDING = 1e-9
+
+
+def sound_vectors(model: Model) -> Model:
+    """The model, with the number of trials that given counts show. Raises `InputError` if it contradicts itself."""
+    shapes = shapes_of(model)
+    for law in model.observed:
+        model = _with_data_checked(model, law, shapes.length(shapes.dimension(law)) if _has_categories(law) else None)
+    lengths = {name_of(axis): length for axis, length in shapes.dimensions.items() if length is not None}
+    arrays = {name: array for name, array in model.arrays.items() if name in model.symbols and name not in model.sizes}
+    values = {name: given_value(array) for name, array in arrays.items()} | lengths | {"I": identity(1)}
+    scope = Scope(model, values, {}, {key: value for key, value in model.values.items() if isinstance(key, Sym)})
+    for law in model.laws.values():
+        for event in law.constraints:
+            _check(event, f"`{show(law.written)}`", scope)
+    for event in model.constraints:
+        _check(event, "The model", scope)
+    return replace(model, unknowns=tuple(unknown for unknown in model.unknowns if not _is_design(unknown, model)))
+
+
+def _is_design(unknown: Node, model: Model) -> bool:
+    """In `X*w` with neither given, the data cannot tell the two apart, and it is `X` that is meant to be known."""
+    products = (part for law in model.observed for part in walk(law.arguments.get("mu", ZERO)) if head_of(part) == "*")
+    has_partner = any(unknown in args_of(part)[:-1] and args_of(part)[-1] in model.unknowns for part in products)
+    return has_partner and shapes_of(model).of(unknown).axes == 2 and not model.priors
+
+
+def _known(node: Node, scope: Scope) -> Value:
+    try:
+        return evaluate(node, scope)
+    except UnknownError:
+        return None
+    except UndefinedError:
+        raise InputError(f"`{show(node)}` has no value for the given numbers.") from None
+
+
+def _check(event: Node, who: str, scope: Scope) -> None:
+    if head_of(event) == "=":
+        gap = _known(args_of(event)[0] - args_of(event)[1], scope)
+        holds = gap is None or abs(gap) < _TYPED_ROUNDING
+    else:
+        holds = _known(event, scope) in (None, True)
+    subject = args_of(event)[0]
+    if isinstance(value := _known(subject, scope), Matrix) and value.axes == SQUARE and event == op(">", subject, ZERO):
+        if not np.allclose(value.floats, value.floats.T, rtol=_TYPED_ROUNDING, atol=0):
+            raise InputError(f"{who} needs `{show(subject)}` to be symmetric, and the given matrix is not.")
+        if not holds:
+            raise InputError(f"{who} needs `{show(subject)}` to be positive definite, and the given matrix is not.")
+    if not holds:
+        raise InputError(f"{who} needs `{show(event)}`, which is false for the given values.")
+
+
+def _has_categories(law: Law) -> bool:
+    return law.name in ("Categorical", "Multinomial")
+
+
+def _with_data_checked(model: Model, law: Law, categories: int | None) -> Model:
+    name = name_of(law.variable)
+    if not _has_categories(law) or not (data := model.arrays.get(name, np.empty(0))).size:
+        return model
+    if law.name == "Categorical":
+        if data.ndim != 1 or np.any((data % 1 != 0) | (data < 1) | (data > (categories or np.inf))):
+            raise InputError(f"`{name}` must be a flat list of categories, numbered from 1 to {categories or 'K'}.")
+        return model
+    if np.any((data % 1 != 0) | (data < 0)):
+        raise InputError(f"`{name}` holds counts, so each must be a whole number that is not negative.")
+    trials, totals = law.arguments["m"], data.sum(axis=1)
+    stated = model.arrays.get(show(trials), literal(model.values.get(trials, trials)))
+    is_covariate = not model.sizes.keys().isdisjoint(names(trials))
+    if stated is None and is_covariate:
+        return replace(model, arrays={**model.arrays, show(trials): totals})
+    if np.any(totals != np.asarray(totals[0] if stated is None else stated, float)):
+        fix = f" If they differ from row to row, write `{show(trials)}[i]`." * (
+            not isinstance(trials, Op) and stated is None
+        )
+        raise InputError(f"The counts in each row of `{name}` must add up to `{show(trials)}`.{fix}")
+    return replace(model, values={trials: lift(int(totals[0])), **model.values}) if stated is None else model

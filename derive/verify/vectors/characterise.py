@@ -1,0 +1,182 @@
+"""Claims that are easier to recognise than to compute: that a term has a law, and that an estimate is a maximum."""
+
+import random
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from derive.model.law import Law, read_law
+from derive.model.model import name_of
+from derive.model.shapes import shapes_of
+from derive.notation.tree import DATA, Node, Op, Sym, args_of, head_of, names, op, operands, split_condition
+from derive.steps import Claim
+from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, floats
+from derive.verify.compare import compare
+from derive.verify.evaluate import bind, evaluate, holds
+from derive.verify.expectation import with_constants
+from derive.verify.scope import Scope
+from derive.verify.vectors.expectation import integral_over, simulated
+from derive.verify.vectors.forms import components, log_value
+from derive.verify.vectors.matrix import SQUARE, Matrix
+from derive.verify.vectors.points import VectorPoints
+from derive.verify.vectors.posterior import chain, confirmed, log_joint
+from derive.verify.vectors.simulation import Source, simulate
+
+_DRAWS, _RIVALS, _STANDARD_ERRORS = 16384, 240, 5.5
+_VALUE = Sym("_value")
+
+
+def recognise(claim: Claim, scope: Scope, points: VectorPoints, chance: random.Random) -> bool | None:
+    """The verdict at this point; None for a claim that is judged by evaluating its sides."""
+    if claim.relation == "~":
+        return _has_law(claim, scope, points, chance)
+    if claim.relation != "=" or head_of(claim.left) not in ("mle", "map") or claim.left in scope.definitions:
+        return None
+    return _is_estimate(claim, scope) if _subject(args_of(claim.left)[0]) in scope.model.unknowns else None
+
+
+def _has_law(claim: Claim, scope: Scope, points: VectorPoints, chance: random.Random) -> bool:
+    term, condition = split_condition(claim.left)
+    given, unknowns = operands(condition, "and"), scope.model.unknowns
+    gone = [law for law in chain(scope) if law.variable not in given]
+    if term in unknowns and DATA in given and term not in [law.variable for law in gone]:
+        law, free = read_law(term, claim.right), [u for u in unknowns if u != term and u not in given]
+        other = points.moved(scope, term, chance)
+        if _is_proportional(law, gone, scope, other) and _ignores(law, free, scope, points, chance):
+            return True
+        if len(gone) == len(free):
+            return False
+    return _looks_like(term, condition, claim.right, scope)
+
+
+def _is_proportional(law: Law, gone: list[Law], one: Scope, other: Scope) -> bool:
+    """The joint density, with the unknowns that are gone integrated out, is a constant times the law's."""
+    first, second = (log_joint(scope, [*gone, law]) for scope in (one, other))
+    return all(holds(event, one) for event in law.constraints) and abs(first - second) < 1e-18 * (1 + abs(first))
+
+
+def _ignores(law: Law, others: list[Node], scope: Scope, points: VectorPoints, chance: random.Random) -> bool:
+    moved = scope
+    for other in others:
+        moved = points.moved(moved, other, chance)
+    return not others or abs(log_value(law.density, scope) - log_value(law.density, moved)) < 1e-18
+
+
+def _looks_like(term: Node, condition: Node, family: Node, scope: Scope) -> bool:
+    """Whether draws of the term, made by the model itself, pass for draws of the family."""
+    scope, (term, condition) = with_constants(scope, (term, condition))
+    inner, weights = simulated(term, condition, scope, source := Source(_DRAWS))
+    value, weights = evaluate(term, inner), np.broadcast_to(weights, _DRAWS) / np.sum(np.broadcast_to(weights, _DRAWS))
+    scope.doubt.sampled = True
+    noise = np.sqrt(np.sum(weights**2) * 2)  # Mirrored pairs count once.
+    if not isinstance(value, Matrix):
+        cuts = np.quantile(value, [0.05, 0.3, 0.7, 0.95], method="lower")
+        shares = [
+            integral_over(family, op("indicator", op("<=", _VALUE, Sym("_cut"))), scope.having({"_cut": cut}))
+            for cut in cuts.tolist()
+        ]
+        gaps = [
+            abs(weights @ (value <= cut) - float(p)) / np.sqrt(float(p * (1 - p)) + 1e-4)
+            for cut, p in zip(cuts, shares, strict=True)
+        ]
+        return max(gaps) < _STANDARD_ERRORS * noise and _same_moments(term, condition, family, scope)
+    law = read_law(_VALUE, family)
+    rivals = simulate(law, bind(_VALUE, value, scope), source)
+    if rivals.array.shape[-2:] != value.array.shape[-2:]:
+        return False
+    mine, theirs = _features(*(np.stack(components(each), axis=1) for each in (value, rivals)))
+    gaps = np.abs(weights @ mine - theirs.mean(axis=0)) / theirs.std(axis=0)
+    return gaps.max() < _STANDARD_ERRORS * np.hypot(noise, np.sqrt(2 / _DRAWS)) and _same_moments(
+        term, condition, family, scope
+    )
+
+
+def _features(draws: Value, rivals: Value) -> tuple[Value, Value]:
+    """Bounded functions of a few projections, so that heavy tails cannot mislead."""
+    directions = np.random.default_rng(0).normal(size=(rivals.shape[1], 4))
+    low, centre, high = np.quantile(rivals @ directions, [0.16, 0.5, 0.84], axis=0)
+    first, second = ((each @ directions - centre) / (high - low + 1e-9) * 2 for each in (draws, rivals))
+    return np.hstack([np.sin(first), np.cos(first)]), np.hstack([np.sin(second), np.cos(second)])
+
+
+def _same_moments(term: Node, condition: Node, family: Node, scope: Scope) -> bool:
+    """The sharper test that a Gaussian allows."""
+    arguments = read_law(_VALUE, family).arguments
+    if head_of(family) not in ("Normal", "MvNormal") or not (spread := arguments.get("cov") or arguments.get("var")):
+        return True
+    asked = op("|", term, condition) if names(condition) else term
+    mean, covariance = op("E", asked), op("Cov", asked)
+    return compare(mean, "=", arguments["mu"] + 0 * term, scope) and compare(
+        covariance, "=", spread + 0 * term * op("transpose", term), scope
+    )
+
+
+def _subject(target: Node) -> Node:
+    """A formula for `theta[k]`, with `k` open, states the whole vector."""
+    is_component = head_of(target) == "index" and isinstance(args_of(target)[1], Sym) and len(args_of(target)) == 2
+    return args_of(target)[0] if is_component else target
+
+
+def _is_estimate(claim: Claim, scope: Scope) -> bool | None:
+    assert isinstance(claim.left, Op)
+    head, (target,), unknowns = claim.left.head, claim.left.args, scope.model.unknowns
+    subject, formula = _subject(target), claim.right
+    if subject != target:
+        if op(head, subject) in scope.definitions:
+            return None
+        formula = op("vector", formula, args_of(target)[1], 1, op("dim", subject))
+    found = {u: op(head, u) for u in unknowns if op(head, u) in scope.definitions and head == "mle"}
+    formulas = found | {u: value for u, value in claim.at.items() if u in unknowns} | {subject: formula}
+    ahead = replace(scope, definitions={**{op(head, u): value for u, value in formulas.items()}, **scope.definitions})
+    estimates = {unknown: evaluate(value, ahead) for unknown, value in formulas.items()}
+    is_highest = _is_highest(_objective(head, subject, scope), estimates, scope)
+    if not is_highest and head == "mle" and len(estimates) < len(unknowns):
+        raise UnknownError("the other estimates are not known yet")
+    return is_highest
+
+
+def _objective(head: str, subject: Node, scope: Scope) -> Callable[[Scope], Value]:
+    """An unknown with no estimate yet stays where the point has it, so a claim must hold whatever its value."""
+    if head == "mle":
+        return lambda inner: evaluate(op("loglik"), inner)
+    if len(scope.model.unknowns) == 1:
+        return log_joint
+    if (family := confirmed(scope).get(op("|", subject, DATA))) is None:
+        raise UnknownError("the marginal posterior is not known yet")
+    return lambda inner: log_value(read_law(subject, family).density, inner)
+
+
+def _is_highest(objective: Callable[[Scope], Value], estimates: dict[Node, Value], scope: Scope) -> bool:
+    best = rivals = scope
+    chance = np.random.default_rng(0)
+    reach = np.resize(10.0 ** np.linspace(-4, 0.5, 10), _RIVALS)
+    for k, (unknown, value) in enumerate(estimates.items()):
+        domain, own = shapes_of(scope.model).domain(name_of(unknown)), evaluate(unknown, scope)
+        if isinstance(own, Matrix) != isinstance(value, Matrix) or not _lies_in(domain, value):
+            return False
+        moves = np.isin(np.arange(_RIVALS) // 10 % (len(estimates) + 1), (k, len(estimates)))  # Alone, or all together.
+        best, rivals = bind(unknown, value, best), bind(unknown, _near(domain, value, reach * moves, chance), rivals)
+    if not MP.isfinite(height := objective(best)):
+        raise UndefinedError
+    return not np.any(objective(rivals) > float(height) + 1e-11 * (1 + abs(float(height))))
+
+
+def _lies_in(domain: str, value: Value) -> bool:
+    if domain == "simplex":
+        return min(components(value)) >= 0 and abs(sum(components(value)) - 1) < 1e-9
+    return value.is_definite() if domain == "definite" else domain != "positive" or min(components(value)) > 0
+
+
+def _near(domain: str, value: Value, reach: Value, chance: np.random.Generator) -> Value:
+    """Rivals within the domain, at these distances."""
+    if not isinstance(value, Matrix):
+        return floats(value) + (abs(floats(value)) or 1) * reach * chance.normal(size=len(reach))
+    centre = value.floats
+    noise = reach[:, None, None] * chance.normal(size=(len(reach), *centre.shape))
+    if domain == "definite":
+        root = np.linalg.cholesky(centre) @ (np.eye(len(centre)) + noise)
+        return Matrix(root @ root.mT, SQUARE)
+    if domain == "simplex":
+        return Matrix((weights := np.abs(centre + noise)) / weights.sum(axis=1, keepdims=True), value.axes)
+    return Matrix(centre + (np.abs(centre).max() or 1) * noise, value.axes)

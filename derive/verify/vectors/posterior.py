@@ -1,0 +1,104 @@
+"""The joint density, and draws from the posterior.
+
+Laws that were confirmed earlier give the posterior exactly. Without them it is found by importance sampling.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from derive.model.law import Law, read_law
+from derive.model.model import name_of, next_draw
+from derive.notation.tree import DATA, Node, Op, Sym, args_of, both, head_of, names, op, operands, split_condition
+from derive.notation.vocabulary import FAMILIES
+from derive.verify.arithmetic import MP, UnknownError, Value, apply
+from derive.verify.evaluate import FORMS, VECTOR_FORMS, bind, evaluate, register
+from derive.verify.quantities import density_of, unknown_priors
+from derive.verify.scope import Scope
+from derive.verify.vectors.forms import log_value
+from derive.verify.vectors.importance import weighted_draws
+from derive.verify.vectors.simulation import Source, simulate
+
+_DRAWS_FOR_EVIDENCE = 8192
+
+
+def confirmed(scope: Scope) -> dict[Node, Node]:
+    """The `term | condition` of each law that was confirmed, with its family, oldest first."""
+    keys = (key for key in scope.definitions if head_of(key) == "~")
+    return {args_of(key)[0]: scope.definitions[key] for key in keys if head_of(scope.definitions[key]) in FAMILIES}
+
+
+def chain(scope: Scope) -> list[Law]:
+    """The first law confirmed of each unknown given the data. Each may depend on the unknowns after it."""
+    laws: dict[Node, Law] = {}
+    for left, family in confirmed(scope).items():
+        variable, condition = split_condition(left)
+        if variable in scope.model.unknowns and DATA in operands(condition, "and") and variable not in laws:
+            laws[variable] = read_law(variable, family)
+    return list(laws.values())
+
+
+@register(FORMS, "log_of")
+def _log_of(node: Op, scope: Scope) -> Value:
+    return log_value(node.args[0], scope)
+
+
+@register(VECTOR_FORMS, "loglik")
+def _loglik(node: Op, scope: Scope) -> Value:
+    return apply("+", *(evaluate(op("sum", op("log_of", law.density)), scope) for law in scope.model.observed))
+
+
+def log_joint(scope: Scope, without: list[Law] | None = None) -> Value:
+    """The log of the prior times the likelihood. Dividing by an unknown's posterior integrates that unknown out."""
+    priors = (log_value(law.density, scope) for law in unknown_priors(scope.model))
+    divisors = (-log_value(law.density, scope) for law in without or ())
+    return apply("+", evaluate(op("loglik"), scope), *priors, *divisors)
+
+
+def posterior_draws(scope: Scope, source: Source, held: set[str]) -> tuple[Scope, Any]:
+    """The scope with a batch of values for each unknown that is not held, and their weights."""
+    free = [unknown for unknown in scope.model.unknowns if name_of(unknown) not in held]
+    if {law.variable for law in chain(scope)[: len(free)]} != set(free):
+        scope, log_weights = weighted_draws(log_joint, free, scope, source)
+        return scope, np.exp(log_weights - log_weights.max())
+    for law in reversed(chain(scope)[: len(free)]):
+        scope = bind(law.variable, simulate(law, scope, source), scope)
+    return scope, 1.0
+
+
+@register(VECTOR_FORMS, "evidence")
+def _evidence(node: Op, scope: Scope) -> Value:
+    if len(laws := chain(scope)) == len(scope.model.unknowns):
+        return apply("exp", log_joint(scope, laws))
+    unknown = set(map(name_of, scope.model.unknowns))
+    constants = tuple(scope.values.get(name) for name in scope.model.symbols if name not in unknown)
+    if (key := ("evidence", constants)) not in scope.memory:
+        scope.memory[key] = weighted_draws(log_joint, scope.model.unknowns, scope, Source(_DRAWS_FOR_EVIDENCE))[1]
+    top = scope.memory[key].max()
+    return Source(_DRAWS_FOR_EVIDENCE).average(np.exp(scope.memory[key] - top), 1.0, scope)[0] * MP.exp(top)
+
+
+@register(VECTOR_FORMS, "posterior")
+def _posterior(node: Op, scope: Scope) -> Value:
+    if set(node.args) == set(scope.model.unknowns):
+        return apply("/", apply("exp", log_joint(scope)), evaluate(op("evidence"), scope))
+    if len(node.args) > 1:
+        raise UnknownError("the marginal posterior of several unknowns has no numerical meaning")
+    return _confirmed_density(node.args[0], scope)
+
+
+@register(VECTOR_FORMS, "predictive")
+def _predictive(node: Op, scope: Scope) -> Value:
+    new = next_draw(name_of(node).removesuffix("_new"))
+    if op("|", new, DATA) in confirmed(scope):
+        return _confirmed_density(new, scope)
+    fixed = Sym("_new")
+    return evaluate(
+        op("E", op("|", op("at", op("pdf", new), new, fixed), DATA)), bind(fixed, evaluate(new, scope), scope)
+    )
+
+
+def _confirmed_density(variable: Node, scope: Scope) -> Value:
+    if (family := confirmed(scope).get(op("|", variable, both(DATA)))) is None:
+        raise UnknownError(f"the law of `{names(variable)[0]}` given the data is not known yet")
+    return evaluate(density_of(read_law(variable, family)), scope)

@@ -1,0 +1,140 @@
+"""Seeded draws from a family, many at once, and averages over them with their standard errors."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from derive.model.law import Law
+from derive.notation.text import show
+from derive.notation.tree import op
+from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, floats
+from derive.verify.evaluate import evaluate
+from derive.verify.scope import Scope
+from derive.verify.vectors.matrix import COLUMN, Matrix
+
+_BLOCKS = 16
+_ROUNDING = 1e-11
+
+
+class Source:
+    """Draws come in independent blocks, whose spread gives the error of an average.
+
+    Within a block the normal draws have exactly the right moments up to the third, so that the mean and the covariance
+    of anything Gaussian come out exact.
+    """
+
+    def __init__(self, count: int) -> None:
+        self.count, self.chance = count, np.random.default_rng(0)
+        self._basis = np.empty((_BLOCKS, count // _BLOCKS // 2, 0))
+
+    def normal(self, width: int) -> Any:
+        blocks, half, used = self._basis.shape
+        fresh = self.chance.standard_normal((blocks, half, width))
+        if used + width < half / 4:
+            fresh -= self._basis @ (self._basis.mT @ fresh)
+            fresh = fresh @ np.linalg.inv(np.linalg.cholesky(fresh.mT @ fresh)).mT
+            self._basis = np.concatenate([self._basis, fresh], axis=2)
+            fresh = fresh * np.sqrt(half)
+        return np.concatenate([fresh, -fresh], axis=1).reshape(self.count, width)
+
+    def gamma(self, shape: Any) -> Any:
+        return self.chance.standard_gamma(shape, (self.count, *np.shape(shape)[1:]))
+
+    def average(self, value: Value, weights: Any, scope: Scope) -> tuple[Value, float]:
+        """The weighted mean of a batch, and its error as a share of its size."""
+        entries = value.floats if isinstance(value, Matrix) else np.asarray(floats(value), float)[..., None, None]
+        weights = np.broadcast_to(weights, self.count).reshape(_BLOCKS, -1, 1, 1)
+        entries = np.broadcast_to(entries, (self.count, *entries.shape[-2:])).reshape(_BLOCKS, -1, *entries.shape[-2:])
+        totals, shares = np.where(weights > 0, entries * weights, 0).sum(axis=1), weights.sum(axis=1)
+        mean = totals.sum(axis=0) / shares.sum()
+        if not np.isfinite(mean).all():
+            raise UndefinedError
+        error = 1.3 * np.max(np.std((totals - shares * mean) / shares.mean(), axis=0, ddof=1)) / np.sqrt(_BLOCKS)
+        size = np.abs(mean).max()
+        if set(np.unique(entries[:, :8])) <= {0.0, 1.0}:  # An event that was never seen may still happen.
+            error = max(error, 1 / self.count)
+        scope.doubt.sampled |= bool(error > _ROUNDING * size)
+        error = max(error, _ROUNDING * np.abs(entries[:, :8]).max())
+        blurred = np.frompyfunc(lambda entry: scope.doubt.blur(MP.mpf(entry), error), 1, 1)(mean)
+        return Matrix(blurred, value.axes) if isinstance(value, Matrix) else blurred[0, 0], error / (size or 1)
+
+
+Arguments = dict[str, Any]
+
+
+def _root(arguments: Arguments) -> Any:
+    """A matrix that turns white noise into noise of the stated spread."""
+    if "precision" in arguments:
+        return np.linalg.inv(np.linalg.cholesky(arguments["precision"])).mT
+    return np.linalg.cholesky(arguments["cov" if "cov" in arguments else "scale"])
+
+
+def _noise(source: Source, arguments: Arguments) -> Any:
+    root = _root(arguments)
+    return root @ source.normal(root.shape[-1])[..., None]
+
+
+def _wishart(source: Source, df: Any, root: Any) -> Any:
+    """Bartlett's triangle."""
+    size = root.shape[-1]
+    triangle = np.zeros((source.count, size, size))
+    triangle[:, *np.tril_indices(size, -1)] = source.normal(size * (size - 1) // 2)
+    triangle[:, *np.diag_indices(size)] = np.sqrt(2 * source.gamma((np.reshape(df, (-1, 1)) - np.arange(size)) / 2))
+    return (factor := root @ triangle) @ factor.mT
+
+
+def _dirichlet(source: Source, a: Arguments) -> Matrix:
+    weights = source.gamma(a["alpha"].reshape(-1, *a["alpha"].shape[-2:]))
+    return Matrix(weights / weights.sum(axis=1, keepdims=True), COLUMN)
+
+
+def _counts(source: Source, trials: Any, chances: Any) -> Any:
+    chances = np.broadcast_to(chances[..., 0], (source.count, chances.shape[-2]))
+    return source.chance.multinomial(np.int64(trials), chances / chances.sum(axis=1, keepdims=True)).astype(float)
+
+
+def _student(source: Source, a: Arguments) -> Matrix:
+    stretch = np.sqrt(a["df"] / 2 / source.gamma(a["df"] / 2))
+    return Matrix(a["loc"] + _noise(source, a) * stretch[:, None, None], COLUMN)
+
+
+def _deviation(a: Arguments) -> Any:
+    return a["sd"] if "sd" in a else np.sqrt(a["var"] if "var" in a else 1 / a["precision"])
+
+
+_SAMPLERS: dict[str, Callable[[Source, Arguments], Value]] = {
+    "MvNormal": lambda source, a: Matrix(a["mu"] + _noise(source, a), COLUMN),
+    "MvStudentT": _student,
+    "Wishart": lambda source, a: Matrix(_wishart(source, a["df"], _root(a))),
+    "InvWishart": lambda source, a: Matrix(np.linalg.inv(_wishart(source, a["df"], _root({"precision": a["scale"]})))),
+    "Dirichlet": _dirichlet,
+    "Multinomial": lambda source, a: Matrix(_counts(source, a["m"], a["p"])[..., None], COLUMN),
+    "Categorical": lambda source, a: 1.0 + _counts(source, 1, a["p"]).argmax(axis=1),
+    "Normal": lambda source, a: a["mu"] + _deviation(a) * source.normal(1)[:, 0],
+    "Gamma": lambda source, a: source.gamma(a["shape"]) * (a["scale"] if "scale" in a else 1 / a["rate"]),
+    "InvGamma": lambda source, a: a["scale"] / source.gamma(a["shape"]),
+}
+
+
+def simulate(law: Law, scope: Scope, source: Source) -> Value:
+    """A batch of draws. The law's parameters may be batches too."""
+    if law.name not in _SAMPLERS:
+        raise UnknownError(f"`{show(law.written)}` cannot be simulated")
+    arguments = {name: evaluate(argument, scope) for name, argument in law.arguments.items()}
+    if law.name in ("MvNormal", "MvStudentT", "Wishart", "InvWishart", "Dirichlet"):
+        size = _size(law, arguments, scope)
+        arguments = {name: v.resized(size) if isinstance(v, Matrix) else v for name, v in arguments.items()}
+        if "alpha" in arguments:
+            arguments["alpha"] = Matrix(np.zeros((size, 1)), COLUMN) + arguments["alpha"]
+    try:
+        return _SAMPLERS[law.name](
+            source, {k: v.floats if isinstance(v, Matrix) else floats(v) for k, v in arguments.items()}
+        )
+    except (np.linalg.LinAlgError, ValueError) as error:
+        raise UndefinedError from error
+
+
+def _size(law: Law, arguments: Arguments, scope: Scope) -> int:
+    sizes = [value.size for value in arguments.values() if isinstance(value, Matrix) and not value.elastic]
+    return sizes[0] if sizes else int(evaluate(op("dim", law.variable), scope))
