@@ -5,6 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -30,12 +31,18 @@ def read_given(model: Model, given: Mapping[str, object]) -> Model:
             values |= _assignment(key, value)
         elif isinstance(key, Sym):
             arrays[key.name] = _coded(key.name, value, model)
+        elif model.is_multivariate and value.dtype.kind == "f":
+            values |= _assignment(key, _listed(value.tolist()))
         else:
             raise InputError(f"`{text}` takes one value, not an array.")
     for name, array in arrays.items():
         if name in model.sizes:
             _fix_size(values, model.sizes[name], name, len(array))
     return replace(model, values=values, arrays=arrays, whole=model.whole | _counts(model, values))
+
+
+def _listed(entries: list[Any] | float) -> Node:
+    return Op("list", tuple(map(_listed, entries))) if isinstance(entries, list) else parse(repr(entries))
 
 
 def _counts(model: Model, values: dict[Node, Node]) -> set[str]:

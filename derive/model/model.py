@@ -48,7 +48,7 @@ class Model:
 
     @cached_property
     def is_multivariate(self) -> bool:
-        families = {family.name for family in VECTOR_FAMILIES}
+        families = {"transpose", *(family.name for family in VECTOR_FAMILIES)}
         return any(head_of(part) in families for law in self.laws.values() for part in walk(law.written))
 
     def covariates(self, law: Law) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ FUNCTIONS: dict[str, Container[int]] = {
     **dict.fromkeys(("exp", "log", "sqrt", "abs", "floor", "ceil", "sign", "factorial", "Gamma"), (1,)),
     **dict.fromkeys(("digamma", "trigamma", "erf", "erfc", "Phi", "PhiInv", "indicator"), (1,)),
     **dict.fromkeys(("sin", "cos", "tan", "atan", "asin", "sinh", "cosh", "tanh"), (1,)),
-    **dict.fromkeys(("inv", "det", "trace", "norm", "diag"), (1,)),
+    **dict.fromkeys(("inv", "det", "trace", "norm", "diag", "dim"), (1,)),
     **dict.fromkeys(("binomial", "B", "GammaP", "MvGamma", "polygamma"), (2,)),
     "BetaI": (3,),
     "max": MANY,
@@ -27,6 +27,7 @@ BINDERS: dict[str, Container[int]] = {
     "sum": (1, 4),
     "prod": (1, 4),
     "integral": (4,),
+    "vector": (4,),  # vector(body, k, 1, K) has the body as its k-th component, or row.
     "between": (4,),
     "at": (3,),
     "limit": (3,),
@@ -58,6 +59,7 @@ CALLABLE: dict[str, Container[int]] = {
     **QUESTIONS,
     **dict.fromkeys(FAMILIES, range(10_000)),
     "diff": (2, 3),  # diff(body, variable, order)
+    "draw": (2,),  # draw(x, k) is the k-th draw of a sample of vectors, whose x[k] is a component
     "order": (2,),  # order(x, k) is the k-th smallest draw
 }
 

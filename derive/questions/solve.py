@@ -11,6 +11,7 @@ from derive.notation.vocabulary import QUESTIONS
 from derive.questions.deadline import OutOfTime, deadline
 from derive.questions.numbers import with_numbers
 from derive.questions.registry import answer, resolve
+from derive.questions.vectors.finish import with_arrays
 from derive.questions.work import Result, Work
 from derive.steps import Derivation, Step
 from derive.verify.derivation import verified
@@ -30,7 +31,8 @@ def solve(model: Model, question: Node, options: Mapping[str, object] | None = N
 
 def _attempt(work: Work, question: Node) -> Derivation:
     work.reserve(question)
-    derivation = _or_cause(work, question, lambda: with_numbers(work, question, _result(work, question)))
+    finish = with_arrays if work.model.is_multivariate else with_numbers
+    derivation = _or_cause(work, question, lambda: finish(work, question, _result(work, question)))
     steps: list[Step] = []
 
     def confirmed() -> Derivation:

@@ -12,6 +12,7 @@ from derive.model.support import literal
 from derive.notation.text import show
 from derive.notation.tree import Node, Sym, both, is_statistic, names, op, operands, walk
 from derive.questions.typed_densities import with_valid_ranges
+from derive.questions.vectors.soundness import sound_vectors
 from derive.questions.work import Work
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value
 from derive.verify.evaluate import evaluate
@@ -22,9 +23,9 @@ def sound(model: Model) -> Model:
     """The model, with the ranges that its typed densities imply. Raises `InputError` if it cannot be."""
     scope = Scope(model, {}, {}, {key: value for key, value in model.values.items() if isinstance(key, Sym)})
     with np.errstate(all="ignore"):
-        _check_parameters(model, scope)
         if model.is_multivariate:
-            return model
+            return sound_vectors(model)
+        _check_parameters(model, scope)
         for law in model.observed:
             _check_data(model, law, scope)
     if any(is_statistic(part) for key in model.values for part in walk(key)):

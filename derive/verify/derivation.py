@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from derive.errors import UnsolvedError
 from derive.model.model import Model
 from derive.notation.text import show
-from derive.notation.tree import Node, head_of
+from derive.notation.tree import Node, head_of, op
 from derive.steps import Claim, Step
 from derive.verify.characterise import TESTS
 from derive.verify.judge import Judge, Verdict
@@ -45,6 +45,8 @@ def verified(model: Model, lines: Iterable[Step | Checkpoint], conditions: tuple
             raise RejectedError(f"The line `{show(claim.left)} {claim.relation} {show(claim.right)}` {cause}.")
         if claim.relation == "=" and not (claim.when or claim.at):
             confirmed.add((claim.left, claim.right))
+        if claim.relation == "~" and model.is_multivariate:
+            definitions[op("~", claim.left)] = claim.right  # Later lines may draw from this law.
         is_estimate = head_of(claim.left) in TESTS and claim.relation == "=" and not claim.when
         if isinstance(line, Checkpoint) or is_estimate:
             definitions.setdefault(claim.left, claim.right)

@@ -17,6 +17,7 @@ F = TypeVar("F")
 
 STATISTIC = "statistic"  # The key of every form that runs over the sample.
 FORMS: dict[str, Form] = {}  # Evaluated by a function that sees the formula.
+VECTOR_FORMS: dict[str, Form] = {}  # In a model of vectors, these go before the other forms and meanings.
 MEANINGS: dict[str, Meaning] = {}  # Stand for another formula.
 BINDINGS: dict[str, Callable[[Op, Value, Scope], Scope]] = {}  # How to give a value to `theta[k]` and the like.
 _CONSTANTS = {"pi": MP.pi, "e": MP.e, "oo": MP.inf, "EulerGamma": MP.euler}
@@ -39,7 +40,12 @@ def meaning(node: Node, scope: Scope) -> Node | None:
             return Op("sqrt", (node**2,))
     if node in scope.definitions:
         return scope.definitions[node]
-    return MEANINGS[node.head](node, scope) if isinstance(node, Op) and node.head in MEANINGS else None
+    has_meaning = isinstance(node, Op) and node.head in MEANINGS and not _vector_form(node, scope)
+    return MEANINGS[node.head](node, scope) if isinstance(node, Op) and has_meaning else None
+
+
+def _vector_form(node: Op, scope: Scope) -> Form | None:
+    return VECTOR_FORMS.get(node.head) if scope.model.is_multivariate else None
 
 
 def evaluate(node: Node, scope: Scope) -> Value:
@@ -50,7 +56,7 @@ def evaluate(node: Node, scope: Scope) -> Value:
     if isinstance(node, Sym):
         return _named(node.name, scope)
     assert isinstance(node, Op)
-    if form := FORMS.get(STATISTIC if is_statistic(node) else node.head):
+    if form := _vector_form(node, scope) or FORMS.get(STATISTIC if is_statistic(node) else node.head):
         return form(node, scope)
     if node.head not in EXACT:
         raise UnknownError(f"`{show(node)}` has no numerical meaning")
