@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--detail", choices=("result", "key", "all"), default="all", help="how many steps to show")
     parser.add_argument("--no-logs", action="store_true", help="maximise the likelihood itself, by the product rule")
+    parser.add_argument("--no-figures", action="store_true", help="leave out the figures")
     parser.add_argument("--fragment", action="store_true", help="leave out the preamble, for \\input")
     parser.add_argument("--templates", type=Path, metavar="DIR", help="templates to use in place of the built-in ones")
 
@@ -40,6 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     solution = solve(arguments.problem, arguments.ask, read_given(arguments.given), logs=not arguments.no_logs)
     options = {"detail": arguments.detail, "fragment": arguments.fragment, "templates": arguments.templates}
+    options["figures"] = not arguments.no_figures
     if arguments.output:
         solution.write(arguments.output, **options)
     if arguments.format or not arguments.output:

@@ -3,7 +3,6 @@
 import math
 import random
 from collections.abc import Iterable, Iterator, Mapping
-from fractions import Fraction
 
 from derive.model.law import Law
 from derive.model.model import Model, name_of, next_draw
@@ -12,10 +11,11 @@ from derive.notation.tree import Node, Sym, args_of, head_of, is_statistic, name
 from derive.notation.vocabulary import CONSTANTS
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, number
 from derive.verify.evaluate import evaluate, holds
+from derive.verify.proposals import some_real, some_whole
 from derive.verify.quantities import law_of
 from derive.verify.samples import LONGEST_EXACT, sample_of
 from derive.verify.scope import Sample, Scope
-from derive.verify.summaries import LONGEST_DRAWN, fit_weights
+from derive.verify.summaries import LONGEST_DRAWN, candidates, fit_weights
 
 _ATTEMPTS = 400
 
@@ -125,9 +125,9 @@ class Points:
         low, high = self._limits(Sym(name), (), scope)
         if Sym(name) in self.model.sizes.values():
             return max(chance.choice((2, 3, 3, 4, 5)), int(max(low, 0)) + chance.choice((1, 2, 3))) + int(reach / 3)
-        if name in self.model.whole:
-            return _whole(max(low + 1, 1) if high > max(low + 1, 1) else low, high, chance, reach)
-        return _real(low, high, chance, reach, 1 if self.simple else 3)
+        if name in self.model.whole or op("=", Sym(name), op("floor", Sym(name))) in self.conditions:
+            return some_whole(max(low + 1, 1) if high > max(low + 1, 1) else low, high, chance, reach)
+        return some_real(low, high, chance, reach, 1 if self.simple else 3)
 
     def draw(self, law: Law, scope: Scope, chance: random.Random, reach: float = 1.0) -> Value:
         if law.support.values:
@@ -136,8 +136,8 @@ class Points:
             return evaluate(chance.choice(law.atoms)[0], scope)
         low, high = self._limits(law.variable, [law.support], scope)
         if law.support.discrete:
-            return _whole(low, high, chance, reach)
-        return _real(low, high, chance, reach, 1 if self.simple else 3)
+            return some_whole(low, high, chance, reach)
+        return some_real(low, high, chance, reach, 1 if self.simple else 3)
 
     def moved(self, scope: Scope, variable: Node, chance: random.Random, reach: float = 1.0) -> Scope:
         """The point with one variable drawn anew. The caller checks that it is still allowed."""
@@ -178,7 +178,9 @@ class Points:
             return self._written_out(missing, min(int(count), 100 * LONGEST_EXACT), scope, chance, reach, misses)
         rows = [self._row(columns, scope, chance, reach * 3 ** chance.uniform(-1, 1)) for _ in range(4 + len(given))]
         if len(columns) == 1:
-            rows = [{columns[0]: value} for value in self._candidates(columns[0], rows, count, scope, chance)]
+            law, usual = self.model.laws[columns[0]], [row[columns[0]] for row in rows]
+            limits = self._limits(law.variable, [law.support], scope)
+            rows = [{columns[0]: value} for value in candidates(law, limits, usual, count, given, scope, chance)]
         return fit_weights({name: [row[name] for row in rows] for name in columns}, count, given, scope)
 
     def _written_out(
@@ -192,69 +194,9 @@ class Points:
             raise UndefinedError  # Too special to tell formulas apart.
         return scope.resampled(samples)
 
-    def _candidates(
-        self, name: str, rows: list[dict[str, Value]], count: Value, scope: Scope, chance: random.Random
-    ) -> list[Value]:
-        """Values that weights can mix into the given statistics: some near the mean, and the ends."""
-        law, x = self.model.laws[name], Sym(name)
-        if law.support.values:
-            return [evaluate(value, scope) for value in law.support.values]
-        known = {
-            head: float(evaluate(self.statistics[op(head, x)], scope))
-            for head in ("sum", "mean", "min", "max")
-            if op(head, x) in self.statistics
-        }
-        low, high = self._limits(x, [law.support], scope)
-        ends = [evaluate(self.statistics[op(end, x)], scope) for end in ("min", "max") if end in known]
-        low, high = known.get("min", low), known.get("max", high)
-        centre = known.get("mean", known["sum"] / float(count) if "sum" in known else float(rows[0][name]))
-        width = 10 ** chance.uniform(-1.5, 1) * max(abs(centre) ** chance.random(), 0.1)
-        near = [centre + width * offset * chance.uniform(0.7, 1.3) for offset in (-3, -1, -0.1, 0.1, 1, 3)]
-        if law.support.discrete:
-            near = [*map(round, near), math.floor(centre), math.ceil(centre), low, *(row[name] for row in rows)]
-            values = [Fraction(v) for v in near if low <= v <= high and math.isfinite(v)]
-        else:
-            near = [
-                low + (centre - low) * chance.random()
-                if v <= low
-                else high - (high - centre) * chance.random()
-                if v >= high
-                else v
-                for v in near
-            ]
-            values = [Fraction(v) for v in near if low < v < high]
-        atoms = [evaluate(value, scope) for value, _ in law.atoms]
-        if not (candidates := list(dict.fromkeys(map(number, [*values, *ends, *atoms])))):
-            raise UndefinedError
-        return candidates
-
 
 def _known(bound: Node, scope: Scope, otherwise: float) -> float:
     try:
         return float(evaluate(bound, scope))
     except (UndefinedError, UnknownError, TypeError):
         return otherwise
-
-
-def _whole(low: float, high: float, chance: random.Random, reach: float) -> int:
-    span = 5 * max(reach, 1)
-    low = low if low > -math.inf else min(high, 3) - span
-    if math.ceil(low) > high:
-        raise UndefinedError
-    return chance.randint(math.ceil(low), math.floor(min(high, low + span)))
-
-
-def _real(low: float, high: float, chance: random.Random, reach: float, places: int) -> Fraction:
-    if not low < high:
-        raise UndefinedError
-    gap = reach * chance.uniform(0.6, 4)
-    if math.isfinite(low) and math.isfinite(high):
-        value = low + (high - low) * chance.uniform(0.1, 0.9)
-    elif math.isfinite(low) or math.isfinite(high):
-        value = low + gap if math.isfinite(low) else high - gap
-    else:
-        value = reach * (chance.uniform(0.1, 3) if chance.random() < 0.75 else -chance.uniform(0.1, 2))
-    for digits in range(places - 1, 18):
-        if low < (rounded := Fraction(round(value * 10**digits), 10**digits)) < high and rounded not in (0, 1)[:places]:
-            return rounded
-    raise UndefinedError

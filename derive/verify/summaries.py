@@ -1,16 +1,53 @@
 """A weighted sample that has the given statistics, for data that are known only by those."""
 
+import math
+import random
 from collections.abc import Mapping
 from fractions import Fraction
 
 import numpy as np
 
-from derive.notation.tree import Node
-from derive.verify.arithmetic import MP, UndefinedError, Value
+from derive.model.law import Law
+from derive.notation.tree import Node, op
+from derive.verify.arithmetic import MP, UndefinedError, Value, number
 from derive.verify.evaluate import evaluate
 from derive.verify.scope import Sample, Scope
 
 LONGEST_DRAWN = 40
+
+
+def candidates(
+    law: Law,
+    limits: tuple[float, float],
+    usual: list[Value],
+    size: Value,
+    given: Mapping[Node, Node],
+    scope: Scope,
+    chance: random.Random,
+) -> list[Value]:
+    """Draws that weights can mix into the given statistics: some round the mean, the extremes and the atoms."""
+    if law.support.values:
+        return [evaluate(value, scope) for value in law.support.values]
+    known = {
+        head: evaluate(given[op(head, law.variable)], scope)
+        for head in ("sum", "mean", "min", "max")
+        if op(head, law.variable) in given
+    }
+    low, high = float(known.get("min", limits[0])), float(known.get("max", limits[1]))
+    centre = float(known.get("mean", known["sum"] / size if "sum" in known else usual[0]))
+    width = 10 ** chance.uniform(-1.5, 1) * max(abs(centre) ** chance.random(), 0.1)
+    near = [centre + width * offset * chance.uniform(0.7, 1.3) for offset in (-3, -1, -0.1, 0.1, 1, 3)]
+    if law.support.discrete:
+        near = [*map(round, near), math.floor(centre), math.ceil(centre), low, *usual]
+        inside = [value for value in near if low <= value <= high and math.isfinite(value)]
+    else:
+        clipped = (min(max(value, low), high) for value in near)
+        pulled_in = (centre + (value - centre) * chance.uniform(0.3, 1) for value in clipped)
+        inside = [value for value in pulled_in if low < value < high]
+    special = [*(known[end] for end in ("min", "max") if end in known), *(evaluate(v, scope) for v, _ in law.atoms)]
+    if not (inside or special):
+        raise UndefinedError
+    return list(dict.fromkeys([*map(number, inside), *special]))
 
 
 def fit_weights(draws: Mapping[str, list[Value]], size: Value, given: Mapping[Node, Node], scope: Scope) -> Scope:
