@@ -3,11 +3,9 @@
 import sympy as sp
 
 from derive.algebra.facts import Facts
-from derive.errors import UnsolvedError
+from derive.algebra.integrate import closed
 
 
 def worked_out(expr: sp.Expr, facts: Facts) -> sp.Expr:
-    """The expression with each `Integral` and `Sum` in closed form."""
-    if expr.has(sp.Integral, sp.Sum):
-        raise UnsolvedError("An integral or a sum could not be worked out.")
-    return expr
+    """The expression with each `Integral` and `Sum` in closed form, where they converge."""
+    return closed(expr, facts).value if expr.has(sp.Integral, sp.Sum) else expr

@@ -1,0 +1,136 @@
+"""Gamma functions, factorials, binomial coefficients and B, which cancel by `Gamma(z + 1) = z Gamma(z)`.
+
+All are built through the notation's guards, so that no huge factorial is ever worked out.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import combinations_with_replacement, permutations
+from operator import is_
+
+import sympy as sp
+
+from derive.notation.to_sympy import FUNCTIONS
+
+KINDS = (sp.gamma, sp.factorial, sp.binomial, sp.beta)
+_LONGEST_STEP = 8  # The most factors that a ratio of two Gamma functions is written out into.
+
+gamma, beta, factorial, binomial = (FUNCTIONS[name] for name in ("Gamma", "B", "factorial", "binomial"))
+Powers = dict[sp.Expr, int]  # The argument of each Gamma function, with its power.
+
+
+def arguments(function: sp.Expr) -> list[tuple[sp.Expr, int]]:
+    """One of the `KINDS` as a product of powers of Gamma functions."""
+    a, b = (sp.expand_mul(arg, deep=False) for arg in (function.args[0], function.args[-1]))
+    if isinstance(function, sp.beta):
+        return [(a, 1), (b, 1), (a + b, -1)]
+    if isinstance(function, sp.binomial):
+        return [(a + 1, 1), (b + 1, -1), (a - b + 1, -1)]
+    return [(a + int(isinstance(function, sp.factorial)), 1)]
+
+
+def separated(product: sp.Expr) -> tuple[sp.Expr, Powers]:
+    """The other factors of a product, and its Gamma functions."""
+    rest, powers = [], Counter[sp.Expr]()
+    for factor in sp.Mul.make_args(product):
+        base, exponent = factor.as_base_exp()
+        if isinstance(base, KINDS) and exponent.is_Integer:
+            for argument, power in arguments(base):
+                powers[argument] += power * int(exponent)
+        else:
+            rest.append(factor)
+    return sp.Mul(*rest), {argument: power for argument, power in powers.items() if power}
+
+
+def rising(start: sp.Expr, count: int) -> sp.Expr:
+    """`Gamma(start + count)/Gamma(start)`."""
+    return sp.Mul(*(start + k for k in range(count))) if count >= 0 else 1 / rising(start + count, -count)
+
+
+def _is_near(gap: sp.Expr) -> bool:
+    return bool(gap.is_Integer and abs(gap) <= _LONGEST_STEP)
+
+
+def cancelled(product: sp.Expr) -> sp.Expr:
+    """The product with Gamma functions above and below that differ by a few steps divided out."""
+    rest, powers = separated(product)
+    before = sum(
+        len(arguments(base)) * abs(exponent)
+        for base, exponent in (factor.as_base_exp() for factor in sp.Mul.make_args(product))
+        if isinstance(base, KINDS) and exponent.is_Integer
+    )
+    pairs = [(top, bottom) for top, bottom in permutations(powers, 2) if _is_near(top - bottom)]
+    for top, bottom in sorted(pairs, key=lambda pair: abs(pair[0] - pair[1])):
+        if (count := min(powers[top], -powers[bottom])) > 0:
+            rest *= rising(bottom, int(top - bottom)) ** count
+            powers[top], powers[bottom] = powers[top] - count, powers[bottom] + count
+    rest = _absorb(rest, powers)
+    return product if sum(map(abs, powers.values())) == before and not _absorbs(product) else rest * joined(powers)
+
+
+def _absorbs(product: sp.Expr) -> bool:
+    rest, powers = separated(product)
+    return not product.has(sp.beta, sp.binomial) and _absorb(rest, powers) != rest
+
+
+def _absorb(rest: sp.Expr, powers: Powers) -> sp.Expr:
+    """`Gamma(z + 1)/z` is `Gamma(z)`, and `(z + 1) z!` is `(z + 1)!`."""
+    for argument, power in list(powers.items()):
+        factors = rest.as_powers_dict()
+        if abs(power) != 1 or argument.is_number:
+            continue
+        if factors.get(argument) == power and argument.is_integer:
+            rest, moved = rest / argument**power, argument + 1
+        elif factors.get(argument - 1) == -power and (argument - 1).is_positive:
+            rest, moved = rest * (argument - 1) ** power, argument - 1
+        else:
+            continue
+        powers[argument], powers[moved] = 0, powers.get(moved, 0) + power
+    return rest
+
+
+def joined(powers: Powers) -> sp.Expr:
+    """Gamma functions as a product, with binomial coefficients and B where three of them make one."""
+    left, product = {argument: power for argument, power in powers.items() if power}, sp.S.One
+    for sign, whole in ((-1, True), (1, True), (1, False), (-1, False)):
+        for a, b in combinations_with_replacement(sorted(left, key=sp.default_sort_key), 2):
+            total = a + b - int(whole)
+            if (whole and not (a.is_integer or b.is_integer)) or a.is_number or b.is_number:
+                continue
+            while sign * left[a] > (a == b) and sign * left[b] > 0 and sign * left.get(total, 0) < 0:
+                lower = min((c for c in (a, b) if c.is_integer), key=lambda c: len(c.args), default=a)
+                product *= binomial(total - 1, lower - 1) ** -sign if whole else beta(a, b) ** sign
+                for argument, change in ((a, -sign), (b, -sign), (total, sign)):
+                    left[argument] += change
+    return product * sp.Mul(*(_single(argument) ** power for argument, power in left.items() if power))
+
+
+def _single(argument: sp.Expr) -> sp.Expr:
+    counts = argument.is_integer and (argument - 1).is_nonnegative
+    return factorial(argument - 1) if counts else gamma(argument)
+
+
+def aligned(functions: Iterable[sp.Expr]) -> dict[sp.Expr, sp.Expr]:
+    """Each function as a multiple of the lowest one of its kind that is a few steps away, so that terms can be added."""
+    lowest: list[sp.Expr] = []
+    multiples = {}
+    for function in sorted(functions, key=lambda f: (sum(arg.as_coeff_Add()[0] for arg in f.args), str(f))):
+        for other in lowest:
+            if type(other) is type(function) and not (ratio := cancelled(function / other)).has(*KINDS):
+                multiples[function] = ratio * other
+                break
+        else:
+            lowest.append(function)
+    return multiples
+
+
+_GUARDED = {sp.gamma: gamma, sp.beta: beta, sp.factorial: factorial, sp.binomial: binomial, sp.Pow: FUNCTIONS["^"]}
+_GUARDED[sp.polygamma] = FUNCTIONS["polygamma"]
+
+
+def put(expr: sp.Expr, values: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
+    """As `xreplace`, but huge factorials and powers stay as they are written."""
+    if expr in values:
+        return values[expr]
+    args = [put(arg, values) for arg in expr.args]
+    return expr if all(map(is_, args, expr.args)) else _GUARDED.get(type(expr), expr.func)(*args)

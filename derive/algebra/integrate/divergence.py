@@ -1,0 +1,53 @@
+"""Proof that an integral or a series diverges, by comparison with a power near an end or a pole."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from derive.algebra.asymptotics import Asymptotics, Leading, T, UndecidedError, approach
+from derive.algebra.span import Span
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.notation.from_sympy import written
+from derive.notation.text import show
+
+
+class DivergenceError(NoAnswerError):
+    """An integral or a series has been shown not to converge absolutely."""
+
+
+def refuse_divergent(body: sp.Expr, span: Span) -> None:
+    asymptotics = Asymptotics(span.facts)
+    for point, side in _suspects(body, span):
+        try:
+            term = asymptotics.leading(body.xreplace({span.x: approach(point, side)}))
+            if _diverges(term if point.is_infinite else term * asymptotics.leading(T**-2), asymptotics):
+                raise DivergenceError(_reason(term, point, side, span))
+        except (UndecidedError, UnsolvedError):
+            continue
+
+
+def _suspects(body: sp.Expr, span: Span) -> Iterator[tuple[sp.Expr, int]]:
+    yield from ((end, side) for end, side in ((span.high, -1), (span.low, 1)) if end.is_infinite or not span.discrete)
+    for power in sorted(body.atoms(sp.Pow), key=sp.default_sort_key):
+        base = power.base.args[0] if isinstance(power.base, sp.Abs) else power.base
+        if not span.discrete and (line := span.line(base)) is not None:
+            pole = -line[1] / line[0]
+            if all(end.is_infinite or span.facts.holds(s * (pole - end) > 0) for end, s in zip(span.ends, (1, -1), strict=True)):
+                yield from ((pole, 1), (pole, -1))
+
+
+def _diverges(term: Leading, asymptotics: Asymptotics) -> bool:
+    if term.coefficient == 0 or term.growth:
+        return asymptotics.trend(term) > 0
+    signs = asymptotics.facts.signs(term.power + 1)
+    return -1 not in signs and (0 not in signs or asymptotics.facts.sign(term.logs + 1) in (0, 1))
+
+
+def _reason(term: Leading, point: sp.Expr, side: int, span: Span) -> str:
+    kind, what = ("sum", "terms") if span.discrete else ("integral", "integrand")
+    where = f"The {kind} over `{span.x.name}` diverges: as `{span.x.name}` tends to `{show(written(point))}`"
+    if term.growth:
+        return f"{where}, there is no bound on the {what}."
+    size = sp.sign(point) * span.x if point.is_infinite else 1 / (side * (span.x - point))
+    order = show(written(size**term.power * sp.log(size) ** term.logs))
+    return f"{where}, the size of the {what} is that of `{order}`."

@@ -1,0 +1,92 @@
+"""The classical series: exponential, binomial, logarithmic, Vandermonde's and Gauss's."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import sympy as sp
+
+from derive.algebra import gammas
+from derive.algebra.facts import Facts
+from derive.algebra.tidy import tidy
+from derive.notation.special import BetaI, GammaP
+
+_FEW_TERMS = 4  # Up to so many first terms are written out, and not put as an incomplete function.
+Offsets = tuple[sp.Expr, ...]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`ratio^j`, with `Gamma(a + j)` above and below the line, and `Gamma(a - j)` likewise."""
+
+    ratio: sp.Expr
+    above: Offsets = ()
+    below: Offsets = ()
+    falling_above: Offsets = ()
+    falling_below: Offsets = ()
+
+    def shifted(self, step: sp.Expr) -> Shape:
+        rising = (tuple(a + step for a in side) for side in (self.above, self.below))
+        falling = (tuple(a - step for a in side) for side in (self.falling_above, self.falling_below))
+        return Shape(self.ratio, *rising, *falling)
+
+    def term(self, j: sp.Expr) -> sp.Expr:
+        """With `j!` below, as in every series here."""
+        powers = Counter([*(a + j for a in self.above), *(a - j for a in self.falling_above)])
+        powers.subtract([j + 1, *(a + j for a in self.below), *(a - j for a in self.falling_below)])
+        return self.ratio**j * gammas.joined(dict(powers))
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    shape: Shape
+    total: sp.Expr  # From `first` to `last`.
+    conditions: tuple[sp.Basic, ...] = ()
+    tail: Callable[[sp.Expr], sp.Expr] | None = None  # The share of the terms from an index on, past the first.
+    last: sp.Expr = sp.oo
+    first: int = 0
+
+    def between(self, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr | None:
+        ends = [self._from(index, facts) for index in (low, high + 1)]
+        return None if ends[0] is None or ends[1] is None else ends[0] - ends[1]
+
+    def _from(self, index: sp.Expr, facts: Facts) -> sp.Expr | None:
+        if index == sp.oo or (self.last != sp.oo and facts.holds(index > self.last)):
+            return sp.S.Zero
+        if index.is_Integer and self.first <= index <= _FEW_TERMS and (self.last == sp.oo or index == 0 or facts.holds(index <= self.last + 1)):
+            return self.total - sp.Add(*(self.shape.term(sp.Integer(j)) for j in range(self.first, index)))
+        if self.tail is None:
+            return None
+        edges = [(1, index <= 0), (0, sp.false if self.last == sp.oo else index > self.last)]
+        edges = [(share, event) for share, event in edges if facts.holds(event) is not False]
+        return self.total * sp.Piecewise(*edges, (self.tail(index), True))
+
+
+def known_series(shape: Shape, facts: Facts) -> Series | None:
+    """The sum over `j` of `shape/j!`."""
+    z, gamma = shape.ratio, gammas.gamma
+    match shape.above, shape.below, shape.falling_above, shape.falling_below:
+        case (), (), (), ():
+            positive = facts.sign(z) == 1
+            return Series("exponential", shape, sp.exp(z), tail=(lambda j: GammaP(j, z)) if positive else None)
+        case (r,), (), (), () if r == 0:
+            return Series("logarithmic", shape, -sp.log(tidy(1 - z)), (z < 1, z > -1), first=1)
+        case (r,), (), (), ():
+            total = gamma(r) * tidy(1 - z) ** -r
+            return Series("negative_binomial", shape, total, (r > 0, z < 1, z > -1), lambda j: BetaI(z, j, r))
+        case (), (), (), (d,) if d.is_integer:
+            total, p = tidy(1 + z) ** (d - 1) / gammas.factorial(d - 1), tidy(z / (1 + z))
+            return Series("binomial", shape, total, (), lambda j: BetaI(p, j, d - j), d - 1)
+        case (a,), (), (c,), (d,) if z == 1 and d.is_integer:
+            total = gammas.beta(a, c - d + 1) * gamma(a + c) / gammas.factorial(d - 1)
+            return Series("vandermonde", shape, total, (a > 0, c - d + 1 > 0), last=d - 1)
+        case (), (b,), (), (c, d) if z == 1:
+            total = gamma(b + c + d - 2) / (gamma(c) * gamma(d) * gamma(b + c - 1) * gamma(b + d - 1))
+            return Series("vandermonde", shape, total, last=sp.Min(c, d) - 1)
+        case (a, b), (c,), (), () if z == 1:
+            total = gamma(a) * gamma(b) * gamma(c - a - b) / (gamma(c - a) * gamma(c - b))
+            return Series("gauss", shape, total, (c - a - b > 0,))
+    return None

@@ -1,0 +1,72 @@
+"""What a rule proposes, and what the search returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import sympy as sp
+
+from derive.algebra.kernel import Kernel
+
+
+class Between(sp.Function):  # type: ignore[misc]
+    """`Between(antiderivative, x, low, high)`. It appears only in moves."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """One line: what the whole equals after a rule. `details` are for the rule's sentence."""
+
+    rule: str
+    result: sp.Expr
+    details: Mapping[str, sp.Expr] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """What an integral equals under the conditions. The result may hold simpler integrals."""
+
+    rule: str
+    result: sp.Expr
+    conditions: tuple[sp.Basic, ...] = ()
+    details: Mapping[str, sp.Expr] = field(default_factory=dict)
+    before: Move | None = None  # A line on the way.
+    needs: sp.Expr = sp.S.Zero  # Further integrals that must converge.
+
+
+Rule = Callable[[Kernel], Iterator[Rewrite]]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Some moves, and then the integrals that they leave in `form`, each worked out."""
+
+    moves: tuple[Move, ...]
+    form: sp.Expr
+    parts: Mapping[sp.Expr, Integration]
+
+    def lines(self) -> Iterator[Move]:
+        """The parts advance side by side, and those that use the same rule share a line."""
+        yield from self.moves
+        waiting = {part: list(integration.moves) for part, integration in self.parts.items()}
+        state: dict[sp.Expr, sp.Expr] = {}
+        while any(waiting.values()):
+            rule = max(waiting.values(), key=len)[0].rule
+            made = {part: moves.pop(0) for part, moves in waiting.items() if moves and moves[0].rule == rule}
+            state |= {part: move.result for part, move in made.items()}
+            first, *others = (move.details for move in made.values())
+            yield Move(rule, self.form.xreplace(state), first if all(d == first for d in others) else {})
+
+
+@dataclass(frozen=True)
+class Integration:
+    value: sp.Expr
+    conditions: tuple[sp.Basic, ...] = ()  # Those that the facts leave open.
+    stages: tuple[Stage, ...] = ()
+
+    @cached_property
+    def moves(self) -> tuple[Move, ...]:
+        """The last result equals the value, which is tidier."""
+        return tuple(move for stage in self.stages for move in stage.lines())

@@ -1,0 +1,210 @@
+"""The search: rules rewrite an integral into simpler ones until none is left, and a dead end tries the next rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+
+from derive.algebra import gammas
+from derive.algebra.facts import Facts, node_of
+from derive.algebra.integrate import antiderivatives, gaussians, kernels, pieces, series, substitutions
+from derive.algebra.integrate.divergence import DivergenceError, refuse_divergent
+from derive.algebra.integrate.last_resort import by_sympy
+from derive.algebra.integrate.records import Integration, Move, Rewrite, Rule, Stage
+from derive.algebra.kernel import Kernel
+from derive.algebra.span import Span
+from derive.algebra.tidy import tidy
+from derive.errors import UnsolvedError
+from derive.notation.tree import names
+
+_BUDGET, _DEEPEST = 300, 14  # Integrals tried, and rewrites in a row.
+
+INTEGRAL_RULES: tuple[Rule, ...] = (
+    antiderivatives.power,
+    kernels.beta,
+    kernels.gamma,
+    antiderivatives.polynomial,
+    antiderivatives.exponential,
+    kernels.partial_beta,
+    kernels.beta_prime,
+    gaussians.gaussian,
+    gaussians.by_parts,
+    kernels.partial_gamma,
+    kernels.student,
+    kernels.inverse_gaussian,
+    kernels.gamma_race,
+    antiderivatives.rational,
+    substitutions.linear,
+    pieces.terms,
+    pieces.symmetry,
+    substitutions.inner_function,
+    pieces.at_zero,
+    antiderivatives.by_parts,
+)
+SUM_RULES: tuple[Rule, ...] = (series.polynomial_geometric, series.hypergeometric, series.reciprocal, pieces.terms)
+
+
+def integrate(
+    expr: sp.Expr,
+    variable: sp.Symbol,
+    low: sp.Expr,
+    high: sp.Expr,
+    facts: Facts,
+    discrete: bool = False,
+    *,
+    last_resort: bool = True,
+) -> Integration:
+    """The integral from `low` up to `high`, or the sum. Without `last_resort`, SymPy is never asked.
+
+    Raises `DivergenceError` where that is proved, and `UnsolvedError` on any other failure.
+    """
+    found = _Search(last_resort).whole(sp.S(expr), variable, sp.S(low), sp.S(high), facts, discrete)
+    return replace(found, value=tidy(found.value, facts.assuming(*found.conditions)))
+
+
+def closed(expr: sp.Expr, facts: Facts, *, last_resort: bool = True) -> Integration:
+    """As `integrate`, for every `Integral` and `Sum` in an expression."""
+    found = _Search(last_resort).all_in(expr, facts, outermost=True)
+    return replace(found, value=tidy(found.value, facts.assuming(*found.conditions)))
+
+
+def _totals(expr: sp.Basic, facts: Facts) -> Iterator[tuple[sp.Expr, Facts, bool]]:
+    """The outermost integrals and sums, each with what holds where it stands, and whether that is only in some case."""
+    if isinstance(expr, sp.Integral | sp.Sum):
+        yield expr, facts, False
+    elif isinstance(expr, sp.Piecewise):
+        for value, event in expr.args:
+            yield from ((total, known, True) for total, known, _ in _totals(value, facts.assuming(event)))
+            facts = facts.assuming(~event)
+    elif expr.has(sp.Integral, sp.Sum):
+        for arg in expr.args:
+            yield from _totals(arg, facts)
+
+
+def _open(conditions: tuple[sp.Basic, ...], facts: Facts) -> tuple[sp.Basic, ...]:
+    verdicts = {condition: facts.holds(condition) for condition in map(sp.S, conditions)}
+    if False in verdicts.values():
+        raise UnsolvedError("A condition of the rule fails.")
+    return tuple(condition for condition, verdict in verdicts.items() if verdict is None)
+
+
+class _Search:
+    def __init__(self, last_resort: bool) -> None:
+        self.last_resort, self.budget = last_resort, _BUDGET
+        self.path: list[sp.Expr] = []
+
+    def all_in(self, expr: sp.Expr, facts: Facts, *, outermost: bool = False) -> Integration:
+        parts: dict[sp.Expr, Integration] = {}
+        for total, known, in_a_case in _totals(expr, facts):
+            *inner, (variable, low, high) = total.limits
+            body = total.func(total.function, *inner) if inner else total.function
+            solve = self.whole if outermost else self.one
+            try:
+                parts[total] = solve(body, variable, low, high, known, isinstance(total, sp.Sum))
+            except DivergenceError as error:
+                if in_a_case or not outermost:
+                    raise UnsolvedError(str(error)) from error
+                raise
+        value = gammas.put(expr, {total: part.value for total, part in parts.items()})
+        conditions = dict.fromkeys(condition for part in parts.values() for condition in part.conditions)
+        return Integration(value, tuple(conditions), (Stage((), expr, parts),))
+
+    def whole(
+        self, body: sp.Expr, variable: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, discrete: bool
+    ) -> Integration:
+        """One that was asked for. Inner integrals go first, and a failure is looked into."""
+        span = Span.over(variable.name, low, high, facts, discrete)
+        body = _exposed(body, variable, facts).xreplace({variable: span.x})
+        if not body.has(sp.Integral, sp.Sum):
+            return self._or_why_not(body, span)
+        inner = self.all_in(body, span.inner_facts, outermost=True)
+        # A single point does not matter to an integral.
+        conditions = [c for c in inner.conditions if discrete or not (isinstance(c, sp.Ne) and c.has(span.x))]
+        conditions = [part for condition in conditions for part in _throughout(condition, span)]
+        span = replace(span, facts=span.facts.assuming(*conditions))
+        outer = self._or_why_not(tidy(inner.value, span.inner_facts), span)
+        stages = (replace(inner.stages[0], form=span.total(body)), *outer.stages)
+        return Integration(outer.value, (*conditions, *outer.conditions), stages)
+
+    def _or_why_not(self, body: sp.Expr, span: Span) -> Integration:
+        try:
+            return self._search(body, span)
+        except UnsolvedError:
+            refuse_divergent(body, span)
+            if not self.last_resort or (rewrite := by_sympy(body, span)) is None:
+                raise
+        return self._follow(rewrite, span.facts)
+
+    def one(
+        self, body: sp.Expr, variable: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, discrete: bool
+    ) -> Integration:
+        span = Span.over(variable.name, low, high, facts, discrete)
+        return self._search(body.xreplace({variable: span.x}), span)
+
+    def _search(self, body: sp.Expr, span: Span) -> Integration:
+        self.budget -= 1
+        key = sp.Tuple(body.xreplace({span.x: sp.Symbol("_")}), *span.ends)
+        if self.budget > 0 and len(self.path) < _DEEPEST and key not in self.path:
+            self.path.append(key)
+            try:
+                for rewrite in self._rewrites(body, span):
+                    try:
+                        return self._follow(rewrite, span.facts)
+                    except UnsolvedError:
+                        continue
+            finally:
+                self.path.pop()
+        raise UnsolvedError(f"No closed form was found for the {'sum' if span.discrete else 'integral'} over `{span.x.name}`.")
+
+    def _follow(self, rewrite: Rewrite, facts: Facts) -> Integration:
+        conditions = _open(rewrite.conditions, facts)
+        facts = facts.assuming(*conditions)
+        rest, needed = self.all_in(rewrite.result, facts), self.all_in(rewrite.needs, facts)
+        if rest.value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I):
+            raise UnsolvedError("The rule gives no finite value.")
+        moves = (*filter(None, [rewrite.before]), Move(rewrite.rule, rewrite.result, rewrite.details))
+        conditions = tuple(dict.fromkeys((*conditions, *rest.conditions, *needed.conditions)))
+        return Integration(rest.value, conditions, (replace(rest.stages[0], moves=moves),))
+
+    def _rewrites(self, body: sp.Expr, span: Span) -> Iterator[Rewrite]:
+        if plain := next(pieces.trivial(body, span), None) or next(pieces.kinks(body, span), None):
+            yield plain
+            return
+        kernel = Kernel.of(body, span)
+        if (constant := tidy(kernel.constant, span.facts)) != 1:
+            yield Rewrite("constant", constant * span.total(kernel.body))
+            return
+        for rule in SUM_RULES if span.discrete else INTEGRAL_RULES:
+            yield from rule(kernel)
+        yield from series.term_by_term(body, span) if span.discrete else self._logarithms(kernel)
+
+    def _logarithms(self, kernel: Kernel) -> Iterator[Rewrite]:
+        yield from substitutions.logarithms(kernel, lambda total: self.all_in(total, kernel.span.facts))
+
+
+def _exposed(body: sp.Expr, variable: sp.Symbol, facts: Facts) -> sp.Expr:
+    """The integrand with every use of the variable in sight: an abbreviation or a statistic may hide one."""
+    others = [symbol for symbol in body.free_symbols - {variable} if not symbol.is_Dummy]
+    body = body.xreplace({s: value for s in others if (value := facts.unabbreviated(s)).has(variable)})
+    if variable.is_Dummy or variable.name in facts.model.sizes or not (own := names(node_of(variable))):
+        return body
+    for symbol in body.free_symbols - {variable}:
+        if "(" in symbol.name and "(" not in variable.name and own[0] in names(node_of(symbol)):
+            raise UnsolvedError(f"`{symbol.name}` cannot be freed of `{variable.name}`, so there is no closed form.")
+    return body
+
+
+def _throughout(condition: sp.Basic, span: Span) -> list[sp.Basic]:
+    """Conditions free of the variable under which one that holds it is true on the whole span."""
+    if not condition.has(span.x):
+        return [condition]
+    if condition.rel_op in ("<", "<=", ">", ">="):
+        gap = condition.gts - condition.lts
+        if span.sign(gap) == 1:
+            return []
+        if line := span.line(gap):
+            at_ends = (line[0] * sp.sign(end) if end.is_infinite else gap.xreplace({span.x: end}) for end in span.ends)
+            return list(_open(tuple(value > 0 for value in at_ends), span.facts))
+    raise UnsolvedError(f"The inner integral converges only for some values of `{span.x.name}`.")
