@@ -10,6 +10,7 @@ import numpy as np
 from derive.errors import InputError
 from derive.model.law import read_law
 from derive.model.model import Model, name_of
+from derive.model.shapes import shapes_of
 from derive.notation.tree import (
     DATA,
     Node,
@@ -32,7 +33,7 @@ from derive.verify.evaluate import bind, evaluate, holds
 from derive.verify.points import Points
 from derive.verify.quantities import density_of
 from derive.verify.scope import Doubt, Scope
-from derive.verify.vectors import VectorPoints
+from derive.verify.vectors import VectorPoints, fitted, recognise
 
 _POINTS, _POINTS_WITH_BRANCHES, _PATIENCE = 3, 10, 12
 
@@ -64,12 +65,15 @@ class Judge:
         """Points at which the events `when` hold, with a value for every name in the formulas."""
         wanted = dict.fromkeys(name for formula in formulas for name in self._free_names(formula))
         extra = tuple(sorted(name for name in wanted if name not in self.model.symbols))
-        if (extra, when) not in self._points:
-            kind = VectorPoints if self.model.is_multivariate else Points
-            conditions = (*self.conditions, *when)
-            points = kind(self.model, self.given, conditions, self.definitions, extra, simple=self.simple)
-            self._points[extra, when] = points
-        return self._points[extra, when]
+        shapes = shapes_of(self.model).including(formulas, self.definitions) if self.model.is_multivariate else None
+        if (key := (extra, when, shapes and tuple(map(shapes.arrays.get, extra)))) not in self._points:
+            rest = (self.given, (*self.conditions, *when), self.definitions, extra)
+            self._points[key] = (
+                VectorPoints(shapes, *rest, simple=self.simple)
+                if shapes
+                else Points(self.model, *rest, simple=self.simple)
+            )
+        return self._points[key]
 
     def scopes(self, points: Points) -> Iterator[Scope]:
         return (replace(point, definitions={**points.fixed, **self.definitions}, doubt=Doubt()) for point in points)
@@ -98,7 +102,8 @@ class Judge:
     def judge(self, claim: Claim) -> Verdict:
         try:
             with np.errstate(all="ignore"):
-                return self._judge(self._as_equation(claim) if claim.relation == "~" else claim)
+                is_scalar_law = claim.relation == "~" and not self.model.is_multivariate
+                return self._judge(self._as_equation(claim) if is_scalar_law else claim)
         except (UnknownError, InputError) as error:
             return Verdict(None, why=str(error))
 
@@ -156,7 +161,11 @@ class Judge:
         )
 
     def _at_point(self, claim: Claim, scope: Scope, points: Points, chance: random.Random) -> bool:
-        if test := test_for(claim, scope):
+        if isinstance(points, VectorPoints):
+            scope = fitted(claim, scope, points)
+            if (verdict := recognise(claim, scope, points, chance)) is not None:
+                return verdict
+        if (test := test_for(claim, scope)) and not (self.model.is_multivariate and head_of(claim.left) == "map"):
             outcome = test(claim, scope)
             if isinstance(outcome, bool):
                 return outcome
