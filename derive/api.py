@@ -112,7 +112,7 @@ class Solution:
         return [Answer(replace(self.problem, questions=(d.question,), asks=(ask,)), d) for ask, d in pairs]
 
     def render(self, format: str = "text", **options: Any) -> str | bytes:
-        """Options: `detail` ("result", "key" or "all"), `fragment`, `figures`, and `templates`, a folder of overrides."""
+        """Options: `detail` ("result", "key" or "all"), `fragment`, `figures`, and a folder of `templates`."""
         from derive.documents.render import render
 
         return render(self.problem, self.derivations, format, **options)

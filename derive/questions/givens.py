@@ -111,6 +111,18 @@ class Givens:
     def put(self, expr: sp.Expr, statistics: Statistics) -> sp.Expr:
         if not self.in_force:
             return expr
+        partly = self._replaced(expr, statistics)
+        if not (
+            isinstance(partly, sp.Expr)
+            and statistics.of(partly)
+            and statistics.of(sp.Tuple(*self._solution(statistics)))
+        ):
+            return partly
+        # Statistics that are not given one by one may still add up to some that are.
+        whole = self._replaced(statistics.raw(partly), statistics).replace(lambda part: part.is_Add, sp.expand_mul)
+        return partly if statistics.of(whole) else whole
+
+    def _replaced(self, expr: sp.Expr, statistics: Statistics) -> sp.Expr:
         return expr.xreplace({s: v for s, v in self.values(expr, statistics).items() if s in expr.free_symbols})
 
     def put_as_written(self, node: Node, statistics: Statistics, tree: Callable[[sp.Expr], Node]) -> Node:

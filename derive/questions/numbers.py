@@ -70,7 +70,7 @@ def _worked(work: Work, node: Node) -> Node:
         return (
             numbers if work.model.is_multivariate else Op(head_of(node) or "", tuple(_worked(work, p) for p in parts))
         )
-    expr = work.expr(numbers)
+    expr = work.put(work.expr(numbers))
     if expr.has(sp.nan, sp.zoo):
         raise NeedsValuesError("The formula has no value for the given numbers.")
     return work.tree(tidy(expr) if expr.free_symbols else expr)
