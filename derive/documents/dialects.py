@@ -37,6 +37,8 @@ class Dialect:
                 return self.code(_CONTROL.sub("", text))
             case Equation():
                 return self.equation(value)
+            case float():
+                return f"{value:g}"
         return self.text(_CONTROL.sub("", str(value)).replace("\n", " "))
 
     def formula(self, node: Node) -> str:

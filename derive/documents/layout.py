@@ -60,7 +60,7 @@ def _environment(folder: str, overrides: Path | None) -> Environment:
     return environment
 
 
-def fill(name: str, dialect: Dialect, wording: Wording, **values: object) -> str:
+def fill(name: str, dialect: Dialect, wording: Wording, /, **values: object) -> str:
     """The template `name` in the dialect's folder."""
     path = f"{dialect.folder}/{name}"
     try:

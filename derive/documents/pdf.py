@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +16,10 @@ _NAME, _SECONDS, _MOST_RUNS = "document", 300, 3
 # Whatever the document says, TeX runs no program and opens no file outside its folder and its own installation.
 _CONFINED = {"openin_any": "p", "openout_any": "p", "shell_escape": "f", "max_print_line": "1000"}
 _UNICODE_ENGINES = ("xelatex", "lualatex")
+
+
+def can_make_pdf() -> bool:
+    return any(map(shutil.which, ("pdflatex", *_UNICODE_ENGINES))) or all(map(find_spec, ("pypandoc", "typst")))
 
 
 def to_pdf(source: str, images: Mapping[str, bytes]) -> bytes:

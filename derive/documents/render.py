@@ -110,7 +110,7 @@ def _job(
 ) -> _Job:
     if detail not in DETAILS:
         raise InputError(f"`{detail}` is no level of detail. Choose from {', '.join(DETAILS)}.")
-    wording = Wording(style_of(problem.model), None if templates is None else Path(templates))
+    wording = Wording(style_of(problem.model, derivations), None if templates is None else Path(templates))
     return _Job(problem, derivations, wording, detail, fragment, figures)
 
 

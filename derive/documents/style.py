@@ -1,11 +1,14 @@
 """The conventions of writing that a model implies."""
 
+from collections.abc import Sequence
+
 from derive.model.model import Model, name_of
 from derive.notation.conventions import Style
 from derive.notation.tree import Sym, names
+from derive.steps import Derivation
 
 
-def style_of(model: Model) -> Style:
+def style_of(model: Model, derivations: Sequence[Derivation] = ()) -> Style:
     records = {name: Sym("n") for name in model.arrays if name not in model.symbols}
     parents = {
         name: tuple(unknown for unknown in model.unknowns if name_of(unknown) in names(law.written))

@@ -7,6 +7,7 @@
     "hat", "bar", "tilde", "bold"      accents and faces
     "word", "script", "set", "group"   upright text, a calligraphic letter, {a}, (a)
     "over"                             an operator, what it runs over, and its operand: max_i x_i
+    "succ"                             is positive definite
     "times"                            a number in scientific form
 """
 
@@ -19,6 +20,7 @@ from derive.notation.tree import (
     DATA,
     ONE,
     TRUE,
+    ZERO,
     Node,
     Num,
     Op,
@@ -174,6 +176,8 @@ class _Marker:
                 if head_of(head) != "at" and self.mark(variable) in inside:
                     change = {self.mark(variable): self.mark(value)}
                     return apply(head, *(change.get(part, part) for part in inside))
+            case Op(">", (Sym(name) as matrix, zero)) if self.style.bold.get(name) == 2 and zero == ZERO:
+                return op("succ", self.mark(matrix), zero)
             case Op("Gamma", (_,)):
                 pass
             case Op(head, args) if head in FAMILIES:
@@ -216,8 +220,14 @@ def _marked_call(head: str, args: tuple[Node, ...]) -> Node:
             return apply(Sym("Phi") ** -ONE, *args)
         case "polygamma", (order, value):
             return apply(Sym("psi") ** op("group", order), value)
-        case "MvGamma", (first, second):
-            return apply(word("MvGamma"), first, second)
+        case "MvGamma", (dimension, value):
+            return apply(sub(Sym("Gamma"), dimension), value)
+        case "det", _:
+            return op("abs", *args)
+        case "vector", (body, index, low, high):
+            return sub(op("group", body), op("=", index, low)) ** high
+        case "draw", (variable, position):
+            return sub(variable, position)
         case "BetaI", (z, *shapes):
             return apply(sub(Sym("I"), z), *shapes)
         case "limit", (body, variable, target):

@@ -42,7 +42,15 @@ class Latex(Printer):
 
     signs: ClassVar[Mapping[str, str]] = {
         **{sign: f" {sign} " for sign in "=<>"},
-        **{"!=": r" \ne ", "<=": r" \le ", ">=": r" \ge ", "~": r" \sim ", "|": r" \mid ", "->": r" \to "},
+        **{
+            "!=": r" \ne ",
+            "<=": r" \le ",
+            ">=": r" \ge ",
+            "~": r" \sim ",
+            "|": r" \mid ",
+            "->": r" \to ",
+            "succ": r" \succ ",
+        },
         **{"and": r" \text{ and } ", "or": r" \text{ or } ", ":": " : ", ",": ", ", "times": r" \times "},
     }
     forms: ClassVar[Mapping[str, str]] = {

@@ -5,12 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
-from derive.notation.text import ATOM, PAIR, POWER, PRODUCT, SIGNED, TOTAL, binding, digits, is_chain
+from derive.notation.text import ATOM, COMPARISON, PAIR, POWER, PRODUCT, SIGNED, TOTAL, binding, digits, is_chain
 from derive.notation.tree import FALSE, TRUE, Node, Num, Op, Sym, args_of, head_of
 
 # What follows one of these would be read as part of its operand.
 OPEN_ENDED = ("sum", "prod", "over", "diff", "log")
-_BINDING = {"times": PRODUCT, ",": PAIR + 1, "->": PAIR} | dict.fromkeys((*OPEN_ENDED, "integral", "at"), POWER)
+_BINDING = {"times": PRODUCT, ",": PAIR + 1, "->": PAIR, "succ": COMPARISON} | dict.fromkeys(
+    (*OPEN_ENDED, "integral", "at"), POWER
+)
 _BINDING |= dict.fromkeys(("exp", "factorial", "transpose"), POWER)
 
 
@@ -24,7 +26,7 @@ def is_open_ended(node: Node) -> bool:
         case Op("*" | "neg", (*_, last)):
             return is_open_ended(last)
         case Op("log", (operand,)):
-            return is_letter(operand) or head_of(operand) == "apply"
+            return is_letter(operand) or head_of(operand) in ("apply", "abs")
         case Op("diff", (body, *_)):
             return not is_function(body)
     return head_of(node) in OPEN_ENDED

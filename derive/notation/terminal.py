@@ -23,7 +23,7 @@ def terminal(node: Node, style: Style | None = None) -> str:
 class Terminal(Printer):
     signs: ClassVar[Mapping[str, str]] = {
         **{sign: f" {sign} " for sign in ("=", "<", ">", "~", "|", "and", "or")},
-        **{"!=": " ≠ ", "<=": " ≤ ", ">=": " ≥ ", "->": " → ", ":": ": ", ",": ", ", "times": "×"},
+        **{"!=": " ≠ ", "<=": " ≤ ", ">=": " ≥ ", "->": " → ", "succ": " ≻ ", ":": ": ", ",": ", ", "times": "×"},
     }
     forms: ClassVar[Mapping[str, str]] = {
         **{"abs": "|#1|", "norm": "‖#1‖", "floor": "⌊#1⌋", "ceil": "⌈#1⌉", "binomial": "C(#1, #2)"},

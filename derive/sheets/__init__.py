@@ -1,0 +1,1 @@
+"""Sets of problems: lecture notes, slides, homework in variants, and quizzes."""

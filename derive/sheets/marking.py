@@ -1,0 +1,23 @@
+"""A marking scheme: a part's points, shared out over its key steps and its answer."""
+
+from dataclasses import dataclass
+
+from derive.documents.lines import Line
+from derive.documents.worked import Part
+
+
+@dataclass(frozen=True)
+class Scheme:
+    part: Part
+    steps: tuple[tuple[float, Line], ...]
+    for_answer: float
+
+
+def scheme(part: Part, points: float) -> Scheme:
+    """In half points. About a third is for the answer, and all of it where there is no step before the answer."""
+    steps = [line for line in part.lines if line.equation or line.table]
+    halves = int(4 * points / 3) if steps else 0
+    count = min(len(steps), halves)
+    rewarded = [steps[(k + 1) * len(steps) // count - 1] for k in range(count)]
+    shares = [((k + 1) * halves // count - k * halves // count) / 2 for k in range(count)]
+    return Scheme(part, tuple(zip(shares, rewarded, strict=True)), round(points - sum(shares), 6))

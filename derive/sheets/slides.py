@@ -1,0 +1,74 @@
+"""How much goes on one slide. Heights are in ems, and err on the tall side."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from derive.documents.dialects import Text
+from derive.documents.lines import Equation, Line
+from derive.documents.prose import Prose
+from derive.documents.rows import Rows
+from derive.documents.tex import Tex
+from derive.documents.worked import Part, Worked
+from derive.steps import Table
+
+ROOM, _HEIGHT, _CHARACTERS = 36.0, 19.0, 85
+_TEXT, _TALL, _AROUND = 1.3, 3.0, 1.3
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Slides:
+    dialect: Tex
+
+    def opening(self, problem: Worked) -> list[list[Line]]:
+        """The statement, the model and the data."""
+        lines = [Line(paragraph) for paragraph in problem.statement]
+        lines += [Line(Prose(), equation) for equation in problem.model]
+        lines += [Line(fact) for fact in problem.facts] + [Line(Prose(), equation) for equation in problem.arrays]
+        lines += [Line(Prose(), table=problem.table)] if problem.table else []
+        return _filled(lines, [self.height(line) for line in lines], _HEIGHT)
+
+    def steps(self, part: Part) -> list[list[Line]]:
+        """The last slide leaves room for the answer."""
+        answer = self.height(part.answer.equation) + sum(map(self.height, part.answer.remarks)) + 0.7
+        heights = [self.height(line) for line in part.lines]
+        room = _HEIGHT - self.height(part.question) + _TEXT
+        leads_in = bool(part.lines) and not (part.lines[-1].equation or part.lines[-1].table)
+        if leads_in:
+            return _filled(part.lines, [*heights[:-1], heights[-1] + answer], room)
+        pages = _filled([*part.lines, None], [*heights, answer], room)
+        return [[line for line in page if line] for page in pages]
+
+    def height(self, item: Prose | Equation | Table | Line | None) -> float:
+        match item:
+            case Line():
+                return self.height(item.reason) + self.height(item.equation) + self.height(item.table)
+            case Prose() if item:
+                return math.ceil(len(Text(self.dialect.style).put(item)) / _CHARACTERS) * _TEXT + 0.5
+            case Equation():
+                return sum(_row_height(" ".join(row)) for row in Rows(self.dialect.style, ROOM).alone(item)) + _AROUND
+            case Table():
+                return 1.3 * len(item.rows) + 4
+        return 0.0
+
+
+def _row_height(row: str) -> float:
+    levels = bool(re.search(r"\\(frac|sum|prod|int|binom|Big)", row)) + 0.3 * bool(
+        re.search(r"\\frac.*\\(frac|sum)", row)
+    )
+    return max(_TEXT + 0.3, levels * _TALL, (row.count("\\\\") + 1) * (_TEXT + 0.3 * levels + 0.1))
+
+
+def _filled(items: Sequence[T], heights: Iterable[float], room: float) -> list[list[T]]:
+    pages: list[list[T]] = []
+    used = math.inf
+    for item, height in zip(items, heights, strict=True):
+        if used + height > room:
+            pages.append([])
+            used = 0
+        pages[-1].append(item)
+        used += height
+    return pages
