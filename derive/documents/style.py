@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from derive.model.model import Model, name_of
+from derive.model.shapes import shapes_of
 from derive.notation.conventions import Style
-from derive.notation.tree import Sym, names
+from derive.notation.tree import Node, Sym, names
 from derive.steps import Derivation
 
 
@@ -19,7 +20,16 @@ def style_of(model: Model, derivations: Sequence[Derivation] = ()) -> Style:
         unknowns=model.unknowns,
         sizes={**model.sizes, **records},
         parents=parents,
+        axes=_axes(model, derivations) if model.is_multivariate else {},
         taken=frozenset(model.symbols),
         words=frozenset(model.words) | recorded,
         bayesian=bool(model.priors),
     )
+
+
+def _axes(model: Model, derivations: Sequence[Derivation]) -> dict[str, tuple[Node, ...]]:
+    """Of the model's vectors and matrices, and of those that the questions and the abbreviations bring."""
+    claims = [step.claim for each in derivations for step in each.steps if step.claim]
+    definitions = {claim.left: claim.right for claim in claims if claim.relation == ":="}
+    shapes = shapes_of(model).including([each.question for each in derivations if not each.error], definitions)
+    return {name: tuple(filter(None, shape)) for name, shape in shapes.arrays.items()} | {"I": (Sym("d"), Sym("d"))}

@@ -56,14 +56,15 @@ def worked(problem: Problem, derivations: Sequence[Derivation], wording: Wording
     model, shown = problem.model, dict[Hashable, str]()
     labels = [label(k) if len(derivations) > 1 else "" for k in range(len(derivations))]
     parts = tuple(_part(each, name, detail, shown, wording) for each, name in zip(derivations, labels, strict=True))
-    given = [wording.phrase("given", values=values)] if (values := setting.given_values(model)) else []
+    values, arrays, table = setting.given_values(model), setting.given_arrays(model), setting.data_table(model)
+    given = [wording.phrase("given", values=values, more=bool(arrays or table))] if values or arrays or table else []
     return Worked(
         problem.title,
         paragraphs(problem.statement),
         tuple(setting.model_lines(model, wording)),
-        (*setting.assumptions(model, wording), *given, *setting.summaries(model, wording)),
-        tuple(setting.given_arrays(model)),
-        setting.data_table(model),
+        (*setting.assumptions(model, wording), *setting.summaries(model, wording), *given),
+        tuple(arrays),
+        table,
         parts,
         wording.style,
     )

@@ -13,7 +13,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
 
 from derive.notation.marks import apply, marked_name, marked_number, sub, word
 from derive.notation.tree import (
@@ -51,7 +50,7 @@ class Style:
     unknowns: tuple[Node, ...] = ()
     sizes: Mapping[str, Node] = field(default_factory=dict)  # Of each sample and covariate.
     parents: Mapping[str, tuple[Node, ...]] = field(default_factory=dict)  # The unknowns in each variable's law.
-    bold: Mapping[str, int] = field(default_factory=dict)  # The number of axes of each vector and matrix.
+    axes: Mapping[str, tuple[Node, ...]] = field(default_factory=dict)  # The lengths of each vector and matrix.
     taken: frozenset[str] = frozenset()  # The model's own names, which no convention may use.
     words: frozenset[str] = frozenset()
     bayesian: bool = False
@@ -90,16 +89,16 @@ class _Marker:
             return word(node.name)
         index = [self.running[node.name]] if node.name in self.running else []
         is_draw = node.name in self.style.sizes and (index or positions[:1] == (Sym("i"),))
-        axes = self.style.bold.get(node.name, 0) - len(index) - len(positions) + bool(is_draw)
+        axes = len(self.style.axes.get(node.name, ())) - len(index) - len(positions) + bool(is_draw)
         return sub(marked_name(node.name, bold=axes > 0), *index, *positions)
 
     def statistic(self, head: str, term: Node) -> Node:
         """It runs over the sample if it mentions one, and otherwise over the components of a vector."""
         style, free = self.style, names(term, is_statistic)
         runners = [name for name in free if name in style.sizes]
-        components = [] if runners else [name for name in free if name in style.bold]
+        components = [] if runners else [name for name in free if name in style.axes]
         runners = runners or components or [name for name in free if name not in style.words][:1]
-        size = Sym("K") if components else style.sizes.get(runners[0] if runners else "", Sym("n"))
+        size = style.axes[components[0]][0] if components else style.sizes.get(runners[0] if runners else "", Sym("n"))
         spare = [name for name in ("kjlm" if components else "ijkl") if name not in self.used | style.taken]
         index = Sym(spare[0] if spare else "iota")
         if head == "median" or (head == "mean" and len([*walk(term)]) <= _SHORT_MEAN):
@@ -144,13 +143,17 @@ class _Marker:
                 return self.density(Sym("z"), label=self.mark(args[0]))
             case "mle" | "map" | "mom":
                 plain = node.head == "mle" and not style.bayesian
-                return _hatted(self.mark(args[0]), () if plain else (word(_ESTIMATES[node.head]),))
+                label = () if plain else (word(_ESTIMATES[node.head]),)
+                if head_of(args[0]) == "^" and args[0] in style.unknowns:
+                    base, power = self.all(args_of(args[0]))
+                    return _hatted(base, label) ** power
+                return _hatted(self.mark(args[0]), label)
             case "cdf":
                 return apply(style.letter("F", "G"), *self.all(args))
             case "score":
                 return apply(style.letter("S", "U", "s"), *self.all(args))
             case "fisher":
-                return apply(op("script", Sym("I")) if style.bold else Sym("I"), *self.all(args))
+                return apply(op("script", Sym("I")) if style.axes else Sym("I"), *self.all(args))
             case "sufficient":
                 return apply(style.letter("T", "U"), self.mark(DATA))
             case "se":
@@ -176,7 +179,7 @@ class _Marker:
                 if head_of(head) != "at" and self.mark(variable) in inside:
                     change = {self.mark(variable): self.mark(value)}
                     return apply(head, *(change.get(part, part) for part in inside))
-            case Op(">", (Sym(name) as matrix, zero)) if self.style.bold.get(name) == 2 and zero == ZERO:
+            case Op(">", (Sym(name) as matrix, zero)) if len(self.style.axes.get(name, ())) == 2 and zero == ZERO:
                 return op("succ", self.mark(matrix), zero)
             case Op("Gamma", (_,)):
                 pass
@@ -256,10 +259,6 @@ def _commas(event: Node) -> Node:
 
 
 def _hatted(node: Node, label: tuple[Node, ...]) -> Node:
-    """The hat sits on the letter, and not on its subscript or its square."""
-    match node:
-        case Op("^", (Sym() | Op("sub", _) as base, Num(Fraction(numerator=2, denominator=1)) as power)):
-            return _hatted(base, label) ** power
-        case Op("sub", (base, *positions)):
-            return sub(op("hat", base), *positions, *label)
-    return sub(op("hat", node), *label)
+    """The hat sits on the letter, and not on its subscript."""
+    base, *positions = operands(node, "sub")
+    return sub(op("hat", base), *positions, *label)

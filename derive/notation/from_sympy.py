@@ -149,7 +149,7 @@ class _Writer:
             if term.is_Number:
                 leads = term == 1 and len(expr.args) == 2 and not _counts(expr - 1)
                 return (-1,) if leads else (3,) if term < 0 or len(expr.args) == 2 else (0, 2)
-            return (int(_is_negative(term)), 0, -_degree(term), _reading_order(node))
+            return (int(_is_negative(term)), 0, _logarithms(term), -_degree(term), _reading_order(node))
 
         terms = [(term, self.node(term)) for term in expr.args]
         nodes = [node for _, node in sorted(terms, key=lambda pair: place(*pair))]
@@ -170,20 +170,35 @@ class _Writer:
                 below.append((base, -exponent))
             else:
                 above.append((base, exponent))
+        if negative and (k := self.reversible(above)) is not None:
+            above[k], negative = (-above[k][0], sp.S.One), False
         size = abs(coefficient)
         top, bottom = (size.p, size.q) if head_of(self.node(size)) == "/" else (size, 1)
         result = self.fraction([(sp.S(top), sp.S.One), *above], [(sp.S(bottom), sp.S.One), *below])
         return -result if negative else result
+
+    def reversible(self, powers: list[tuple[sp.Expr, sp.Expr]]) -> int | None:
+        """A difference of unknown sign that can take in a minus sign: `(a - b)/c`, and not `-(b - a)/c`."""
+        for k, (base, exponent) in enumerate(powers):
+            leading = base.is_Add and exponent == 1 and len(powers) == 1 and not _is_negative(-base)
+            if leading and self.sign(base) is None and self.holds_main(base) and self.subtracts_main(-base):
+                return k
+        return None
+
+    def subtracts_main(self, total: sp.Expr) -> bool:
+        return all(_is_negative(term) for term in total.args if self.holds_main(term))
 
     def fraction(self, above: list[tuple[sp.Expr, sp.Expr]], below: list[tuple[sp.Expr, sp.Expr]]) -> Node:
         if not (bottom := self.factors(below)):
             return mul(*self.factors(above))
         # Exponentials, logarithms, sums and a density's kernel stand beside the fraction, not on top of it.
         constant_below = not any(self.holds_main(base**exponent) for base, exponent in below)
+        plain_below = all(base.is_Atom and not _is_statistic(base) for base, _ in below)
         beside = [
             (base, exponent)
             for base, exponent in above
             if isinstance(base, sp.exp | sp.Integral | sp.Sum)
+            or (_is_long_sum(base) and exponent == 1 and plain_below)
             or (self.holds_main(base) and (isinstance(base, sp.log) or (constant_below and not exponent.is_Number)))
         ]
         top = self.factors([pair for pair in above if pair not in beside])
@@ -206,7 +221,7 @@ class _Writer:
             return 8 + isinstance(base, sp.Integral | sp.Sum), self.holds_main(base)
         if base.is_number and exponent.is_Number and base.is_Atom:
             return int(not base.is_Number), False
-        if base.is_Symbol and base.name.startswith(("sum(", "prod(", "count(")):
+        if _is_statistic(base):
             return 7, False
         kernel = self.holds_main(base) and not exponent.is_Number
         return (5 if kernel else 4 if base.is_Function else 3), not base.is_Symbol
@@ -217,6 +232,20 @@ class _Writer:
             # (sigma^2)^2 is sigma^4.
             node, exponent = args_of(node)[0], exponent * _whole(args_of(node)[1])
         return node if exponent == 1 else node ** self.node(exponent)
+
+
+def _is_statistic(expr: sp.Expr) -> bool:
+    return bool(expr.is_Symbol and expr.name.startswith(("sum(", "prod(", "count(")))
+
+
+def _is_long_sum(expr: sp.Expr) -> bool:
+    """A sum over the sample of more than the draw itself."""
+    return bool(expr.is_Symbol and expr.name.startswith("sum(") and not expr.name[4:-1].isidentifier())
+
+
+def _logarithms(term: sp.Expr) -> int:
+    """`log(theta)` goes before `log(1 - theta)`."""
+    return sum(factor.args[0].is_Add for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log))
 
 
 def _whole(node: Node) -> int:
