@@ -17,6 +17,7 @@ from derive.notation.tree import Node, Op, is_statistic, op
 class Statistics:
     def __init__(self, model: Model, facts: Facts) -> None:
         self.model, self.facts = model, facts
+        self._parts: dict[sp.Symbol, tuple[str, sp.Expr] | None] = {}
 
     def expr(self, node: Node) -> sp.Expr:
         return self.facts.expr(node)
@@ -31,9 +32,15 @@ class Statistics:
 
     def of(self, expr: sp.Basic) -> dict[sp.Symbol, tuple[str, sp.Expr]]:
         """The statistics in an expression, each with its head and its term."""
-        nodes = {s: node_of(s) for s in sorted(expr.free_symbols, key=str) if not s.is_Dummy}
-        over_sample = {s: node for s, node in nodes.items() if is_statistic(node) and self.model.size(node) is not None}
-        return {s: (node.head, self.expr(node.args[0])) for s, node in over_sample.items() if isinstance(node, Op)}
+        found = {symbol: self._read(symbol) for symbol in expr.free_symbols if not symbol.name.isidentifier()}
+        return {symbol: parts for symbol in sorted(found, key=lambda s: s.name) if (parts := found[symbol])}
+
+    def _read(self, symbol: sp.Symbol) -> tuple[str, sp.Expr] | None:
+        if symbol not in self._parts:
+            node = None if symbol.is_Dummy else node_of(symbol)
+            over_sample = isinstance(node, Op) and is_statistic(node) and self.model.size(node) is not None
+            self._parts[symbol] = (node.head, self.expr(node.args[0])) if over_sample else None  # type: ignore[union-attr]
+        return self._parts[symbol]
 
     def size(self, symbol: sp.Symbol) -> sp.Expr:
         """The size of the sample of a draw or a statistic."""
@@ -45,6 +52,54 @@ class Statistics:
         return not expr.free_symbols.isdisjoint(symbols) or any(
             self.depends(t, symbols) for _, t in self.of(expr).values()
         )
+
+    def hides(self, expr: sp.Basic, symbol: sp.Symbol) -> bool:
+        """Whether the symbol stands inside a statistic."""
+        return any(self.depends(term, [symbol]) for _, term in self.of(expr).values())
+
+    def freed(self, expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+        """With those sums multiplied out that the symbol then leaves. Brackets that are free of it stay whole."""
+        changes = {}
+        for statistic, (head, term) in self.of(expr).items():
+            if head == "sum" and self.depends(term, [symbol]):
+                held: dict[sp.Expr, sp.Expr] = {}
+                parts = sp.Add.make_args(sp.expand(self._holding(term, symbol, held), log=False))
+                brackets = {stand_in: bracket for bracket, stand_in in held.items()}
+                opened = sp.Add(*(self.total(part.xreplace(brackets), self.size(statistic)) for part in parts))
+                changes[statistic] = statistic if self.hides(opened, symbol) else opened
+        return expr.xreplace(changes)
+
+    def _holding(self, term: sp.Expr, symbol: sp.Symbol, held: dict[sp.Expr, sp.Expr]) -> sp.Expr:
+        """With a stand-in for each sum of terms that holds a draw but not the symbol."""
+        if not term.is_Add:
+            is_product = term.is_Mul or (term.is_Pow and term.exp.is_Integer)
+            return term.func(*(self._holding(arg, symbol, held) for arg in term.args)) if is_product else term
+        if not term.has(symbol):
+            sign = self._leading_sign(term)
+            return sign * held.setdefault(sign * term, sp.Dummy()) if self.draws(term) else term
+        groups = sp.collect(sp.expand_mul(term), symbol, evaluate=False)
+        if any(weight.has(symbol) for weight in groups.values()):
+            return term
+        return sp.Add(*(power * self._holding(self._grouped(w), symbol, held) for power, w in groups.items()))
+
+    def _leading_sign(self, total: sp.Expr) -> int:
+        """That of its plainest draw, so that we write `t - mean(t)`."""
+        plainest = min(total.args, key=lambda term: (not self.draws(term), sp.count_ops(abs(term)), len(term.free_symbols)))
+        return -1 if plainest.could_extract_minus_sign() else 1
+
+    def _grouped(self, term: sp.Expr) -> sp.Expr:
+        """`y - mean(y) - b*t + b*mean(t)` as `y - mean(y) - b*(t - mean(t))`."""
+        if term.is_Mul or (term.is_Pow and term.exp.is_Integer) or isinstance(term, sp.Abs):
+            return term.func(*map(self._grouped, term.args))
+        if not (term.is_Add and any(head == "mean" for head, _ in self.of(term).values())):
+            return term
+        parts = sp.Add.make_args(sp.expand_mul(term))
+        centred, rest = sp.S.Zero, sp.Add(*parts)
+        for mean, (head, feature) in self.of(term).items():
+            if head == "mean" and (weight := -rest.coeff(mean)) != 0 and weight == rest.coeff(feature):
+                centred += sp.factor_terms(weight) * (feature - mean)
+                rest = sp.expand_mul(rest - weight * (feature - mean))
+        return centred + rest if centred != 0 else term
 
     def total(
         self, term: sp.Expr, size: sp.Expr, apart: Collection[sp.Symbol] = (), *, expand: bool = False
@@ -92,14 +147,24 @@ class Statistics:
             earlier = sp.Or(earlier, event)
         return result
 
-    def diff(self, expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
-        """The derivative, taken inside sums too."""
+    def diff(self, expr: sp.Expr, symbol: sp.Symbol, *, whole: bool = False) -> sp.Expr:
+        """The derivative, taken inside sums too. With `whole`, that of a sum of squares is left as one sum."""
         result = expr.diff(symbol)
         for statistic, (head, term) in self.of(expr).items():
             if head in ("sum", "mean") and self.depends(term, [symbol]):
-                inner = self.total(self.diff(term, symbol), size := self.size(statistic), [symbol])
+                size = self.size(statistic)
+                if whole and term.is_Pow and term.exp == 2 and term.base.is_Add:
+                    inner = self._of_square(term.base, symbol)
+                else:
+                    inner = self.total(self.diff(term, symbol), size, [symbol])
                 result += expr.diff(statistic) * (inner if head == "sum" else inner / size)
         return result
+
+    def _of_square(self, base: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+        rate, sign = sp.factor_terms(self.diff(base, symbol)), self._leading_sign(base)
+        constant, varying = rate.as_independent(*self.draws(base), as_Add=False)
+        turn = self._leading_sign(varying) if varying.is_Add else 1
+        return 2 * sign * turn * constant * self.symbol("sum", (turn * varying) * (sign * base))
 
     def substitute(self, expr: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
         """Put values in, inside statistics too."""
@@ -112,7 +177,7 @@ class Statistics:
 
     def _rebuilt(self, head: str, term: sp.Expr, old: sp.Symbol) -> sp.Expr:
         if head == "sum":
-            return self.total(term, self.size(old))
+            return self.total(self._grouped(term), self.size(old))
         if self.draws(term):
             return self.symbol(head, term)
         return term ** self.size(old) if head == "prod" else term

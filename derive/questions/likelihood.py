@@ -6,8 +6,10 @@ import sympy as sp
 
 from derive.algebra.calculus import worked_out
 from derive.algebra.facts import Facts
+from derive.errors import InputError, NoAnswerError
 from derive.model.law import Law
 from derive.model.model import name_of
+from derive.notation.text import show
 from derive.notation.tree import Node, Op, both, mul, names, only_where, op
 from derive.questions.registry import answer, question
 from derive.questions.work import Result, Work
@@ -53,6 +55,10 @@ def log_of(expr: sp.Expr, facts: Facts) -> sp.Expr:
     return sp.log(expr)
 
 
+def split_logs(log: sp.Expr, facts: Facts) -> sp.Expr:
+    return log.xreplace({each: log_of(each.args[0], facts) for each in log.atoms(sp.log)})
+
+
 def exp_of(log: sp.Expr, work: Work) -> sp.Expr:
     """A sum of logarithms, back as a product of powers."""
     powers: dict[sp.Expr, sp.Expr] = {}
@@ -75,6 +81,37 @@ def collected(log: sp.Expr) -> sp.Expr:
     terms = sp.Add.make_args(log)
     opened = sp.Add(*(sp.expand_mul(term, deep=False) if term.has(sp.log) else term for term in terms))
     return sp.collect(opened, sorted(opened.atoms(sp.log), key=str), exact=True)
+
+
+def with_constants_joined(expr: sp.Expr) -> sp.Expr:
+    """For the page: `n*log(2) + n*log(pi)` as `n*log(2*pi)`, and `2^n * pi^n * v^n` as `(2*pi*v)^n`."""
+    groups: dict[sp.Expr, list[sp.Expr]] = {}
+    rest = []
+    for part in expr.args if expr.is_Add or expr.is_Mul else (expr,):
+        logs = [factor for factor in sp.Mul.make_args(part) if isinstance(factor, sp.log) and factor.is_number]
+        if expr.is_Add and len(logs) == 1:
+            groups.setdefault(part / logs[0], []).append(logs[0].args[0])
+        elif expr.is_Mul and part.is_Pow and not part.exp.is_number:
+            groups.setdefault(part.exp, []).append(part.base)
+        else:
+            rest.append(part)
+    if expr.is_Add:
+        return sp.Add(*rest, *(weight * sp.log(sp.Mul(*numbers)) for weight, numbers in groups.items()))
+    if not any(len(bases) > 1 and any(base.is_number for base in bases) for bases in groups.values()):
+        return expr
+    return sp.Mul(*rest, *(sp.Pow(sp.Mul(*bases), power, evaluate=False) for power, bases in groups.items()))
+
+
+def derivative(work: Work, expr: sp.Expr, parameter: Node) -> sp.Expr:
+    """By a parameter, which may be the `sigma` of an unknown `sigma^2`, or the other way round."""
+    function = work.expr(parameter)
+    if len(function.free_symbols) != 1:
+        raise InputError(f"`{show(parameter)}` is not one parameter of the model.")
+    (symbol,) = function.free_symbols
+    slope = work.statistics.diff(expr, symbol)
+    if isinstance(slope, sp.Piecewise) or function == symbol:
+        return slope / function.diff(symbol)
+    return sp.Add(*(term / function.diff(symbol) for term in sp.Add.make_args(slope)))
 
 
 def _support(work: Work, law: Law) -> list[sp.Basic]:
@@ -100,16 +137,26 @@ def _general(work: Work) -> Likelihood:
     return Likelihood(exp_of(log, work), log, tuple(event for law in model.observed for event in _support(work, law)))
 
 
+def general_likelihood(work: Work) -> Likelihood:
+    """With no given value put in."""
+    return work.once("general likelihood", lambda: _general(work))
+
+
 def likelihood(work: Work) -> Likelihood:
     """The likelihood for further algebra. This writes no line: `answer(work, LIKELIHOOD)` does."""
 
     def derive() -> Likelihood:
-        general = work.once("general likelihood", lambda: _general(work))
+        general = general_likelihood(work)
         log = collected(work.put(general.log))
         support = tuple(type(event)(*map(work.put, event.args), evaluate=False) for event in general.support)
         return Likelihood(work.put(general.product), log, support)
 
     return work.once("likelihood", derive)
+
+
+def require_data(work: Work) -> None:
+    if all(work.put(work.expr(size)) == 0 for size in work.model.sizes.values()):
+        raise NoAnswerError("With no data the likelihood is the same everywhere, so there is no estimate.")
 
 
 def _where(work: Work) -> list[Node]:
@@ -125,20 +172,38 @@ def _over_sample(work: Work, law: Law) -> Node:
 @question("likelihood")
 def _likelihood(work: Work, node: Op) -> Result:
     support, laws = _where(work), work.model.observed
-    general = work.once("general likelihood", lambda: _general(work))
+    general = general_likelihood(work)
+    if support:
+        work.remark("likelihood.support", events=support)
     with work.where(*support):
         work.show(node, mul(*(op("prod", op("pdf", law.variable)) for law in laws)), "likelihood.product")
         work.then(mul(*(_over_sample(work, law) for law in laws)), "likelihood.density")
-        work.then(general.product, "likelihood.collect")
-        formula = work.then(likelihood(work).product, "likelihood.given", key=True)
+        work.then(with_constants_joined(general.product), "likelihood.collect")
+        formula = work.then(with_constants_joined(likelihood(work).product), "likelihood.given", key=True)
     return Result(only_where(both(*support), formula))
+
+
+def show_loglik(work: Work) -> Node:
+    """Its lines, with no condition on the unknowns: an estimate ranges over them."""
+
+    def derive() -> Node:
+        answer(work, LIKELIHOOD)
+        with work.where(*_where(work)):
+            return work.show(LOGLIK, with_constants_joined(likelihood(work).log), "likelihood.log", key=True)
+
+    return work.once("log-likelihood", derive)
+
+
+def show_objective(work: Work) -> None:
+    """The likelihood, and its logarithm unless the route by the product rule was asked for."""
+    answer(work, LIKELIHOOD)
+    if work.options.get("logs", True):
+        show_loglik(work)
 
 
 @question("loglik")
 def _loglik(work: Work, node: Op) -> Result:
-    answer(work, LIKELIHOOD)
-    with work.where(*_where(work)):
-        formula = work.show(node, likelihood(work).log, "likelihood.log", key=True)
+    formula = show_loglik(work)
     for event in likelihood(work).support:
         work.require(event)
     return Result(formula)
@@ -147,6 +212,6 @@ def _loglik(work: Work, node: Op) -> Result:
 @question("score")
 def _score(work: Work, node: Op) -> Result:
     answer(work, LOGLIK)
-    slope = work.statistics.diff(likelihood(work).log, work.expr(node.args[0]))
+    slope = derivative(work, likelihood(work).log, node.args[0])
     work.show(node, op("diff", LOGLIK, node.args[0]), "likelihood.score")
     return Result(work.then(slope, "likelihood.differentiate", key=True))

@@ -23,6 +23,7 @@ from derive.notation.tree import (
 )
 from derive.steps import Claim
 from derive.verify.arithmetic import UndefinedError, UnknownError, Value, floats
+from derive.verify.compare import compare
 from derive.verify.evaluate import bind, evaluate, holds, register
 from derive.verify.logs import signed_log
 from derive.verify.quantities import LIKELIHOOD, allowed, joint, marginal, unknown_priors
@@ -32,6 +33,7 @@ from derive.verify.scope import Scope
 # Each takes a claim `quantity = value` and a point. It gives a verdict, or claims that must all hold in its place.
 Test = Callable[[Claim, Scope], bool | list[tuple[Claim, Scope]]]
 TESTS: dict[str, Test] = {}
+_ROUNDING = 1e-27
 
 
 def _domain(model: Model) -> Node:
@@ -64,6 +66,8 @@ def is_highest(objective: Node, estimates: dict[Node, Value], scope: Scope) -> b
     whole = [name_of(unknown) in model.whole for unknown in estimates]
     if not np.isfinite(centres := [float(value) for value in estimates.values()]).all():
         raise UndefinedError
+    if any(0 < abs(centre) < _ROUNDING for centre in centres):
+        raise UndefinedError  # A perfect fit, whose variance is rounding alone.
     for (unknown, value), law, column in zip(estimates.items(), laws, _probes(centres, whole), strict=True):
         if law and law.support.values:
             column = np.resize([float(evaluate(entry, scope)) for entry in law.support.values], len(column))
@@ -87,15 +91,22 @@ def _estimates(claim: Claim, scope: Scope) -> dict[Node, Value]:
     head, (target,) = claim.left.head, claim.left.args
     found = {u: op(head, u) for u in scope.model.unknowns if op(head, u) in scope.definitions}
     formulas = found | {u: value for u, value in claim.at.items() if u in scope.model.unknowns} | {target: claim.right}
-    if formulas.keys() != set(scope.model.unknowns):
+    if not formulas.keys() >= set(scope.model.unknowns):
         raise UnknownError("the other estimates are not known yet")
+    # An unknown that stands at itself stays where the point has it: the claim is for any value of it.
+    formulas = {u: formulas[u] for u in scope.model.unknowns if formulas[u] != u}
     ahead = replace(scope, definitions={**{op(head, u): v for u, v in formulas.items()}, **scope.definitions})
     return {unknown: evaluate(formula, ahead) for unknown, formula in formulas.items()}
 
 
 @register(TESTS, "mle")
 def _likeliest(claim: Claim, scope: Scope) -> bool:
-    return is_highest(LIKELIHOOD, _estimates(claim, scope), scope)
+    assert isinstance(claim.left, Op)
+    estimates, fitted = _estimates(claim, scope), scope
+    for unknown, value in estimates.items():
+        fitted = bind(unknown, value, fitted)
+    is_its_value = claim.left.args[0] in estimates or compare(claim.left.args[0], "=", claim.right, fitted)
+    return is_its_value and is_highest(LIKELIHOOD, estimates, scope)
 
 
 @register(TESTS, "map")
@@ -190,6 +201,6 @@ def test_for(claim: Claim, scope: Scope) -> Test | None:
     left = claim.left
     if claim.relation != "=" or not isinstance(left, Op) or left in scope.definitions:
         return None
-    if left.head in ("mle", "mom") and left.args[0] not in scope.model.unknowns:
+    if left.head in ("mle", "mom") and left.args[0] not in scope.model.unknowns and not claim.at:
         return None
     return TESTS.get(left.head)

@@ -1,37 +1,31 @@
-"""The maximum-likelihood estimate."""
+"""The maximum-likelihood estimate of the unknowns, and of any function of them."""
 
 import sympy as sp
 
-from derive.algebra.tidy import tidy
-from derive.errors import UnsolvedError
-from derive.notation.tree import Node, Op, op
-from derive.questions.likelihood import LOGLIK, likelihood
-from derive.questions.registry import answer, question, resolve
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import Node, Op
+from derive.questions.estimation.estimates import Estimates, function_of_unknowns, maximise, plugged_in, unknowns_in
+from derive.questions.estimation.objective import of_likelihood
+from derive.questions.likelihood import require_data, show_objective
+from derive.questions.registry import question
 from derive.questions.work import Result, Work
 
 
-def _estimates(work: Work) -> dict[Node, Node]:
-    answer(work, LOGLIK)
-    statistics, log, found = work.statistics, likelihood(work).log, {}
-    edges = {event.lhs: event.rhs for event in likelihood(work).support}
-    for unknown in map(work.expr, work.model.unknowns):
-        slope = statistics.raw(statistics.diff(log, unknown))
-        roots = [edges[unknown]] if unknown in edges else sp.solve(sp.together(slope).as_numer_denom()[0], unknown)
-        if not roots:
-            raise UnsolvedError("The likelihood equation could not be solved.")
-        found[unknown] = tidy(statistics.averaged(statistics.centred(roots[-1])))
-        log = statistics.substitute(log, {unknown: found[unknown]})
-    trees = {work.tree(u): work.tree(statistics.substitute(v, found)) for u, v in found.items()}
-    for node, value in trees.items():
-        work.show(op("mle", node), value, "likelihood.maximum", at=trees, key=True)
-    return trees
+def likeliest(work: Work, wanted: list[sp.Symbol]) -> Estimates | None:
+    """At least the wanted estimates. None if they have no closed form and too little is given for numbers."""
+    require_data(work)
+    objective = of_likelihood(work)
+    if absent := [unknown for unknown in wanted if unknown not in objective.unknowns]:
+        raise NoAnswerError(f"The likelihood does not depend on `{show(work.tree(absent[0]))}`.")
+    if any(law.support.values for law in work.model.priors if work.expr(law.variable) in objective.unknowns):
+        raise UnsolvedError("An unknown from a table cannot be estimated together with one from a range.")
+    show_objective(work)
+    return maximise(work, objective, wanted)
 
 
 @question("mle")
 def _mle(work: Work, node: Op) -> Result:
-    estimates = work.once("mle", lambda: _estimates(work))
-    if node.args[0] in estimates:
-        return Result(estimates[node.args[0]])
-    values = {work.expr(u): work.expr(v) for u, v in estimates.items()}
-    value = work.statistics.substitute(work.expr(resolve(work, node.args[0])), values)
-    return Result(work.show(node, value, "likelihood.invariance", key=True))
+    target: Node = function_of_unknowns(work, node.args[0])
+    estimates = likeliest(work, unknowns_in(work, target))
+    return Result(None) if estimates is None else plugged_in(work, node, target, estimates)

@@ -1,0 +1,100 @@
+"""An expression as a factor that is never negative, times a line or a parabola in one rising function.
+
+That tells where it is zero and which sign it has on either side, whatever the parametrisation.
+"""
+
+from dataclasses import dataclass
+from itertools import permutations
+
+import sympy as sp
+
+from derive.algebra.facts import Facts
+from derive.algebra.tidy import factored
+
+_LARGEST_FACTORED = 80  # Operations.
+
+
+@dataclass(frozen=True)
+class Crossing:
+    outside: sp.Expr
+    rising: sp.Expr  # Such as `theta`, `exp(eta)` or `-1/sigma^2`.
+    coefficients: tuple[sp.Expr, ...]  # Of its powers, the constant first.
+
+    @property
+    def degree(self) -> int:
+        return len(self.coefficients) - 1
+
+    @property
+    def core(self) -> sp.Expr:
+        return self.at(self.rising)
+
+    def at(self, level: sp.Expr) -> sp.Expr:
+        """The core where `rising` has this value. At an infinite one, something of the same sign."""
+        if level.is_infinite:
+            return self.coefficients[-1] * sp.sign(level) ** self.degree
+        return sp.Add(*(coefficient * level**power for power, coefficient in enumerate(self.coefficients)))
+
+    def level(self, variable: sp.Symbol, value: sp.Expr, side: int) -> sp.Expr:
+        """What `rising` tends to at the lower (-1) or the upper (1) end of a range."""
+        level = self.rising.xreplace({variable: value})
+        return side * sp.oo if level.has(sp.zoo, sp.nan, sp.oo, -sp.oo) else level
+
+    def zero(self, direction: int = -1) -> sp.Expr:
+        """The value of `rising` at which the core falls (-1) or rises (1) through zero."""
+        if self.degree == 1:
+            return -self.coefficients[0] / self.coefficients[1]
+        c, b, a = self.coefficients
+        return (-b + direction * sp.sqrt(b**2 - 4 * a * c)) / (2 * a)
+
+
+def split_sign(expr: sp.Expr, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
+    """The factors whose sign is known, made positive, and the rest."""
+    outside, core = sp.S.One, sp.S.One
+    for factor in sp.Mul.make_args(expr):
+        if sign := facts.sign(factor):
+            outside, core = outside * factor * sign, core * sign
+        else:
+            core *= factor
+    return outside, core
+
+
+def over_one_denominator(expr: sp.Expr) -> sp.Expr:
+    top, bottom = sp.together(expr).as_numer_denom()
+    return sp.factor_terms(sp.expand(top, log=False)) / sp.factor_terms(bottom)
+
+
+def crossing(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Crossing | None:
+    outside, core = split_sign(over_one_denominator(expr), facts)
+    found = _polynomial(outside, core, variable, facts)
+    if (found is None or found.degree == 2) and sp.count_ops(core) <= _LARGEST_FACTORED:
+        more, core = split_sign(factored(core), facts)
+        if more != 1:
+            return _polynomial(outside * more, core, variable, facts) or found
+    return found
+
+
+def _polynomial(outside: sp.Expr, core: sp.Expr, variable: sp.Symbol, facts: Facts) -> Crossing | None:
+    constant, varying = core.as_independent(variable, as_Add=False)
+    terms: dict[sp.Expr, sp.Expr] = {}
+    for term in sp.Add.make_args(sp.expand(varying, log=False)):
+        coefficient, part = term.as_independent(variable, as_Add=False)
+        part = _merged(part)
+        terms[part] = terms.get(part, 0) + coefficient * constant
+    if list(terms) == [1]:
+        return Crossing(outside, variable, (terms[1],))
+    if len(terms) == 1:
+        terms[sp.S.One] = sp.S.Zero
+    if len(terms) > 3:
+        return None
+    for parts in permutations(sorted(terms, key=lambda part: (part != 1, sp.count_ops(part), str(part)))):
+        step = _merged(parts[1] / parts[0])
+        if any(_merged(later / parts[1] / step) != 1 for later in parts[2:]):
+            continue
+        if (sign := facts.sign(parts[0])) and (direction := facts.sign(sp.factor_terms(step.diff(variable)))):
+            coefficients = tuple(sign * direction**power * terms[part] for power, part in enumerate(parts))
+            return Crossing(outside * sign * parts[0], direction * step, coefficients)
+    return None
+
+
+def _merged(product: sp.Expr) -> sp.Expr:
+    return sp.powsimp(product, combine="exp") if product.is_Mul else product

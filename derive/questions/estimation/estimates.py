@@ -1,0 +1,160 @@
+"""From an objective to the estimates: in closed form as far as that goes, and then numerically."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import sympy as sp
+
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.model.model import name_of
+from derive.notation.text import show
+from derive.notation.tree import Node, Op, Sym, decimal, head_of, is_statistic, names, op, substitute, walk
+from derive.questions.estimation.climb import summits
+from derive.questions.estimation.forms import textbook
+from derive.questions.estimation.objective import Objective
+from derive.questions.estimation.profile import Profile, beside, profile
+from derive.questions.estimation.scan import Summit
+from derive.questions.estimation.surface import Surface, data_scope, is_given, surface_of
+from derive.questions.givens import exact_or_rounded
+from derive.questions.registry import resolve
+from derive.questions.work import Result, Work
+from derive.verify.arithmetic import UndefinedError, Value
+from derive.verify.evaluate import evaluate
+
+
+@dataclass(frozen=True)
+class Estimates:
+    head: str
+    values: Mapping[Node, Node]  # A value that is not unique holds the unknowns that are free to move.
+    exact: bool = True
+    free: Mapping[Node, str] = field(default_factory=dict)  # Each with the range that it may move in.
+    beside: Mapping[Node, Node] = field(default_factory=dict)  # One choice of all unknowns, for the verifier.
+
+
+def function_of_unknowns(work: Work, target: Node) -> Node:
+    """With its questions answered for fixed unknowns, whatever priors those have."""
+    if not (work.model.priors and any(head_of(part) in ("P", "E", "Var") for part in walk(target))):
+        return resolve(work, target)
+    return resolve(work, target)
+
+
+def unknowns_in(work: Work, formula: Node) -> list[sp.Symbol]:
+    expr = work.expr(work.unabbreviated(formula))
+    return [symbol for symbol in map(work.expr, work.model.unknowns) if work.statistics.depends(expr, [symbol])]
+
+
+def maximise(work: Work, objective: Objective, wanted: list[sp.Symbol]) -> Estimates | None:
+    state = profile(work, objective, wanted)
+    if state.rest.unknowns and not all(state.settled(work, unknown) for unknown in wanted):
+        return work.once(("numerically", objective.head, objective.unknowns), lambda: _numerically(work, state))
+    left = state.rest.unknowns
+    values = {work.tree(u): work.tree(v) for u, v in state.values.items() if not work.statistics.depends(v, left)}
+    free = {work.tree(u): _range(work, *(edge.value for edge in ends)) for u, ends in state.plateaus.items()}
+    return Estimates(objective.head, values, free=free, beside=beside(work, state))
+
+
+def _range(work: Work, low: sp.Expr, high: sp.Expr) -> str:
+    return f"from `{show(work.tree(low))}` to `{show(work.tree(high))}`"
+
+
+def _numerically(work: Work, state: Profile) -> Estimates | None:
+    rest = state.rest
+    known = {rest.estimate(work, u): work.tree(v) for u, v in state.values.items() if state.settled(work, u)}
+    _show_equations(work, rest)
+    if state.plateaus:
+        raise UnsolvedError(f"The {rest.subject} is flat in `{show(work.tree(next(iter(state.plateaus))))}`.")
+    if (surface := surface_of(work, rest, known)) is None:
+        work.remark("likelihood.needs_data", count=len(rest.unknowns), key=True)
+        return None
+    work.givens.in_force = work.givens.all
+    values = best_point(surface, rest.subject)
+    values |= {work.tree(u): number_at(work, work.tree(v), values) for u, v in state.values.items()}
+    at = {**{unknown: unknown for unknown in work.model.unknowns}, **values}
+    for count, unknown in enumerate([*rest.unknowns, *reversed(state.values)]):
+        if state.settled(work, unknown):
+            continue
+        left, value = rest.estimate(work, unknown), values[work.tree(unknown)]
+        rule = "likelihood.numerically" if not count else "likelihood.with_it" if unknown in rest.unknowns else ""
+        work.show(left, value, rule or "likelihood.back", at=at, key=True, unknown=unknown, subject=rest.subject)
+    return Estimates(rest.head, values, exact=False, beside=at)
+
+
+def _show_equations(work: Work, rest: Objective) -> None:
+    slopes = {unknown: work.statistics.diff(rest.log, unknown) for unknown in rest.unknowns if not unknown.is_integer}
+    for unknown, slope in slopes.items():
+        node = rest.node if rest.logs else op("log", rest.node)
+        left = op("diff", node, work.tree(unknown))
+        work.show(left, slope, "likelihood.derivative", key=True, unknown=unknown, subject=rest.subject, logs=True)
+    work.remark("likelihood.no_closed_form", count=len(slopes), subject=rest.subject)
+
+
+def best_point(surface: Surface, subject: str) -> dict[Node, Node]:
+    with np.errstate(all="ignore"):
+        best, *rivals = summits(surface)
+    if best.heading:
+        raise NoAnswerError(f"The {subject} has no maximum for these data: it keeps rising as {_course(surface, best)}.")
+    if rivals:
+        places = " and at ".join(_place(surface, summit) for summit in (best, *rivals))
+        raise NoAnswerError(f"The maximum is not unique: the {subject} is as high at {places}.")
+    return {axis.unknown: _number(value) for axis, value in zip(surface.axes, best.point, strict=True)}
+
+
+def _course(surface: Surface, summit: Summit) -> str:
+    ends = [(axis, end) for axis, end in zip(surface.axes, summit.heading or (), strict=True) if not np.isnan(end)]
+    return " and ".join(f"`{show(axis.unknown)}` tends to `{end:g}`".replace("inf`", "oo`") for axis, end in ends)
+
+
+def _place(surface: Surface, summit: Summit) -> str:
+    return ", ".join(f"`{show(a.unknown)} = {value:.6g}`" for a, value in zip(surface.axes, summit.point, strict=True))
+
+
+def _number(value: Value) -> Node:
+    """A short decimal if it is one to within rounding."""
+    return exact_or_rounded(value, trusted=14) if abs(float(f"{float(value):.5g}") - value) <= 1e-14 * abs(value) else decimal(float(value), 5)
+
+
+def with_values(formula: Node, values: Mapping[Node, Node]) -> Node:
+    """An unknown `sigma^2` gives `sigma` its value too."""
+    roots: dict[Node, Node] = {Sym(name_of(u)): op("sqrt", v) for u, v in values.items() if head_of(u) == "^"}
+    return substitute(formula, {**roots, **values})
+
+
+def number_at(work: Work, formula: Node, values: Mapping[Node, Node]) -> Node:
+    """The formula at estimates that were found numerically: a number, unless a symbol is left in it."""
+    filled = work.givens.put_as_written(with_values(work.unabbreviated(formula), values), work.statistics, work.tree)
+    if not is_given(work, filled) or any(name in work.model.sizes for name in names(filled, is_statistic)):
+        return filled
+    try:
+        with np.errstate(all="ignore"):
+            return _number(evaluate(filled, data_scope(work, {})))
+    except UndefinedError:
+        raise NoAnswerError(f"`{show(formula)}` has no value at the estimates.") from None
+
+
+def value_at(work: Work, formula: Node, estimates: Estimates) -> Node:
+    if not estimates.exact:
+        return number_at(work, formula, estimates.values)
+    values = {work.expr(unknown): work.expr(value) for unknown, value in estimates.values.items()}
+    value = work.statistics.substitute(work.put(work.expr(work.unabbreviated(formula))), values)
+    if value.has(sp.zoo, sp.nan):
+        raise NoAnswerError(f"`{show(formula)}` has no finite value at the estimates.")
+    value = textbook(work, value)
+    for unknown, room in estimates.free.items():
+        if work.statistics.depends(value, [work.expr(unknown)]):
+            raise NoAnswerError(f"The estimate is not unique: any `{show(unknown)}` {room} does as well as another.")
+    return work.tree(value)
+
+
+def plugged_in(work: Work, node: Op, target: Node, estimates: Estimates) -> Result:
+    """The estimate of a function of the unknowns is that function of their estimates."""
+    if node.args[0] in estimates.values and not estimates.free:
+        return Result(estimates.values[node.args[0]], estimates.exact)
+    value = value_at(work, target, estimates)
+    if node.args[0] in estimates.values:
+        return Result(value)
+    rule = "likelihood.invariance" if node.head == "mle" else "likelihood.plug_in"
+    if estimates.free:
+        return Result(work.show(node, value, rule, at=estimates.beside, key=True))
+    work.show(node, with_values(target, {u: op(node.head, u) for u in estimates.values}), rule)
+    return Result(work.then(value, "likelihood.put_estimates", key=True), estimates.exact)

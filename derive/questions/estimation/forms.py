@@ -1,0 +1,52 @@
+"""An estimate in the form that a textbook gives it: with means, and with sums of squares about them."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from derive.algebra.statistics import Statistics
+from derive.algebra.tidy import length, tidy
+from derive.questions.work import Work
+
+_LARGEST_REWORKED = 400  # Parts.
+
+
+def textbook(work: Work, value: sp.Expr) -> sp.Expr:
+    if value.is_Atom or length(value) > _LARGEST_REWORKED:
+        return value
+    if isinstance(value, sp.Piecewise):
+        return value
+    if isinstance(value, sp.Min | sp.Max | sp.log | sp.floor | sp.ceiling):
+        return value.func(*(textbook(work, arg) for arg in value.args))
+    forms = dict.fromkeys(_forms(work.statistics, value))
+    return min((_tidied(form) for form in forms), key=lambda form: _cost(work.statistics, form))
+
+
+def _forms(statistics: Statistics, value: sp.Expr) -> Iterator[sp.Expr]:
+    """The preferred ones first."""
+    found = statistics.of(value)
+    if len(found) > 1 and (centred := statistics.centred(value)) != value:
+        yield centred
+    yield statistics.averaged(value)
+    yield value
+    plain = {s: term for s, (head, term) in found.items() if head == "sum" and not statistics.of(term)}
+    means = value.xreplace({s: statistics.size(s) * statistics.symbol("mean", term) for s, term in plain.items()})
+    if means.is_Symbol and not any(term.is_Pow and term.base.is_Add for term in plain.values()):
+        yield means
+    elif any(root.exp == sp.S.Half and root.base.is_Add for root in value.atoms(sp.Pow)):
+        yield means
+
+
+def _tidied(value: sp.Expr) -> sp.Expr:
+    """Square roots first, so that a factor that leaves one can cancel."""
+    roots = {root: _root(root.base) ** (2 * root.exp) for root in value.atoms(sp.Pow) if abs(root.exp) == sp.S.Half}
+    forms = (value, value.xreplace(roots)) if roots else (value,)
+    return min((tidy(form) for form in reversed(forms)), key=length)
+
+
+def _root(square: sp.Expr) -> sp.Expr:
+    return sp.sqrt(min(sp.factor_terms(square), sp.factor_terms(sp.expand(square)), key=length))
+
+
+def _cost(statistics: Statistics, value: sp.Expr) -> int:
+    return length(value)

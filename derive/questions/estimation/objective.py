@@ -1,0 +1,72 @@
+"""What is maximised, and over what."""
+
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from derive.model.model import name_of
+from derive.model.support import Support
+from derive.notation.tree import Node, head_of, names, op, operands
+from derive.questions.likelihood import LIKELIHOOD, LOGLIK, likelihood
+from derive.questions.work import Work
+
+_ORDER = ("<", "<=", ">", ">=")
+
+
+@dataclass(frozen=True)
+class Objective:
+    head: str  # The estimate that its maximum is: "mle" or "map".
+    node: Node  # What the board calls it.
+    log: sp.Expr
+    unknowns: tuple[sp.Symbol, ...]
+    constraints: tuple[sp.Basic, ...]
+    logs: bool = True  # False where the board works with the product itself.
+
+    def estimate(self, work: Work, unknown: sp.Symbol) -> Node:
+        return op(self.head, work.tree(unknown))
+
+    @property
+    def subject(self) -> str:
+        return "likelihood" if self.head == "mle" else "posterior"
+
+
+def within(work: Work, variable: Node, support: Support) -> list[sp.Basic]:
+    """That a variable lies in a support, ends included: a density does not care whether they are."""
+    return comparisons(work, replace(support, low_open=False, high_open=False).event(variable))
+
+
+def comparisons(work: Work, *events: Node) -> list[sp.Basic]:
+    """As `gap > 0` or `gap >= 0`, and unevaluated, since a symbol that knows its sign would make some plain `true`."""
+    found = []
+    for event in (part for each in events for part in operands(each, "and")):
+        if (head := head_of(event)) in _ORDER:
+            left, right = map(work.expr, operands(event, head))
+            gap = work.put(left - right if ">" in head else right - left)
+            found.append(sp.Rel(gap, 0, ">=" if "=" in head else ">", evaluate=False))
+    return [event for event in found if not event.lhs.has(sp.oo, -sp.oo)]
+
+
+def allowed(work: Work, unknowns: tuple[Node, ...]) -> list[sp.Basic]:
+    """The model's constraints on these unknowns, and the supports of their priors."""
+    model, wanted = work.model, set(map(name_of, unknowns))
+    others = set(map(name_of, model.unknowns)) - wanted
+    events = [e for e in model.constraints if wanted.intersection(names(e)) and others.isdisjoint(names(e))]
+    found = comparisons(work, *events)
+    for law in model.priors:
+        if law.variable in unknowns and others.isdisjoint(names(law.support.event(law.variable))):
+            found += within(work, law.variable, law.support)
+    return found
+
+
+def from_data(work: Work) -> list[sp.Basic]:
+    return [sp.Ge(event.gts - event.lts, 0, evaluate=False) for event in likelihood(work).support]
+
+
+def of_likelihood(work: Work) -> Objective:
+    """An unknown that enters only through a prior is none of the likelihood's."""
+    model, logs = work.model, bool(work.options.get("logs", True))
+    in_laws = {name for law in model.observed for name in names(law.written)}
+    unknowns = tuple(unknown for unknown in model.unknowns if name_of(unknown) in in_laws)
+    constraints = (*allowed(work, unknowns), *from_data(work))
+    symbols = tuple(map(work.expr, unknowns))
+    return Objective("mle", LOGLIK if logs else LIKELIHOOD, likelihood(work).log, symbols, constraints, logs)

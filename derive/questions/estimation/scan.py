@@ -1,0 +1,103 @@
+"""The highest point of a curve, found by scanning the whole range and refining every hill."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from derive.errors import UnsolvedError
+from derive.questions.estimation.surface import Axis, Surface
+from derive.verify.arithmetic import MP, Value
+
+_HILLS = 8  # The highest are refined.
+_DECADES, _PER_DECADE = 9, 10
+
+
+class Summit(NamedTuple):
+    point: tuple[float, ...]
+    height: Value
+    heading: tuple[float, ...] | None = None  # If the objective keeps rising: where each unknown tends, or NaN.
+
+
+def highest(summits: list[Summit]) -> list[Summit]:
+    """The highest and its equals. A summit that is reached beats a limit that is merely as high."""
+    if not (summits := [summit for summit in summits if summit.height > -np.inf]):
+        raise UnsolvedError("The numerical search found no maximum.")
+    top = max(summit.height for summit in summits)
+    level = [s for s in summits if s.height == top or s.height >= top - 1e-13 * (1 + abs(top))]
+    distinct: list[Summit] = []
+    for summit in [s for s in level if s.heading is None] or level[:1]:
+        if not any(np.allclose(summit.point, other.point, rtol=1e-5, atol=1e-9) for other in distinct):
+            distinct.append(summit)
+    return distinct
+
+
+def _grid(axis: Axis, landmarks: np.ndarray) -> np.ndarray:
+    """Dense on a logarithmic scale from each end, and among the data."""
+    size = np.abs(np.log10(np.max(np.abs(landmarks), initial=0) or 1))
+    decades = _DECADES + int(2 * size) * (size > 3)
+    gaps = np.logspace(-decades, decades, 2 * decades * _PER_DECADE + 1)
+    ends = [end for end in (axis.low, axis.high) if np.isfinite(end)]
+    between = np.linspace(*ends, 101) if len(ends) == 2 else []
+    among = (
+        np.interp(np.arange(0, len(landmarks) - 0.9, 0.25), range(len(landmarks)), landmarks) if len(landmarks) else []
+    )
+    points = np.concatenate([*(centre + side * gaps for centre in (0, *ends) for side in (-1, 1)), between, among])
+    if axis.whole:
+        points = np.concatenate([np.round(points), axis.ends])
+    return np.unique(points[((points > axis.low) & (points < axis.high)) | (axis.whole & np.isin(points, axis.ends))])
+
+
+def scan(surface: Surface) -> list[Summit]:
+    (axis,), rough = surface.axes, surface.thinned()
+    grid = _grid(axis, surface.landmarks())
+    heights = rough.heights(grid[:, None])
+    grid, heights = grid[np.isfinite(heights)], heights[np.isfinite(heights)]
+    if not len(grid):
+        return highest([])
+    if axis.whole:
+        return highest(_whole_summits(surface, grid, int(np.argmax(heights))))
+    slopes = rough.slopes(grid[:, None])[:, 0]
+    signed = np.flatnonzero(np.abs(slopes) > 0)
+    hills = [(a, b) for a, b in pairwise(signed) if slopes[a] > 0 > slopes[b]]
+    hills.sort(key=lambda hill: -max(heights[list(hill)]))
+    roots = [_root(surface, grid, a, b, widen=rough is not surface) for a, b in hills[:_HILLS]]
+    summits = [_summit(surface, place) for place in (*roots, *axis.ends) if place is not None]
+    for end, index in ((axis.low, 0), (axis.high, -1)):
+        if end not in axis.ends:
+            height = surface.precisely(surface.formula, [grid[index]])
+            summits.append(Summit((grid[index],), heights[index] if MP.isnan(height) else height, (end,)))
+    return highest(summits)
+
+
+def _summit(surface: Surface, place: float) -> Summit:
+    allowed = surface.precisely(surface.allowed, [place]) is True
+    return Summit((place,), surface.precisely(surface.formula, [place]) if allowed else -np.inf)
+
+
+def _root(surface: Surface, grid: np.ndarray, left: int, right: int, *, widen: bool) -> float | None:
+    """None if the change of sign was only rounding. The whole sample may move it off the place that its part gave."""
+    from scipy.optimize import brentq  # noqa: PLC0415
+
+    def slope(place: float) -> float:
+        return float(surface.precisely(surface.gradient[0], [place]))
+
+    for step in 2 ** np.arange(9 if widen else 1):
+        rises, falls = slope(grid[left]) > 0, slope(grid[right]) < 0
+        if rises and falls:
+            width = grid[right] - grid[left]
+            return float(brentq(slope, grid[left], grid[right], xtol=1e-17 * width, rtol=1e-15, maxiter=300))
+        left, right = max(left - step * (not rises), 0), min(right + step * (not falls), len(grid) - 1)
+    return None
+
+
+def _whole_summits(surface: Surface, grid: np.ndarray, best: int) -> list[Summit]:
+    """Bisect on whether the next whole number is higher."""
+    if best in (0, len(grid) - 1) and abs(grid[best]) > 10 ** (_DECADES - 1):
+        return [Summit((grid[best],), 0, (np.sign(grid[best]) * np.inf,))]
+    low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    while low < high:
+        middle = (low + high) // 2
+        rises = _summit(surface, middle + 1).height > _summit(surface, middle).height
+        low, high = (middle + 1, high) if rises else (low, middle)
+    return [_summit(surface, place) for place in (low - 1, low, low + 1) if grid[0] <= place <= grid[-1]]

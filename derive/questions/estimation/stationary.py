@@ -1,0 +1,78 @@
+"""A maximum where the derivative falls through zero, or at the constraint that stops it from getting there."""
+
+import sympy as sp
+
+from derive.algebra.crossing import Crossing
+from derive.algebra.equations import inverse
+from derive.notation.tree import op
+from derive.questions.estimation.conditions import positive
+from derive.questions.estimation.curve import Curve, Peak, is_undefined
+from derive.questions.estimation.forms import textbook
+from derive.questions.estimation.region import Edge
+
+
+def inward(curve: Curve, line: Crossing, edge: Edge) -> sp.Expr:
+    """What is positive if the objective climbs on leaving this end."""
+    return sp.expand_mul(-edge.side * line.at(line.level(curve.unknown, edge.value, edge.side)))
+
+
+def stationary(curve: Curve) -> Peak | None:
+    """The core is a line or a parabola, so if it is positive at the lower end and negative at the upper it has one zero."""
+    if (line := curve.crossing) is None or line.degree == 0:
+        return None
+    facts, climbs = curve.facts, {edge: inward(curve, line, edge) for edge in curve.stretch}
+    signs = {edge: facts.sign(climb) for edge, climb in climbs.items()}
+    if {-1, 0} & set(signs.values()):
+        return None
+    binding = [edge for edge, sign in signs.items() if sign is None and _may_bind(curve, line, edge, signs)]
+    strict = [edge for edge, sign in signs.items() if edge not in binding and not (sign and edge.closed)]
+    needs = [positive(climbs[edge]) for edge in strict]
+    if len(strict) < 2 or line.degree == 2:
+        lead = line.coefficients[-1]
+        needs.append(positive(lead * (facts.sign(lead) or -1)) if line.degree == 1 or facts.sign(lead) else sp.Ne(lead, 0))
+    level = line.zero()
+    for edge in binding:
+        level = (sp.Min if edge.side > 0 else sp.Max)(level, line.level(curve.unknown, edge.value, edge.side))
+    root, value = (inverse(line.rising, curve.unknown, each, curve.inner) for each in (line.zero(), level))
+    if root is None or value is None or is_undefined(value):
+        return None
+    rule = "likelihood.binding" if binding else "likelihood.solve" if line.degree == 1 else "likelihood.right_root"
+    details = {"excluded": any(not edge.closed for edge in binding)}
+    expects = tuple(map(positive, climbs.values()))
+    return Peak(value, rule, lambda: _tell(curve, line, root, bool(binding)), tuple(needs), expects, details=details)
+
+
+def _may_bind(curve: Curve, line: Crossing, edge: Edge, signs: dict[Edge, int | None]) -> bool:
+    """Whether the maximum is at this end once the zero has passed it. A parabola's other zero must stay outside."""
+    if edge.value.is_infinite or curve.is_pole(edge) or line.level(curve.unknown, edge.value, edge.side).is_infinite:
+        return False
+    if line.degree == 1:
+        return True
+    (low, high), facts = curve.stretch, curve.facts
+    if facts.sign(line.coefficients[2]) == 1:
+        return signs[high] == 1
+    starts_above_zero = facts.sign(line.level(curve.unknown, low.value, -1)) == facts.sign(line.coefficients[0]) == 1
+    return facts.sign(line.coefficients[2]) == -1 and (signs[low] == 1 or starts_above_zero)
+
+
+def _tell(curve: Curve, line: Crossing, root: sp.Expr, binding: bool) -> None:
+    work, unknown = curve.work, curve.tree(curve.unknown)
+    curve.show_slope(factored=True)
+    at = {unknown: work.tree(root)}
+    bend = _bend(curve)
+    if bend is not None:
+        work.show(op("diff", curve.objective.node, unknown, 2), bend, "likelihood.second_derivative", **curve.words)
+        work.then(0, "likelihood.concave", relation="<=" if not curve.inner.holds(positive(-bend)) else "<", **curve.words)
+    else:
+        work.remark("likelihood.sign_change", core=curve.tree(line.core), degree=line.degree, **curve.words)
+    work.show(curve.tree(line.core), 0, "likelihood.stationary", at=at, key=True, **curve.words)
+    if binding:
+        work.show(unknown, textbook(work, root), "likelihood.unconstrained", at=at, **curve.words)
+
+
+def _bend(curve: Curve) -> sp.Expr | None:
+    """The second derivative, if its terms show it to be negative."""
+    if not curve.objective.logs:
+        return None
+    bend = curve.freed.diff(curve.unknown)
+    return bend if all(curve.inner.sign(term) == -1 for term in sp.Add.make_args(bend)) else None

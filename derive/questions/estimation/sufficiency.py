@@ -1,0 +1,56 @@
+"""Sufficient statistics, by the factorisation theorem."""
+
+import sympy as sp
+
+from derive.errors import UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import Op, op
+from derive.questions.likelihood import LIKELIHOOD, collected, exp_of, general_likelihood
+from derive.questions.registry import answer, question
+from derive.questions.work import Result, Work
+
+
+@question("sufficient")
+def _sufficient(work: Work, node: Op) -> Result:
+    answer(work, LIKELIHOOD)
+    statistics, found = work.statistics, general_likelihood(work)
+    symbols = [symbol for parameter in node.args for symbol in work.expr(parameter).free_symbols]
+    log = found.log
+    for symbol in symbols:
+        log = statistics.freed(log, symbol)
+    if any(statistics.hides(log, symbol) for symbol in symbols):
+        raise UnsolvedError(
+            f"The likelihood does not factorise: `{show(node.args[0])}` cannot be taken out of the sum over the draws. "
+            "The sorted sample is sufficient, and no shorter statistic was found."
+        )
+    terms = sp.Add.make_args(sp.expand(log, log=False))
+    varying = [term for term in terms if term.has(*symbols)]
+    support = [event for event in found.support if event.has(*symbols)]
+    kept = [*_independent(work, varying, symbols), *(s for event in support for s in statistics.of(event))]
+    if not (kept := [work.tree(statistic) for statistic in dict.fromkeys(kept)]):
+        raise UnsolvedError(f"The likelihood does not depend on `{show(node.args[0])}` through the data.")
+    factors = (exp_of(collected(sp.Add(*part)), work) for part in (varying, set(terms) - set(varying)))
+    with work.where(*map(work.tree, found.support)):
+        first = work.define("g", next(factors), "likelihood.with_unknowns", unknowns=list(node.args))
+        second = work.define("h", next(factors), "likelihood.without_unknowns", unknowns=list(node.args))
+        work.show(LIKELIHOOD, first * second, "likelihood.factorise", key=True)
+    others = [unknown for unknown in work.model.unknowns if not work.expr(unknown).has(*symbols)]
+    details = {"statistics": kept, "several": len(kept) > 1, "support": bool(support), "others": others}
+    work.remark("likelihood.sufficient", key=True, **details)  # type: ignore[arg-type]
+    return Result(kept[0] if len(kept) == 1 else op("list", *kept))
+
+
+def _independent(work: Work, terms: list[sp.Expr], symbols: list[sp.Symbol]) -> list[sp.Expr]:
+    """As few combinations of the statistics as give every coefficient of a function of the parameters."""
+    weights: dict[sp.Expr, sp.Expr] = {}
+    for term in terms:
+        weight, function = term.as_independent(*symbols, as_Add=False)
+        weights[function] = weights.get(function, 0) + weight
+    observed = work.model.sizes.keys() & work.model.laws.keys()
+    found = work.statistics.of(sp.Tuple(*weights.values()))
+    random = [s for s, (_, term) in found.items() if any(draw.name in observed for draw in work.statistics.draws(term))]
+    random.sort(key=lambda statistic: (len(statistic.name), statistic.name))
+    if not random:
+        return []
+    rows, pivots = sp.Matrix(list(weights.values())).jacobian(random).rref()
+    return [(rows.row(k) * sp.Matrix(random))[0].as_numer_denom()[0] for k in range(len(pivots))]

@@ -1,0 +1,130 @@
+"""An objective with all its data given, as a function of numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from derive.model.model import name_of
+from derive.notation.tree import Node, both, bound_variable, names, walk
+from derive.notation.vocabulary import CONSTANTS
+from derive.questions.estimation.conditions import with_all_given
+from derive.questions.estimation.objective import Objective
+from derive.questions.estimation.region import hull
+from derive.questions.work import Work
+from derive.verify.arithmetic import MP, UndefinedError, Value, floats
+from derive.verify.evaluate import bind, evaluate
+from derive.verify.samples import LONGEST_EXACT
+from derive.verify.scope import Sample, Scope
+
+_SCANNED_ROWS = 1500
+
+
+class Axis(NamedTuple):
+    unknown: Node
+    low: float
+    high: float
+    ends: tuple[float, ...]  # Those of the two that the unknown may take.
+    whole: bool
+
+
+@dataclass(frozen=True)
+class Surface:
+    axes: tuple[Axis, ...]
+    formula: Node
+    gradient: tuple[Node, ...]
+    allowed: Node  # What the unknowns must satisfy together.
+    scope: Scope
+
+    def heights(self, points: np.ndarray) -> np.ndarray:
+        """At each row of `points`, in floats. Where there is none, it is minus infinity."""
+        heights, allowed = self._batch([self.formula, self.allowed], points).T
+        return np.where((allowed > 0) & ~np.isnan(heights), heights, -np.inf)
+
+    def slopes(self, points: np.ndarray) -> np.ndarray:
+        return self._batch(self.gradient, points)
+
+    def precisely(self, formula: Node, point: Sequence[float]) -> Value:
+        """With as many digits as the data have. NaN where it has no value."""
+        try:
+            with MP.workdps(50):
+                return evaluate(formula, self._at([MP.mpf(float(value)) for value in point], self.scope))
+        except UndefinedError:
+            return MP.nan
+
+    def _at(self, values: Sequence[Value], scope: Scope) -> Scope:
+        for axis, value in zip(self.axes, values, strict=True):
+            scope = bind(axis.unknown, value, scope)
+        return scope
+
+    def _batch(self, formulas: Sequence[Node], points: np.ndarray) -> np.ndarray:
+        padded = points if len(points) > 1 else np.repeat(points, 2, axis=0)  # A batch of one is taken for a number.
+        scope = self._at(list(padded.T), self.scope.having({}, new_axes=1))
+        columns = [np.broadcast_to(floats(evaluate(formula, scope)), len(padded)) for formula in formulas]
+        return np.stack(columns, axis=1).astype(float)[: len(points)]
+
+    def fixing(self, index: int, value: float) -> Surface:
+        scope = bind(self.axes[index].unknown, MP.mpf(value), self.scope)
+        axes, gradient = ((*each[:index], *each[index + 1 :]) for each in (self.axes, self.gradient))
+        return replace(self, axes=axes, gradient=gradient, scope=scope)  # type: ignore[arg-type]
+
+    def thinned(self) -> Surface:
+        """On a random part of a long sample, which is enough to find the hills."""
+        samples = {}
+        for name, sample in self.scope.samples.items():
+            if (count := len(sample.draws)) > 2 * _SCANNED_ROWS:
+                rows = np.random.default_rng(0).integers(count, size=_SCANNED_ROWS)
+                samples[name] = Sample(np.asarray(sample.draws)[rows], [count / _SCANNED_ROWS] * _SCANNED_ROWS)
+        return replace(self, scope=self.scope.resampled(samples)) if samples else self
+
+    def landmarks(self) -> np.ndarray:
+        """Values of the data, near which a location may lie."""
+        columns = [np.sort(np.asarray(sample.draws, float)) for sample in self.thinned().scope.samples.values()]
+        return np.unique(np.concatenate([[], *(column[:: len(column) // 100 + 1] for column in columns)]))
+
+
+def data_scope(work: Work, known: Mapping[Node, Node]) -> Scope:
+    """The given data. A long sample of few values is held as their counts."""
+    scope = work.givens.data
+    scope = replace(scope, definitions={**scope.definitions, **work.definitions, **known})
+    if len(scope.samples) == 1 and work.model.observed[0].support.discrete:
+        ((name, sample),) = scope.samples.items()
+        if len(sample.draws) > LONGEST_EXACT >= len((table := np.unique(sample.draws, return_counts=True))[0]):
+            return scope.resampled({name: Sample([*map(Fraction, table[0].tolist())], table[1].tolist())})
+    return scope
+
+
+def is_given(work: Work, formula: Node, also: Sequence[Node] = ()) -> bool:
+    """Whether a formula is a number once the data and the variables in `also` have their values."""
+    model = work.model
+    bound = [variable for part in walk(formula) if (variable := bound_variable(part)) is not None]
+    numbers = [key for key, value in model.values.items() if set(names(value)) <= set(CONSTANTS) and names(key)]
+    known = {*(set(CONSTANTS) - model.parameters), *model.arrays, *model.words, *map(name_of, [*also, *bound])}
+    return set(names(formula)) <= known | {key.name for key in numbers if hasattr(key, "name")}
+
+
+def surface_of(work: Work, objective: Objective, known: Mapping[Node, Node]) -> Surface | None:
+    """None unless everything but the unknowns is given. `known` holds the estimates that the objective names."""
+
+    def given(expr: sp.Basic) -> Node:
+        return work.tree(with_all_given(work, expr))
+
+    formula, unknowns = given(objective.log), objective.unknowns
+    constraints = [type(e)(with_all_given(work, e.lhs), 0, evaluate=False) for e in objective.constraints]
+    if not all(is_given(work, each, work.model.unknowns) for each in (formula, *map(work.tree, constraints))):
+        return None
+    axes, shared = [], [event for event in constraints if len(event.free_symbols) > 1]
+    for unknown in unknowns:
+        stretch, tangled = hull(unknown, [e for e in constraints if e.free_symbols == {unknown}], work.facts)
+        low, high = (float(edge.value) for edge in stretch)
+        ends = tuple(float(edge.value) for edge in stretch if edge.closed)
+        axes.append(Axis(work.tree(unknown), low, high, ends, bool(unknown.is_integer)))
+        shared += tangled
+    gradient = tuple(given(work.statistics.diff(objective.log, unknown)) for unknown in unknowns)
+    allowed = both(*(work.tree(event) for event in shared if not work.statistics.draws(event)))
+    return Surface(tuple(axes), formula, gradient, allowed, data_scope(work, known))
