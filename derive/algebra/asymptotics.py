@@ -75,7 +75,9 @@ class Asymptotics:
     def _fastest(self, term: Leading) -> Scale:
         fastest, *others = term.growth
         for scale in others:
-            if scale[0] == sp.oo or (fastest[0] != sp.oo and self.trend(Leading(1, *scale) * Leading(1, *fastest) ** -1) > 0):
+            if scale[0] == sp.oo or (
+                fastest[0] != sp.oo and self.trend(Leading(1, *scale) * Leading(1, *fastest) ** -1) > 0
+            ):
                 fastest = scale
         return fastest
 
@@ -179,7 +181,11 @@ class Asymptotics:
         value = expr.func(*ends)
         if value == 0 and len(ends) == 1 and (slope := expr.fdiff().xreplace({z: ends[0]})) != 0:
             return self.leading(slope * (z - ends[0]))
-        if value == 0 or value.has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.AccumBounds) or sum(e.is_infinite is True for e in ends[:-1]):
+        if (
+            value == 0
+            or value.has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.AccumBounds)
+            or sum(e.is_infinite is True for e in ends[:-1])
+        ):
             raise UndecidedError("The behaviour in the limit is not known.")
         return Leading(value)
 

@@ -40,10 +40,10 @@ def intervals(
     return found
 
 
-def branches(expr: sp.Basic, x: sp.Symbol) -> list[tuple[sp.Basic, sp.Basic]]:
-    """The expression on each side of one of its kinks, with disjoint events. Empty if it has no kink."""
-    kink = next((part for part in sp.preorder_traversal(expr) if isinstance(part, KINKS) and part.has(x)), None)
-    if kink is None:
+def branches(expr: sp.Basic, x: sp.Symbol | None, kinds: tuple[type, ...] = KINKS) -> list[tuple[sp.Basic, sp.Basic]]:
+    """The expression on each side of one of its kinks in `x`, or in anything, with disjoint events. Empty if none."""
+    kinks = (part for part in sp.preorder_traversal(expr) if isinstance(part, kinds) and (x is None or part.has(x)))
+    if (kink := next(kinks, None)) is None:
         return []
     if isinstance(kink, sp.Piecewise):
         (first, event), *rest = kink.args
@@ -67,7 +67,9 @@ def spans(event: sp.Basic, within: Span) -> list[Span]:
     if isinstance(event, sp.And):
         return _all(list(event.args), within)
     if isinstance(event, sp.Or):
-        return [span for k, part in enumerate(event.args) for span in _all([part, *(~e for e in event.args[:k])], within)]
+        return [
+            span for k, part in enumerate(event.args) for span in _all([part, *(~e for e in event.args[:k])], within)
+        ]
     if sides := branches(event, within.x):
         return [span for part, case in sides for span in _all([case, part], within)]
     if isinstance(event, sp.Ne):

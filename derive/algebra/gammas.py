@@ -106,7 +106,7 @@ def joined(powers: Powers) -> sp.Expr:
 
 
 def _single(argument: sp.Expr) -> sp.Expr:
-    counts = argument.is_integer and (argument - 1).is_nonnegative
+    counts = argument.is_integer and ((argument - 1).is_nonnegative or argument.as_coeff_Add()[0] > 0)
     return factorial(argument - 1) if counts else gamma(argument)
 
 

@@ -93,7 +93,10 @@ class Span:
         small, large = (bound, far) if side > 0 else (far, bound)
         spans = [self] if far.is_infinite else self.given(sp.Rel(small, large, "<=" if self.discrete else "<"))
         ends = [extreme(sp.Max if side > 0 else sp.Min, (near, bound), span.facts) for span in spans]
-        return [replace(span, low=end) if side > 0 else replace(span, high=end) for span, end in zip(spans, ends, strict=True)]
+        return [
+            replace(span, low=end) if side > 0 else replace(span, high=end)
+            for span, end in zip(spans, ends, strict=True)
+        ]
 
 
 def coefficients(expr: sp.Expr, x: sp.Symbol, highest: int) -> list[sp.Expr] | None:

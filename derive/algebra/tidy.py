@@ -72,6 +72,18 @@ def _merged(expr: sp.Expr, facts: Facts | None) -> sp.Expr:
         return sign * tidy(expr.args[0], facts) if isinstance(expr, sp.Abs) else sp.Integer(sign) if strict else expr
     if facts and isinstance(expr, sp.Max | sp.Min):
         return extreme(type(expr), expr.args, facts)
+    if isinstance(expr, sp.exp) and expr.has(sp.log):
+        terms = sp.Add.make_args(sp.expand_mul(expr.args[0], deep=False))
+        logs = {
+            term: found[0]
+            for term in terms
+            if len(found := [f for f in term.args if isinstance(f, sp.log)]) == 1 and term.is_Mul
+        }
+        if logs:
+            powers = (log.args[0] ** (term / log) for term, log in logs.items())
+            return sp.Mul(*powers, sp.exp(tidy(sp.Add(*(term for term in terms if term not in logs)))))
+    if isinstance(expr, sp.log) and expr.args[0].is_Pow and _is_positive(expr.args[0].base, facts):
+        return expr.args[0].exp * sp.log(tidy(expr.args[0].base, facts))
     if isinstance(expr, _ENTERED) and (args := tuple(tidy(arg, facts) for arg in expr.args)) != expr.args:
         return expr.func(*args)
     return expr
@@ -170,12 +182,40 @@ def factored(expr: sp.Expr) -> sp.Expr:
             return hold(base) ** step / held[inverse]
         return held.setdefault(base ** (exponent - step), sp.Dummy()) * (hold(base) ** step if step else 1)
 
-    return _factor(hold(expr)).xreplace({dummy: part for part, dummy in held.items()})
+    return _oriented(_factor(hold(expr)).xreplace({dummy: part for part, dummy in held.items()}), expr)
+
+
+def _oriented(product: sp.Expr, original: sp.Expr) -> sp.Expr:
+    """SymPy's `-(p - 1)` back as `1 - p`: each bracket as it first stood, and a leading minus taken into one."""
+    seen, factors, sign = original.atoms(sp.Add), [], 1
+    for factor in sp.Mul.make_args(product):
+        base, exponent = factor.as_base_exp()
+        if base.is_Add and exponent.is_Integer and base not in seen and -base in seen:
+            factor, sign = (-base) ** exponent, sign * (-1) ** exponent
+        factors.append(factor)
+    negative = (sign < 0) != bool(product.as_coeff_Mul()[0] < 0)
+    for k, (base, exponent) in enumerate(factor.as_base_exp() for factor in factors if negative):
+        if (
+            base.is_Add
+            and exponent.is_odd
+            and base not in seen
+            and any(t.could_extract_minus_sign() for t in base.args)
+        ):
+            factors[k], sign = (-base) ** exponent, -sign
+            break
+    return _product(sp.Integer(sign), *factors)
+
+
+def _product(*factors: sp.Expr) -> sp.Expr:
+    """A number stays outside a bracket."""
+    number = sp.Mul(*(factor for factor in factors if factor.is_Number))
+    rest = sp.Mul(*(factor for factor in factors if not factor.is_Number))
+    return sp.Mul(number, rest, evaluate=False) if rest.is_Add and abs(number) != 1 and number != 0 else number * rest
 
 
 def _factor(rational: sp.Expr) -> sp.Expr:
     if rational.is_Mul:
-        return sp.Mul(*map(_factor, rational.args))
+        return _product(*(factor for arg in rational.args for factor in sp.Mul.make_args(_factor(arg))))
     if rational.is_Pow:
         return _factor(rational.base) ** rational.exp
     if not rational.is_Add:

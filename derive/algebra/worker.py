@@ -41,7 +41,9 @@ class _Worker:
 
     def _start(self) -> None:
         command = [sys.executable, "-c", _PROGRAM, *sys.path]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
         self.owner = os.getpid()
         self._reply(_STARTUP_SECONDS)
 

@@ -43,7 +43,9 @@ def _tree(work: Work, expr: sp.Expr) -> Node:
     """A `Between` is written as the last factor of its term, where a sum over the sample would stand."""
     brackets = {between: sp.Symbol(f"sum(bracket_{k})") for k, between in enumerate(expr.atoms(Between))}
     written: dict[Node, Node] = {
-        op("sum", Sym(f"bracket_{k}")): op("between", work.tree(between.args[0], between.args[1]), *map(work.tree, between.args[1:]))
+        op("sum", Sym(f"bracket_{k}")): op(
+            "between", work.tree(between.args[0], between.args[1]), *map(work.tree, between.args[1:])
+        )
         for k, between in enumerate(brackets)
     }
     return renamed(work.tree(expr.xreplace(brackets)), written)

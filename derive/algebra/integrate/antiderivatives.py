@@ -21,7 +21,9 @@ def _between(antiderivative: sp.Expr, span: Span, ends: list[sp.Expr | None], *c
         gammas.put(antiderivative, {span.x: end}) if value is None else value
         for end, value in zip(span.ends, ends, strict=True)
     )
-    return Rewrite("ends", high - low, conditions, before=Move("antiderivative", Between(antiderivative, span.x, *span.ends)))
+    return Rewrite(
+        "ends", high - low, conditions, before=Move("antiderivative", Between(antiderivative, span.x, *span.ends))
+    )
 
 
 def power(kernel: Kernel) -> Iterator[Rewrite]:
@@ -87,7 +89,13 @@ def rational(kernel: Kernel) -> Iterator[Rewrite]:
         ends = [_far_out(antiderivative, span, end) if end.is_infinite else None for end in span.ends]
     except UndecidedError:
         return
-    poles = [base.xreplace({x: end}) > 0 for base, p in kernel.powers.items() if p < 0 for end in span.ends if not end.is_infinite]
+    poles = [
+        base.xreplace({x: end}) > 0
+        for base, p in kernel.powers.items()
+        if p < 0
+        for end in span.ends
+        if not end.is_infinite
+    ]
     divisors = {p.base for p in antiderivative.atoms(sp.Pow) if p.exp.is_negative and not p.has(x)}
     yield _between(antiderivative, span, ends, *poles, *(sp.Ne(divisor, 0) for divisor in divisors))
 
@@ -102,7 +110,9 @@ def _apart(body: sp.Expr, x: sp.Symbol) -> sp.Expr:
 def _far_out(antiderivative: sp.Expr, span: Span, end: sp.Expr) -> sp.Expr:
     """As the integral converges, the growing parts of the logarithms cancel."""
     logs = [log for log in antiderivative.atoms(sp.log) if log.has(span.x)]
-    settled = antiderivative.xreplace({log: sp.log(abs((coefficients(log.args[0], span.x, 2) or [1])[-1])) for log in logs})
+    settled = antiderivative.xreplace(
+        {log: sp.log(abs((coefficients(log.args[0], span.x, 2) or [1])[-1])) for log in logs}
+    )
     return sp.Add(*(limit_at(term, span.x, end, 1, span.facts) for term in sp.Add.make_args(settled)))
 
 
@@ -141,7 +151,11 @@ def by_parts(kernel: Kernel) -> Iterator[Rewrite]:
     """A function that is simpler once differentiated, times a polynomial or an exponential."""
     span, x = kernel.span, kernel.span.x
     for base, exponent in kernel.powers.items():
-        if not isinstance(base, Phi | GammaP | BetaI | sp.log | sp.atan | sp.erf) or not exponent.is_Integer or exponent < 0:
+        if (
+            not isinstance(base, Phi | GammaP | BetaI | sp.log | sp.atan | sp.erf)
+            or not exponent.is_Integer
+            or exponent < 0
+        ):
             continue
         rest = Kernel.of(kernel.without(base), span)
         found = next((r for rule in (power, polynomial, exponential) for r in rule(rest)), None)
@@ -149,7 +163,10 @@ def by_parts(kernel: Kernel) -> Iterator[Rewrite]:
             continue
         primitive = rest.constant * found.before.result.args[0]
         try:
-            low, high = (limit_at(primitive * base**exponent, x, e, s, span.facts) for e, s in zip(span.ends, (1, -1), strict=True))
+            low, high = (
+                limit_at(primitive * base**exponent, x, e, s, span.facts)
+                for e, s in zip(span.ends, (1, -1), strict=True)
+            )
         except UndecidedError:
             continue
         nonzero = tuple(c for c in found.conditions if isinstance(c, sp.Ne))

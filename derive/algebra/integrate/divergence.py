@@ -32,7 +32,10 @@ def _suspects(body: sp.Expr, span: Span) -> Iterator[tuple[sp.Expr, int]]:
         base = power.base.args[0] if isinstance(power.base, sp.Abs) else power.base
         if not span.discrete and (line := span.line(base)) is not None:
             pole = -line[1] / line[0]
-            if all(end.is_infinite or span.facts.holds(s * (pole - end) > 0) for end, s in zip(span.ends, (1, -1), strict=True)):
+            if all(
+                end.is_infinite or span.facts.holds(s * (pole - end) > 0)
+                for end, s in zip(span.ends, (1, -1), strict=True)
+            ):
                 yield from ((pole, 1), (pole, -1))
 
 

@@ -75,7 +75,9 @@ def gamma_race(kernel: Kernel) -> Iterator[Rewrite]:
             if form and inner and inner.keys() == {form.power} and not base.args[0].has(kernel.span.x):
                 value, _, conditions = _whole_gamma(form, kernel)
                 odds = inner[form.power]
-                yield Rewrite("gamma_race", value * BetaI(tidy(odds / (odds + form.rate)), base.args[0], form.shape), conditions)
+                yield Rewrite(
+                    "gamma_race", value * BetaI(tidy(odds / (odds + form.rate)), base.args[0], form.shape), conditions
+                )
 
 
 def two_lines(kernel: Kernel) -> tuple[sp.Expr, sp.Expr, sp.Expr, sp.Expr] | None:

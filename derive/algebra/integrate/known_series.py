@@ -34,9 +34,15 @@ class Shape:
 
     def term(self, j: sp.Expr) -> sp.Expr:
         """With `j!` below, as in every series here."""
-        powers = Counter([*(a + j for a in self.above), *(a - j for a in self.falling_above)])
-        powers.subtract([j + 1, *(a + j for a in self.below), *(a - j for a in self.falling_below)])
-        return self.ratio**j * gammas.joined(dict(powers))
+        above = [*(a + j for a in self.above), *(a - j for a in self.falling_above)]
+        below = [j + 1, *(a + j for a in self.below), *(a - j for a in self.falling_below)]
+        return self.ratio**j * _ratio(above, below)
+
+
+def _ratio(above: list[sp.Expr], below: list[sp.Expr]) -> sp.Expr:
+    powers = Counter(above)
+    powers.subtract(below)
+    return gammas.joined(dict(powers))
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,11 @@ class Series:
     def _from(self, index: sp.Expr, facts: Facts) -> sp.Expr | None:
         if index == sp.oo or (self.last != sp.oo and facts.holds(index > self.last)):
             return sp.S.Zero
-        if index.is_Integer and self.first <= index <= _FEW_TERMS and (self.last == sp.oo or index == 0 or facts.holds(index <= self.last + 1)):
+        if (
+            index.is_Integer
+            and self.first <= index <= _FEW_TERMS
+            and (self.last == sp.oo or index == 0 or facts.holds(index <= self.last + 1))
+        ):
             return self.total - sp.Add(*(self.shape.term(sp.Integer(j)) for j in range(self.first, index)))
         if self.tail is None:
             return None
@@ -84,9 +94,9 @@ def known_series(shape: Shape, facts: Facts) -> Series | None:
             total = gammas.beta(a, c - d + 1) * gamma(a + c) / gammas.factorial(d - 1)
             return Series("vandermonde", shape, total, (a > 0, c - d + 1 > 0), last=d - 1)
         case (), (b,), (), (c, d) if z == 1:
-            total = gamma(b + c + d - 2) / (gamma(c) * gamma(d) * gamma(b + c - 1) * gamma(b + d - 1))
+            total = _ratio([b + c + d - 2], [c, d, b + c - 1, b + d - 1])
             return Series("vandermonde", shape, total, last=sp.Min(c, d) - 1)
         case (a, b), (c,), (), () if z == 1:
-            total = gamma(a) * gamma(b) * gamma(c - a - b) / (gamma(c - a) * gamma(c - b))
+            total = _ratio([a, b, c - a - b], [c - a, c - b])
             return Series("gauss", shape, total, (c - a - b > 0,))
     return None

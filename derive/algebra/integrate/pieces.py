@@ -52,7 +52,9 @@ def at_zero(kernel: Kernel) -> Iterator[Rewrite]:
     span = kernel.span
     has_square = any(power.base == span.x and power.exp.is_even for power in kernel.body.atoms(sp.Pow))
     if has_square and span.sign(span.x) is None and all(end.is_number or end.is_infinite for end in span.ends):
-        yield Rewrite("split", over([(kernel.body, half) for side in (-1, 1) for half in span.cut(sp.S.Zero, side, True)]))
+        yield Rewrite(
+            "split", over([(kernel.body, half) for side in (-1, 1) for half in span.cut(sp.S.Zero, side, True)])
+        )
 
 
 def symmetry(kernel: Kernel) -> Iterator[Rewrite]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import sympy as sp
 
 from derive.algebra.kernel import Kernel
+from derive.algebra.tidy import tidy
 
 
 class Between(sp.Function):  # type: ignore[misc]
@@ -34,6 +35,13 @@ class Rewrite:
     details: Mapping[str, sp.Expr] = field(default_factory=dict)
     before: Move | None = None  # A line on the way.
     needs: sp.Expr = sp.S.Zero  # Further integrals that must converge.
+
+    def times(self, factor: sp.Expr) -> Rewrite:
+        if factor == 1:
+            return self
+        before = self.before and replace(self.before, result=factor * self.before.result)
+        result = factor * self.result
+        return replace(self, result=result if result.has(sp.Integral, sp.Sum) else tidy(result), before=before)
 
 
 Rule = Callable[[Kernel], Iterator[Rewrite]]

@@ -156,7 +156,9 @@ class _Search:
                         continue
             finally:
                 self.path.pop()
-        raise UnsolvedError(f"No closed form was found for the {'sum' if span.discrete else 'integral'} over `{span.x.name}`.")
+        raise UnsolvedError(
+            f"No closed form was found for the {'sum' if span.discrete else 'integral'} over `{span.x.name}`."
+        )
 
     def _follow(self, rewrite: Rewrite, facts: Facts) -> Integration:
         conditions = _open(rewrite.conditions, facts)
@@ -173,11 +175,14 @@ class _Search:
             yield plain
             return
         kernel = Kernel.of(body, span)
-        if (constant := tidy(kernel.constant, span.facts)) != 1:
-            yield Rewrite("constant", constant * span.total(kernel.body))
+        constant = tidy(kernel.constant, span.facts)
+        # `(1 - p)^(m - k)` reads better whole, so a sum gives up only the factors that stand apart.
+        outside, inside = body.as_independent(span.x, as_Add=False) if span.discrete else (constant, kernel.body)
+        if outside != 1:
+            yield Rewrite("constant", outside * span.total(inside))
             return
         for rule in SUM_RULES if span.discrete else INTEGRAL_RULES:
-            yield from rule(kernel)
+            yield from (rewrite.times(constant) for rewrite in rule(kernel))
         yield from series.term_by_term(body, span) if span.discrete else self._logarithms(kernel)
 
     def _logarithms(self, kernel: Kernel) -> Iterator[Rewrite]:

@@ -32,6 +32,18 @@ class Term:
     polynomial: sp.Expr
     shape: Shape
 
+    def gammas_only(self, span: Span) -> Shape | None:
+        """The shape with the polynomial in it, if that is a run such as `(k + 1)(k + 2)`."""
+        lines = [span.line(factor) for factor in sp.Mul.make_args(self.polynomial) if factor != 1]
+        offsets = {line[1] / line[0] for line in lines if line}
+        if not lines:
+            return self.shape
+        if offsets != {sp.Integer(k + 1) for k in range(len(lines))}:
+            return None
+        return replace(
+            self.shape, above=(*self.shape.above, sp.Integer(len(lines) + 1)), below=(*self.shape.below, sp.S.One)
+        )
+
 
 def read_term(kernel: Kernel) -> Term | None:
     span, k = kernel.span, kernel.span.x
@@ -81,7 +93,9 @@ def _without_polynomials(term: Term, k: sp.Symbol) -> Term:
                 above.remove(a)
                 below.remove(b)
                 rest = replace(shape, above=tuple(above), below=tuple(below))
-                return _without_polynomials(Term(term.factor, term.polynomial * gammas.rising(k + b, int(a - b)), rest), k)
+                return _without_polynomials(
+                    Term(term.factor, term.polynomial * gammas.rising(k + b, int(a - b)), rest), k
+                )
     return term
 
 
@@ -143,7 +157,9 @@ def hypergeometric(kernel: Kernel) -> Iterator[Rewrite]:
         yield from _from(start, replace(term, shape=replace(term.shape, below=tuple(below))), kernel)
     if span.high.is_infinite or term.shape.falling_above:
         # With no factorial below, one is put both above and below.
-        yield from _from(span.low, replace(term, shape=replace(term.shape, above=(*term.shape.above, 1 - span.low))), kernel)
+        yield from _from(
+            span.low, replace(term, shape=replace(term.shape, above=(*term.shape.above, 1 - span.low))), kernel
+        )
     elif not term.shape.falling_below and term.shape.ratio == 1 and not (span.high - span.low).is_Integer:
         tails = (replace(span, low=low, high=sp.oo).total(kernel.body) for low in (span.low, span.high + 1))
         yield Rewrite("tails", next(tails) - next(tails))
@@ -160,11 +176,16 @@ def _from(start: sp.Expr, term: Term, kernel: Kernel) -> Iterator[Rewrite]:
         offset = start + order
         shape, low, high = term.shape.shifted(offset), span.low - offset, span.high - offset
         low = sp.S.Zero if span.facts.sign(low) in (0, -1) else low if span.facts.sign(low) else sp.Max(low, 0)
-        if (series := known_series(shape, span.facts)) is None or (part := series.between(low, high, span.facts)) is None:
+        if (series := known_series(shape, span.facts)) is None or (
+            part := series.between(low, high, span.facts)
+        ) is None:
             return
         weight = term.factor * difference / sp.factorial(order) * term.shape.ratio**offset
         value, shown = value + weight * part, shown + weight * sp.Sum(shape.term(j), (j, low, high))
-        conditions, rule = [*conditions, *series.conditions], series.name if part == series.total else f"partial_{series.name}"
+        conditions, rule = (
+            [*conditions, *series.conditions],
+            series.name if part == series.total else f"partial_{series.name}",
+        )
     moved = term.polynomial != 1 or start != 0
     before = Move("falling" if term.polynomial.has(span.x) else "shift", shown, {"index": j}) if moved else None
     yield Rewrite(rule, value, tuple(conditions), before=before)

@@ -27,7 +27,9 @@ def _changed(kernel: Kernel, function: sp.Expr) -> Iterator[Rewrite]:
     if (direction := span.sign(slope)) is None:
         return
     try:
-        ends = [tidy(limit_at(function, x, end, side, span.facts)) for end, side in zip(span.ends, (1, -1), strict=True)]
+        ends = [
+            tidy(limit_at(function, x, end, side, span.facts)) for end, side in zip(span.ends, (1, -1), strict=True)
+        ]
     except UndecidedError:
         return
     new = Span.over(spare_name(kernel), *ends[::direction], span.facts)
@@ -87,7 +89,9 @@ def inner_function(kernel: Kernel) -> Iterator[Rewrite]:
             candidates.append(part)
         elif x.is_positive and exponent != -1 and span.line(base) and base.xreplace({x: 0}) == 0:
             candidates.append(x**exponent)
-    candidates += [base for base in kernel.powers if isinstance(base, sp.log)]
+    logs = [base for base in kernel.powers if isinstance(base.as_coeff_Mul()[1], sp.log)]
+    if len(kernel.powers) <= 2 and kernel.exponent == 0 and all(base in logs or base == x for base in kernel.powers):
+        candidates += logs
     for function in list(dict.fromkeys(candidates))[:3]:
         yield from _changed(kernel, function)
 

@@ -1,0 +1,33 @@
+"""Limits: by the leading term, and by SymPy where that cannot tell."""
+
+import sympy as sp
+
+from derive.algebra.asymptotics import UndecidedError, limit_at
+from derive.algebra.facts import Facts
+from derive.algebra.tidy import tidy
+from derive.algebra.worker import limited
+from derive.errors import NoAnswerError, UnsolvedError
+
+
+def limit(expr: sp.Expr, symbol: sp.Symbol, target: sp.Expr, facts: Facts) -> sp.Expr:
+    """From each side of the target on which the symbol can lie."""
+    target = sp.S(target)
+    sides = [1] if target.is_infinite else [side for side in (1, -1) if side in facts.signs(symbol - target)] or [1]
+    first, *others = (_one_sided(expr, symbol, target, side, facts) for side in sides)
+    if all(other == first or tidy(other - first) == 0 for other in others):
+        return first
+    if facts.holds(sp.Ne(first, others[0])):
+        raise NoAnswerError("There is no limit: the limits from above and from below differ.")
+    raise UnsolvedError("The limits from above and from below could not be shown to agree.")
+
+
+def _one_sided(expr: sp.Expr, symbol: sp.Symbol, target: sp.Expr, side: int, facts: Facts) -> sp.Expr:
+    try:
+        return tidy(limit_at(expr, symbol, target, side, facts), facts)
+    except UndecidedError:
+        if expr.has(sp.Piecewise):
+            raise
+        value = limited(sp.limit, expr, symbol, target, "+" if side > 0 else "-")
+    if value.has(sp.Limit, sp.AccumBounds, sp.nan, sp.zoo) or (value.has(sp.oo, -sp.oo) and not value.is_Atom):
+        raise UnsolvedError("The limit could not be found.")
+    return tidy(value, facts)

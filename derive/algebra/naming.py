@@ -1,0 +1,147 @@
+"""The family whose kernel a density has. The parameters are read off the same shapes that the integrals go by."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from derive.algebra.calculus import worked_out
+from derive.algebra.facts import Facts, node_of
+from derive.algebra.integrate.gaussians import completed_square
+from derive.algebra.integrate.kernels import gamma_shape, student_shape, two_lines
+from derive.algebra.integrate.series import read_term
+from derive.algebra.kernel import Kernel
+from derive.algebra.span import Span
+from derive.algebra.tidy import tidy
+from derive.model.law import read_law
+from derive.notation.from_sympy import written
+from derive.notation.tree import Node, Sym, op
+
+Candidate = tuple[str, list[sp.Expr], dict[str, sp.Expr]]  # The name, and the arguments by position and by keyword.
+_X = Sym("x_")
+
+
+def name_family(
+    density: sp.Expr,
+    variable: sp.Symbol,
+    low: sp.Expr,
+    high: sp.Expr,
+    facts: Facts,
+    discrete: bool = False,
+    *,
+    cut: bool = False,
+) -> Node | None:
+    """The density need not be normalised. With `cut`, one on a part of a family's support is named as `Truncated`."""
+    span = Span.over(variable.name, low, high, facts, discrete)
+    kernel = Kernel.of(density.xreplace({variable: span.x}), span)
+
+    def tree(value: sp.Expr) -> Node:
+        return written(tidy(sp.S(value), facts), (), facts.bracket_sign)
+
+    truncated = None
+    for name, positional, keywords in _counts(kernel) if discrete else _densities(kernel):
+        if sp.Tuple(*positional, *keywords.values()).has(span.x, sp.oo, -sp.oo, sp.zoo, sp.nan):
+            continue
+        family = op(name, *map(tree, positional), *(op("=", Sym(key), tree(v)) for key, v in keywords.items()))
+        law = read_law(_X, family)
+        if any(facts.holds(facts.expr(constraint)) is False for constraint in law.constraints):
+            continue
+        own = [facts.expr(law.support.low), facts.expr(law.support.high)]
+        gaps = [0 if a == b else tidy(side * (a - b)) for a, b, side in zip(span.ends, own, (1, -1), strict=True)]
+        if gaps == [0, 0]:
+            return family
+        if cut and all(gap in (0, sp.oo) or (gap != -sp.oo and facts.sign(gap) == 1) for gap in gaps):
+            truncated = truncated or op("Truncated", family, *map(tree, span.ends))
+    return truncated
+
+
+def family_density(family: Node, variable: sp.Symbol, facts: Facts) -> sp.Expr:
+    """The normalised density or mass of a family, within its support."""
+    return worked_out(facts.expr(read_law(node_of(variable), family).density), facts)
+
+
+def _densities(kernel: Kernel) -> Iterator[Candidate]:
+    span, x, terms = kernel.span, kernel.span.x, kernel.monomials or {}
+    if kernel.body == 1:
+        yield "Uniform", list(span.ends), {}
+    if kernel.exponent == 0:
+        yield from _of_powers(kernel)
+    elif not kernel.powers and (square := completed_square(kernel)):
+        yield "Normal", [square.mean], {"var": square.variance}
+    if form := gamma_shape(kernel):
+        if form.power == 1:
+            yield (
+                ("Exponential", [], {"rate": form.rate})
+                if form.shape == 1
+                else ("Gamma", [form.shape], {"rate": form.rate})
+            )
+        elif form.power == -1:
+            yield "InvGamma", [form.shape], {"scale": form.rate}
+        elif form.shape == 1 and form.power == 2:
+            yield "Rayleigh", [1 / sp.sqrt(2 * form.rate)], {}
+        elif form.shape == 1:
+            yield "Weibull", [], {"shape": form.power, "scale": form.rate ** (-1 / form.power)}
+    if kernel.powers == {x: -sp.Rational(3, 2)} and terms.keys() - {0} == {1, -1}:
+        inverse, direct = terms[sp.S.NegativeOne], terms[sp.S.One]
+        yield "InvGaussian", [], {"mean": sp.sqrt(inverse / direct), "shape": -2 * inverse}
+    yield from _through_inner_function(kernel)
+
+
+def _of_powers(kernel: Kernel) -> Iterator[Candidate]:
+    span, x = kernel.span, kernel.span.x
+    if kernel.powers.keys() == {x}:
+        yield "Beta", [kernel.powers[x] + 1, sp.S.One], {}
+        yield "Pareto", [], {"shape": -kernel.powers[x] - 1, "min": span.low}
+    if form := two_lines(kernel):
+        a, power, intercept, slope = form
+        if (scale := tidy(intercept / slope)) == -1:
+            yield "Beta", [a, power + 1], {}
+        elif a == 1:
+            yield "Lomax", [], {"shape": -power - 1, "scale": scale}
+        elif scale == 1:
+            yield "BetaPrime", [a, -power - a], {}
+    if student := student_shape(kernel):
+        scale = sp.sqrt(tidy(student.spread / student.df))
+        if student.df == 1:
+            yield "Cauchy", [student.centre], {"scale": scale}
+        yield "StudentT", [student.df], {"loc": student.centre, "scale": scale}
+
+
+def _through_inner_function(kernel: Kernel) -> Iterator[Candidate]:
+    """A Gaussian in `log(x)`, and an exponential in `abs(x - mu)`."""
+    span, x = kernel.span, kernel.span.x
+    line = Span.over("u", -sp.oo, sp.oo, span.facts)
+    if kernel.exponent.has(sp.log(x)) and kernel.powers.keys() <= {x}:
+        exponent = kernel.exponent.xreplace({sp.log(x): line.x}) + (kernel.powers.get(x, 0) + 1) * line.x
+        if square := completed_square(Kernel(line, exponent=exponent)):
+            yield "LogNormal", [square.mean], {"var": square.variance}
+    weight, distance = kernel.exponent.as_independent(x, as_Add=False)
+    if isinstance(distance, sp.Abs) and not kernel.powers and (inner := span.line(distance.args[0])):
+        yield "Laplace", [-inner[1] / inner[0]], {"scale": -1 / (weight * abs(inner[0]))}
+
+
+def _counts(kernel: Kernel) -> Iterator[Candidate]:
+    span = kernel.span
+    if kernel.body == 1:
+        yield "DiscreteUniform", list(span.ends), {}
+    if span.ends == (0, 1):
+        failure, success = (kernel.body.xreplace({span.x: end}) for end in span.ends)
+        yield "Bernoulli", [success / (failure + success)], {}
+    if (term := read_term(kernel)) is None or (shape := term.gammas_only(span)) is None:
+        return
+    z = shape.ratio
+    match shape.above, shape.below, shape.falling_above, shape.falling_below:
+        case (), (), (), ():
+            yield "Geometric", [1 - z], {"start": span.low if span.low in (0, 1) else sp.S.Zero}
+        case (), (1,), (), ():
+            yield "Poisson", [z], {}
+        case (r,), (1,), (), ():
+            yield "NegBinomial", [r, 1 - z], {}
+        case (), (1,), (), (d,):
+            yield "Binomial", [d - 1, z / (1 + z)], {}
+        case (a,), (1,), (c,), (d,) if z == 1:
+            yield "BetaBinomial", [d - 1, a, c - d + 1], {}
+        case (b,), (c,), (), () if z == 1:
+            yield "BetaNegBinomial", [sp.S.One, c - b - 1, b], {}
+        case (first, second), below, (), () if z == 1 and len(below) == 2 and 1 in below:
+            r, b = sorted((first, second), key=lambda offset: len(offset.args))
+            yield "BetaNegBinomial", [r, sum(below) - 1 - r - b, b], {}

@@ -1,0 +1,87 @@
+"""One expectation on the board: its definition, and the working."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from derive.algebra.calculus import worked_out
+from derive.algebra.cases import in_cases
+from derive.algebra.distribution import Distribution, relevant, total
+from derive.algebra.integrate import DivergenceError, closed
+from derive.errors import UnsolvedError
+from derive.model.law import Law
+from derive.notation.text import show
+from derive.notation.tree import Node, args_of, decimal
+from derive.questions.integrals import show_moves
+from derive.questions.numbers import value_of
+from derive.questions.work import Work
+from derive.verify.arithmetic import is_plain
+
+
+def distribution_of(work: Work, law: Law) -> Distribution:
+    """With the work's given values in it, and its normalising integrals worked out."""
+
+    def expr(node: Node) -> sp.Expr:
+        return work.put(work.expr(node))
+
+    def worked(node: Node) -> sp.Expr:
+        try:
+            return worked_out(expr(node), work.facts)
+        except UnsolvedError:
+            return expr(node)
+
+    def derive() -> Distribution:
+        variable, support = work.expr(law.variable), law.support
+        if support.values:
+            masses = [args_of(entry)[1] for entry in args_of(law.written)] if law.name == "Table" else None
+            values = [expr(value) for value in support.values]
+            chances = map(worked, masses) if masses else (worked(law.density).xreplace({variable: v}) for v in values)
+            return Distribution(variable, sp.S.Zero, -sp.oo, sp.oo, True, tuple(zip(values, chances, strict=True)))
+        atoms = tuple((expr(value), worked(mass)) for value, mass in law.atoms)
+        return Distribution(variable, worked(law.body), expr(support.low), expr(support.high), support.discrete, atoms)
+
+    return work.once(("distribution", law), derive)
+
+
+def show_expectation(
+    work: Work, left: Node, term: sp.Expr, distributions: Sequence[Distribution], event: sp.Basic = sp.true
+) -> sp.Expr:
+    """Begin the chain `left = integral = ...` for a term that is zero outside the event, and return its value."""
+    needed = relevant(distributions, sp.Tuple(term, event))
+    expr = total(sp.S(term), needed, work.facts, event)
+    work.show(left, expr, definition(term, needed))
+    return show_value(work, left, expr)
+
+
+def definition(term: sp.Expr, distributions: Sequence[Distribution]) -> str:
+    """The rule that defines a probability or an expectation over these distributions."""
+    counts = all(each.discrete for each in distributions)
+    kind = "sum" if counts else "mixed" if any(each.atoms or each.discrete for each in distributions) else "integral"
+    return f"expectations.{'chance' if term == 1 else 'mean'}_{kind}" if distributions else "expectations.constant"
+
+
+def show_value(work: Work, left: Node, expr: sp.Expr) -> sp.Expr:
+    """Go on from a line that ends in `expr`, to its closed form."""
+    try:
+        found = closed(expr, work.facts)
+    except DivergenceError as error:
+        raise DivergenceError(f"`{show(left)}` does not exist. {error}") from error
+    value = show_moves(work, replace(found, value=in_cases(found.value, work.facts)))
+    if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+        raise UnsolvedError(f"`{show(left)}` has no finite value by this formula.")
+    return value
+
+
+def may_use_numbers(work: Work) -> bool:
+    """Whether all that is given is in already, so that no second attempt will do better."""
+    return work.givens.early == work.givens.all
+
+
+def by_quadrature(work: Work, expr: sp.Expr) -> Node | None:
+    """Go on from a line that ends in `expr`, to its number. None if too little is given for one."""
+    value = value_of(work, work.unabbreviated(work.tree(expr)))
+    if value is None or not is_plain(value):
+        work.remark("expectations.no_closed_form")
+        return None
+    return work.then(decimal(float(value), 6), "expectations.quadrature", key=True)

@@ -1,0 +1,125 @@
+"""Questions about single draws: their density, their distribution function, and summaries where there is no prior."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from derive.algebra.cases import in_cases
+from derive.algebra.distribution import total
+from derive.algebra.integrate import DivergenceError, closed
+from derive.errors import InputError, NoAnswerError, UnsolvedError
+from derive.model.law import FAMILIES, Law
+from derive.model.model import name_of, next_draw
+from derive.notation.text import show
+from derive.notation.tree import ONE, OTHERWISE, TRUE, ZERO, Node, Op, args_of, cases, head_of, op, substitute, walk
+from derive.questions.expectations.board import distribution_of, may_use_numbers
+from derive.questions.expectations.summaries import summarise
+from derive.questions.integrals import show_moves, show_worked
+from derive.questions.registry import question, resolve
+from derive.questions.work import Result, Work
+from derive.verify.quantities import law_of
+
+
+def _laws(work: Work) -> list[Law]:
+    model = work.model
+    return [*model.laws.values(), *(law_of(model, next_draw(name_of(law.variable))) for law in model.observed)]
+
+
+def _law(work: Work, node: Op) -> Law:
+    for law in _laws(work):
+        if law.variable == node.args[0]:
+            return law
+    example = f"`{node.head}({show(_laws(work)[0].variable)})`" if work.model.laws else "one with a `~`"
+    raise InputError(
+        f"`{node.head}` takes a variable of the model, as in {example}. For a function, ask `distribution(...)`."
+    )
+
+
+@question("P", "E", "Var", "Cov", "quantile", "interval", setting="draws")
+def _summary(work: Work, node: Op) -> Result:
+    return summarise(work, node, [distribution_of(work, law) for law in _laws(work) if law.variable in walk(node)])
+
+
+def _is_proper(work: Work, law: Law, body: Node) -> bool:
+    try:
+        closed(work.put(work.expr(law.total(body))), work.facts, last_resort=False)
+    except DivergenceError:
+        return False
+    except UnsolvedError:
+        pass
+    return True
+
+
+def _normalised(work: Work, law: Law) -> Law:
+    """A typed prior is divided by its total, where that is finite."""
+    if law.normalised or law not in work.model.priors:
+        return law
+    body = resolve(work, law.body)
+    if work.model.parents(law) or not _is_proper(work, law, body):
+        return replace(law, body=body)
+    return replace(law, body=body / law.total(body), normalised=True)
+
+
+@question("pdf")
+def _pdf(work: Work, node: Op) -> Result:
+    stated = _law(work, node)
+    law = _normalised(work, stated)
+    support, rule = law.support.event(law.variable), "normalise" if law.normalised > stated.normalised else "density"
+    with work.where(support):
+        formula = work.show(node, law.density, f"expectations.{rule}", key=True, variable=law.variable)
+        expr = work.expr(formula)
+        if (given := work.put(expr)) != expr:
+            formula = work.then(given, "core.numbers")
+        if given.has(sp.Integral, sp.Sum):
+            try:
+                with work.attempt():
+                    formula = work.tree(show_worked(work, given), work.expr(law.variable))
+            except UnsolvedError:
+                if not may_use_numbers(work):
+                    raise
+    named = law.written if any(family.name == law.name for family in FAMILIES) or law.name == "Truncated" else None
+    return Result(formula, True, (law.variable,), None if support == TRUE else support, named)
+
+
+@question("cdf")
+def _cdf(work: Work, node: Op) -> Result:
+    law = _normalised(work, _law(work, node))
+    if not law.normalised and law in work.model.priors and not work.model.parents(law):
+        raise NoAnswerError(f"`{show(law.variable)}` has no distribution function, as its prior is improper.")
+    own, variable = distribution_of(work, law), law.variable
+    if own.density == 0:
+        return Result(work.show(node, _staircase(work, law), "expectations.staircase", key=True), variables=(variable,))
+    x, bound = own.variable, sp.Symbol(work.fresh("k" if own.discrete else "t").name, real=True)
+    ends = [("<", own.low, ZERO), (">=", own.high, ONE)]
+    outside = [(op(sign, variable, work.tree(end)), value) for sign, end, value in ends if not end.is_infinite]
+    facts = work.facts.assuming(x >= own.low, x < own.high)
+    expr = total(sp.S.One, [own.having({x: bound})], facts, bound <= x)
+    with work.where(*(op("not", event) for event, _ in outside)):
+        work.show(node, expr, f"expectations.cdf_{'sum' if own.discrete else 'integral'}", variable=variable)
+        try:
+            found = closed(expr, facts)
+        except UnsolvedError:
+            if not may_use_numbers(work):
+                raise
+            work.remark("expectations.no_closed_form")
+            return Result(None, variables=(variable,))
+        inside = work.tree(show_moves(work, replace(found, value=in_cases(found.value, facts))))
+    inside = substitute(inside, {variable: op("floor", variable)}) if own.discrete else inside
+    if not outside:
+        return Result(inside, variables=(variable,))
+    within = map(args_of, args_of(inside)) if head_of(inside) == "cases" else [(OTHERWISE, inside)]
+    formula = cases(*outside, *((event, value) for event, value in within))
+    return Result(work.show(node, formula, "expectations.cdf_everywhere", key=True), variables=(variable,))
+
+
+def _staircase(work: Work, law: Law) -> Node:
+    atoms = distribution_of(work, law).atoms
+    if not all(value.is_number for value, _ in atoms):
+        return op(
+            "+", *(work.tree(mass) * op("indicator", op(">=", law.variable, work.tree(v))) for v, mass in atoms), 0
+        )
+    steps, reached = [], sp.S.Zero
+    for value, mass in sorted(atoms, key=lambda atom: atom[0]):
+        steps.append((op("<", law.variable, work.tree(value)), work.tree(reached)))
+        reached += mass
+    return cases(*steps, (OTHERWISE, ONE))

@@ -1,0 +1,167 @@
+"""Quantiles and equal-tailed intervals: by inverting the distribution function, or numerically."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import sympy as sp
+
+from derive.algebra.distribution import Distribution, pinned, relevant, total
+from derive.algebra.equations import roots
+from derive.algebra.events import branches
+from derive.algebra.facts import Facts
+from derive.algebra.integrate import closed
+from derive.algebra.tidy import tidy
+from derive.errors import InputError, UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import TRUE, Node, Op, Sym, decimal, op, split_condition, substitute
+from derive.questions.expectations.board import definition, may_use_numbers
+from derive.questions.expectations.search import least_reaching
+from derive.questions.integrals import show_moves
+from derive.questions.numbers import value_of
+from derive.questions.work import NeedsValuesError, Result, Work
+
+
+@dataclass(frozen=True)
+class Cdf:
+    """`P(term <= t)` for `t` between the ends."""
+
+    t: sp.Symbol
+    formula: sp.Expr
+    low: sp.Expr
+    high: sp.Expr
+    facts: Facts
+    whole: bool  # The term takes whole numbers only.
+    jumps: tuple[sp.Expr, ...]  # Other values that have a mass.
+
+
+def _asked(what: Node, condition: Node) -> Node:
+    return what if condition == TRUE else op("|", what, condition)
+
+
+def _cdf(work: Work, node: Op, term: sp.Expr, distributions: Sequence[Distribution], given: sp.Basic) -> Cdf:
+    needed, rest = pinned(relevant(distributions, sp.Tuple(term, given)), given)
+    own = next((each for each in needed if each.variable == term), None)
+    fixed = own and not sp.Tuple(own.low, own.high).has(*(each.variable for each in needed))
+    low, high = (own.low, own.high) if own and fixed else (-sp.oo, sp.oo)
+    whole = all(each.discrete and each.density != 0 for each in needed) and bool(term.is_integer)
+    name = work.fresh("t")
+    t = sp.Symbol(name.name, real=True, **({"positive": True} if not whole and work.facts.holds(low >= 0) else {}))
+    inside = [event for event in (t >= low if whole else t > low, t < high) if event != sp.true]
+    facts = work.facts.assuming(*inside)
+    expr = total(sp.S.One, needed, facts, sp.And(term <= t, rest))
+    expr /= total(sp.S.One, needed, facts, rest) if given != sp.true else 1
+    left = op("P", _asked(op("<=", node.args[0], name), split_condition(node.args[1])[1]))
+    bounds = [op(sign, name, work.tree(end)) for sign, end in ((">", low), ("<", high)) if not end.is_infinite]
+    with work.where(*bounds):
+        work.show(left, expr, definition(sp.S.One, needed) if given == sp.true else "expectations.conditional_chance")
+        try:
+            with work.attempt():
+                expr = show_moves(work, closed(expr, facts))
+        except UnsolvedError:
+            if not may_use_numbers(work):
+                raise
+    tables = [each for each in needed if each.atoms and term.free_symbols == {each.variable}]
+    jumps = tuple(term.xreplace({each.variable: value}) for each in tables for value, _ in each.atoms)
+    return Cdf(t, expr, low, high, facts, whole, jumps)
+
+
+def quantile(
+    work: Work, node: Op, term: sp.Expr, level: sp.Expr, distributions: Sequence[Distribution], given: sp.Basic
+) -> Result:
+    _require_chance(work, node, level)
+    key = ("cdf", term, split_condition(node.args[1])[1])
+    cdf = work.once(key, lambda: _cdf(work, node, term, distributions, given))
+    if not cdf.whole and not cdf.jumps and (root := _inverted(cdf, level, work.facts)) is not None:
+        return Result(work.show(node, root, "expectations.invert", key=True, t=cdf.t, level=level))
+    if not may_use_numbers(work):
+        raise NeedsValuesError(f"`{show(node)}` has no closed form. With values it can be found numerically.")
+    if (found := _numerically(work, cdf, level)) is None:
+        work.remark("expectations.no_inverse", t=cdf.t, level=level)
+        return Result(None)
+    exact = cdf.whole or found in map(work.tree, cdf.jumps)
+    work.show(
+        node, found, "expectations.first_to_reach" if exact else "expectations.root", key=True, t=cdf.t, level=level
+    )
+    return Result(found, exact)
+
+
+def interval(
+    work: Work, node: Op, term: sp.Expr, level: sp.Expr, distributions: Sequence[Distribution], given: sp.Basic
+) -> Result:
+    _require_chance(work, node, level)
+    ends: dict[Node, Result] = {}
+    for tail in ((1 - level) / 2, (1 + level) / 2):
+        end = op("quantile", node.args[0], _asked(work.tree(tail), split_condition(node.args[1])[1]))
+        ends[end] = quantile(work, end, term, tail, distributions, given)
+        work.conclude(end, ends[end])
+    formulas = [result.formula for result in ends.values() if result.formula is not None]
+    if len(formulas) < len(ends):
+        return Result(None)
+    work.show(node, op("list", *ends), "expectations.equal_tails")
+    return Result(work.then(op("list", *formulas), "core.combine", key=True), all(r.exact for r in ends.values()))
+
+
+def _require_chance(work: Work, node: Op, level: sp.Expr) -> None:
+    if work.facts.holds(inside := sp.And(level > 0, level < 1)) is False:
+        raise InputError(f"The level of `{show(node)}` must lie strictly between 0 and 1, as 0.95 does.")
+    work.require(inside)
+
+
+def _inverted(cdf: Cdf, level: sp.Expr, facts: Facts) -> sp.Expr | None:
+    """The one root within the range; by cases, where the distribution function has several formulas."""
+    if cdf.formula.has(sp.Integral, sp.Sum, sp.floor, sp.ceiling):
+        return None
+    found = _roots(cdf.formula, [cdf.t > cdf.low, cdf.t < cdf.high], cdf.t, level, cdf.facts)
+    if found is None:
+        return None
+    verdicts = [(root, event, facts.holds(event)) for root, event in found]
+    certain = [root for root, _, holds in verdicts if holds]
+    possible = [(root, event) for root, event, holds in verdicts if holds is None]
+    if certain or len(possible) == 1:
+        return certain[0] if certain else possible[0][0]
+    return sp.Piecewise(*possible[:-1], (possible[-1][0], True)) if possible else None
+
+
+def _roots(
+    formula: sp.Expr, events: list[sp.Basic], t: sp.Symbol, level: sp.Expr, facts: Facts
+) -> list[tuple[sp.Expr, sp.Basic]] | None:
+    """Each candidate, with the event that it lies where its formula holds."""
+    if sides := branches(formula, t):
+        possible = [(side, case) for side, case in sides if facts.holds(case) is not False]
+        found = [_roots(tidy(s, facts.assuming(c)), [*events, c], t, level, facts.assuming(c)) for s, c in possible]
+        return None if None in found else [root for part in found for root in part or []]
+    if (candidates := roots(formula - level, t, facts)) is None:
+        return None
+    real = [root for root in candidates if root.is_real is not False]
+    return [(root, sp.And(*(_plainer(event.xreplace({t: root}), facts) for event in events))) for root in real]
+
+
+def _plainer(event: sp.Basic, facts: Facts) -> sp.Basic:
+    return facts.plainest(event) if event.is_Relational and facts.holds(event) is None else event
+
+
+def _numerically(work: Work, cdf: Cdf, level: sp.Expr) -> Node | None:
+    formula = work.unabbreviated(work.tree(cdf.formula - level))
+
+    def number(expr: sp.Expr) -> float | None:
+        value = expr if expr.is_infinite else value_of(work, work.unabbreviated(work.tree(expr)))
+        return None if value is None else float(value)
+
+    low, high, jumps = number(cdf.low), number(cdf.high), {number(jump): jump for jump in cdf.jumps}
+
+    @cache
+    def excess(point: float) -> float:
+        if (value := value_of(work, substitute(formula, {Sym(cdf.t.name): decimal(point, 20)}))) is None:
+            raise LookupError
+        return float(value)
+
+    if low is None or high is None or None in jumps:
+        return None
+    try:
+        root = least_reaching(excess, low, high, whole=cdf.whole, jumps=[jump for jump in jumps if jump is not None])
+    except LookupError:
+        return None
+    return (
+        work.tree(jumps[root]) if root in jumps else work.tree(sp.Integer(int(root))) if cdf.whole else decimal(root, 6)
+    )

@@ -1,0 +1,186 @@
+"""`P`, `E`, `Var` and `Cov` over given distributions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sympy as sp
+
+from derive.algebra.cases import in_cases
+from derive.algebra.distribution import Distribution, pinned, relevant, total
+from derive.algebra.integrate import DivergenceError
+from derive.algebra.kernel import terms_in
+from derive.algebra.tidy import tidy
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import (
+    TRUE,
+    Node,
+    Op,
+    Sym,
+    add,
+    both,
+    head_of,
+    mul,
+    op,
+    operands,
+    rewrite,
+    split_condition,
+    walk,
+)
+from derive.questions.expectations.board import by_quadrature, definition, may_use_numbers, show_value
+from derive.questions.expectations.quantiles import interval, quantile
+from derive.questions.registry import resolve
+from derive.questions.work import Result, Work
+
+
+def summarise(work: Work, node: Op, distributions: Sequence[Distribution]) -> Result:
+    """Answer a `P`, `E`, `Var`, `Cov`, `quantile` or `interval`. A condition that is a mere name is passed over."""
+    setting = Setting(work, list(distributions), split_condition(node.args[-1])[1])
+    first, last = split_condition(node.args[0])[0], split_condition(node.args[-1])[0]
+    if node.head in ("quantile", "interval"):
+        find = quantile if node.head == "quantile" else interval
+        return find(work, node, setting.expr(first), setting.expr(last), setting.distributions, setting.event)
+    if node.head == "P":
+        return setting.average(node, sp.S.One, setting.expr(first))
+    return setting.mean(node, first) if node.head == "E" else setting.covariance(node, first, last)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a question and the questions that it leads to share."""
+
+    work: Work
+    distributions: list[Distribution]
+    condition: Node
+
+    def expr(self, node: Node) -> sp.Expr:
+        return self.work.put(self.work.expr(resolve(self.work, node)))
+
+    @property
+    def event(self) -> sp.Basic:
+        events = [
+            part for part in operands(self.condition, "and") if not isinstance(part, Sym) and head_of(part) != "^"
+        ]
+        return self.expr(both(*events))
+
+    def _of(self, term: Node) -> Op:
+        return op("E", term if self.condition == TRUE else op("|", term, self.condition))
+
+    def _answer(self, node: Op) -> Result:
+        def derive() -> Result:
+            self.work.conclude(node, result := summarise(self.work, node, self.distributions))
+            return result
+
+        return self.work.once(node, derive)
+
+    def _through(self, node: Op, formula: Node, means: list[Op], rule: str) -> Result:
+        """A question that is a formula in some means."""
+        work = self.work
+        try:
+            results = {mean: self._answer(mean) for mean in means}
+        except DivergenceError as error:
+            if node.head != "Var":
+                raise UnsolvedError(f"The way to `{show(node)}` breaks down. {error}") from error
+            raise DivergenceError(f"`{show(node)}` does not exist, since {error}") from error
+        work.show(node, formula, rule)
+        if any(result.formula is None for result in results.values()):
+            return Result(None)
+        numbers = work.then(
+            rewrite(formula, lambda part: results[part].formula if part in results else None), "core.combine"
+        )
+        value = in_cases(tidy(work.put(work.expr(resolve(work, numbers))), work.facts), work.facts)
+        return Result(work.then(value, "core.simplify", key=True), all(result.exact for result in results.values()))
+
+    def covariance(self, node: Op, first: Node, second: Node) -> Result:
+        work, one, other = self.work, self._of(first), self._of(second)
+        if first != second:
+            product = self._of(first * second)
+            return self._through(node, product - one * other, [one, other, product], "expectations.covariance")
+        square = self._of(first**2)
+        try:
+            rounded = not self._answer(one).exact
+        except DivergenceError as error:
+            raise DivergenceError(f"`{show(node)}` does not exist, since {error}") from error
+        if not rounded and self._answer(one).formula is None:
+            return Result(None)
+        if rounded or self.expr(one).has(sp.Float):
+            # A difference of two rounded numbers would lose digits.
+            return self.average(node, (self.expr(first) - self.expr(one)) ** 2, sp.true)
+        return self._through(node, square - one**2, [one, square], "expectations.variance")
+
+    def mean(self, node: Op, what: Node) -> Result:
+        term = self.expr(what)
+        if len(relevant(self.distributions, term)) > 1 and (factored := self._by_independence(term)):
+            try:
+                with self.work.attempt():
+                    means = [part for part in walk(factored) if isinstance(part, Op) and part.head == "E"]
+                    return self._through(node, factored, means, "expectations.linearity")
+            except UnsolvedError:
+                pass
+        return self.average(node, term, sp.true)
+
+    def _by_independence(self, term: sp.Expr) -> Node | None:
+        """The mean as a sum of products of means, each of one variable."""
+        variables = [each.variable for each in relevant(self.distributions, term)]
+        if self.event != sp.true or any(
+            each.formulas.has(*set(variables) - {each.variable}) for each in self.distributions
+        ):
+            return None
+        terms = [sp.expand_power_exp(term)]
+        for variable in variables:
+            terms = [part for each in terms for part in terms_in(each, variable)]
+        products = []
+        for rest in sp.Add.make_args(sp.Add(*terms)):
+            means = []
+            for variable in variables:
+                rest, own = rest.as_independent(variable, as_Add=False)
+                if own.has(*set(variables) - {variable}):
+                    return None
+                means += [self._of(self.work.tree(own, variable))] * (own != 1)
+            negative = rest.could_extract_minus_sign()
+            size = -rest if negative else rest
+            product = mul(*[self.work.tree(size)] * (size != 1), *means)
+            products.append(-product if negative else product)
+        return add(*sorted(products, key=lambda product: head_of(product) == "neg"))
+
+    def average(self, node: Op, term: sp.Expr, event: sp.Basic) -> Result:
+        """Straight from the definition."""
+        work, given = self.work, self.event
+        needed, rest = pinned(relevant(self.distributions, sp.Tuple(term, event, given)), given)
+        _require_whole(work, sp.And(event, rest), needed)
+        expr = total(term, needed, work.facts, sp.And(event, rest))
+        if given != sp.true:
+            if (chance := tidy(total(sp.S.One, needed, work.facts, rest), work.facts)) == 0:
+                raise NoAnswerError(f"The condition of `{show(node)}` can never hold.")
+            expr = _where_possible(work, expr, chance)
+        rule = (
+            definition(term, needed)
+            if given == sp.true
+            else f"expectations.conditional_{'chance' if term == 1 else 'mean'}"
+        )
+        work.show(node, expr, rule)
+        try:
+            with work.attempt():
+                value = show_value(work, node, expr)
+            return Result(work.tree(value), not value.has(sp.Float))
+        except UnsolvedError:
+            if not may_use_numbers(work):
+                raise
+        return Result(by_quadrature(work, expr), exact=False)
+
+
+def _where_possible(work: Work, joint: sp.Expr, chance: sp.Expr) -> sp.Expr:
+    """The ratio, under the requirement that the condition can hold."""
+    if isinstance(chance, sp.Piecewise) and len(chance.args) == 2 and chance.args[1].expr == 0:
+        work.require(chance.args[0].cond)
+        joint, chance = tidy(joint, work.facts), chance.args[0].expr
+    return joint / chance if joint != chance else sp.S.One
+
+
+def _require_whole(work: Work, event: sp.Basic, distributions: list[Distribution]) -> None:
+    """In `P(x = k)` for a count, `k` is meant to be one of its values."""
+    counts = {each.variable for each in distributions if each.discrete and each.density != 0}
+    for equation in event.atoms(sp.Eq):
+        for symbol in set(equation.args) - counts if counts & set(equation.args) else ():
+            if symbol.is_Symbol and not symbol.is_integer:
+                work.require(sp.Eq(symbol, sp.floor(symbol)))

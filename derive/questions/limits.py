@@ -1,0 +1,51 @@
+"""A limit in any symbol. As a sample grows, its averages are held fixed."""
+
+import sympy as sp
+
+from derive.algebra.limits import limit
+from derive.algebra.span import coefficients
+from derive.algebra.tidy import tidy
+from derive.errors import InputError, UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import Op, Sym, op
+from derive.questions.registry import question, resolve
+from derive.questions.work import Result, Work
+
+
+@question("limit")
+def _limit(work: Work, node: Op) -> Result:
+    body, variable, end = node.args
+    if not isinstance(variable, Sym) and variable not in work.model.unknowns:
+        raise InputError(f"A limit runs over a symbol, as in `limit({show(body)}, n, oo)`.")
+    formula = resolve(work, body)
+    symbol, power = work.put(work.expr(variable)).as_base_exp()
+    if not symbol.is_Symbol:
+        raise UnsolvedError(f"`{show(variable)}` is given a value, so there is no limit to take in it.")
+    expr, target = work.put(work.expr(work.unabbreviated(formula))), work.put(work.expr(end))
+    work.show(node, op("limit", work.tree(expr), variable, end), "core.combine" if formula != body else "limits.take")
+    if variable in work.model.sizes.values():
+        expr = work.statistics.averaged(expr)
+        growing = [s for s, (head, _) in work.statistics.of(expr).items() if head in ("sum", "prod", "count")]
+        if any(work.statistics.size(statistic) == symbol for statistic in growing):
+            raise UnsolvedError(f"`{growing[0].name}` could not be written through the sample's averages.")
+        work.then(op("limit", work.tree(expr), variable, end), "limits.averages")
+    elif work.statistics.depends(sp.Tuple(*work.statistics.of(expr)), [symbol]) and symbol.name not in work.model.sizes:
+        raise UnsolvedError(f"A sum over the sample could not be freed of `{symbol.name}`.")
+    value = limit(expr, symbol, target ** (1 / power), work.facts)
+    if target == sp.oo and power == 1 and (divided := _divided_through(expr, symbol)) is not None:
+        work.then(
+            op("limit", work.tree(divided[0]) / work.tree(divided[1]), variable, end), "limits.divide", symbol=symbol
+        )
+    rule = "limits.leading" if target.is_infinite or value.is_infinite else "limits.approach"
+    return Result(work.then(value, rule, key=True, symbol=variable, end=end))
+
+
+def _divided_through(expr: sp.Expr, symbol: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
+    """A ratio of low polynomials, with both divided by the highest power below."""
+    top, bottom = (coefficients(part, symbol, 2) for part in expr.as_numer_denom())
+    if top is None or bottom is None or len(bottom) == 1 or len(top) == 1:
+        return None
+    above, below = (
+        sp.Add(*(tidy(c) * symbol ** (k + 1 - len(bottom)) for k, c in enumerate(p))) for p in (top, bottom)
+    )
+    return above, below
