@@ -1,0 +1,143 @@
+"""What the engine has derived for a function's questions, as formula trees."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.model.model import Model, name_of
+from derive.notation.text import show
+from derive.notation.tree import (
+    INFINITY,
+    OTHERWISE,
+    ZERO,
+    Node,
+    Op,
+    Sym,
+    args_of,
+    both,
+    bound_variable,
+    cases,
+    head_of,
+    is_statistic,
+    names,
+    op,
+    rewrite,
+    walk,
+)
+from derive.notation.vocabulary import CONSTANTS, QUESTIONS
+from derive.numeric.fits import Fit, fit_of
+from derive.questions.solve import solve
+
+
+@dataclass
+class Answer:
+    """Without a `formula` there is no general answer, for the given `cause`; there may be one for given numbers."""
+
+    question: Node
+    formula: Node | None = None
+    conditions: list[Node] = field(default_factory=list)
+    variables: set[str] = field(default_factory=set)  # Of a density.
+    cause: str = ""
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        if self.formula is None:
+            return (2,) if head_of(self.question) in ("wald", "interval") else ()
+        return _shape(self.formula)
+
+    @property
+    def is_logarithm(self) -> bool:
+        """It then needs no digits below those of 1."""
+        return head_of(self.question) in ("log", "loglik", "score")
+
+
+def _shape(node: Node) -> tuple[int, ...]:
+    if head_of(node) != "list":
+        return ()
+    return (len(args_of(node)), *(_shape(args_of(node)[0]) if args_of(node) else ()))
+
+
+class Answers:
+    def __init__(self, model: Model, questions: list[Node]) -> None:
+        self.model = model
+        self.fit: Fit | None = None
+        self.each = [self._answer(question) for question in questions]
+
+    def _answer(self, question: Node) -> Answer:
+        answer = Answer(question)
+        try:
+            answer.formula = self._resolved(question, answer)
+        except UnsolvedError as error:
+            answer.cause = str(error)
+        return answer
+
+    def _resolved(self, node: Node, answer: Answer) -> Node:
+        return rewrite(node, lambda part: self._derived(part, answer) if head_of(part) in QUESTIONS else None)
+
+    def _derived(self, question: Node, answer: Answer) -> Node:
+        derivation = solve(self.model, question)
+        if derivation.error_kind == NoAnswerError.kind:
+            raise NoAnswerError(derivation.error)
+        answer.variables |= set(map(name_of, derivation.variables))
+        if derivation.formula is None:
+            return self._searched(question, answer, derivation.error or f"`{show(question)}` has no closed form.")
+        if head_of(question) == "loglik" and derivation.conditions:  # They say where the likelihood is not zero.
+            return cases((both(*derivation.conditions), derivation.formula), (OTHERWISE, -INFINITY))
+        answer.conditions += derivation.conditions
+        if derivation.support is None:
+            return derivation.formula
+        tests = [op("finite", variable) for variable in derivation.variables]
+        tests += [op("whole", variable) for variable in derivation.variables if self._is_count(variable)]
+        return cases((both(derivation.support, *tests), derivation.formula), (OTHERWISE, ZERO))
+
+    def _is_count(self, variable: Node) -> bool:
+        return name_of(variable).removesuffix("_new") in self.model.whole
+
+    def _searched(self, question: Node, answer: Answer, cause: str) -> Node:
+        """An estimate with no closed form, in terms of where the function's one search ends."""
+        assert isinstance(question, Op)
+        if question.head in ("se", "wald"):
+            error = op("sqrt", op("crlb", target := question.args[0]))
+            if question.head == "se":
+                return self._searched(op("mle", error), answer, cause)
+            reach = op("PhiInv", (1 + question.args[1]) / 2) * error
+            return self._searched(op("mle", op("list", target - reach, target + reach)), answer, cause)
+        fit = self.fit or fit_of(self.model, question.head)
+        if fit is None or fit.estimator != question.head:
+            raise UnsolvedError(cause)
+        inner = Answer(question)
+        formula = fit.at_estimates(self._resolved(question.args[0], inner))
+        answer.conditions += [*fit.conditions, *map(fit.at_estimates, inner.conditions)]
+        self.fit = fit
+        return formula
+
+    @cached_property
+    def formulas(self) -> list[Node]:
+        found = [part for each in self.each if each.formula is not None for part in (each.formula, *each.conditions)]
+        return [*found, *([self.fit.objective] if self.fit else [])]
+
+    @cached_property
+    def statistics(self) -> list[Node]:
+        """The outermost ones."""
+        parts = (part for formula in self.formulas for part in walk(formula, self.is_statistic))
+        return list(dict.fromkeys(filter(self.is_statistic, parts)))
+
+    def is_statistic(self, node: Node) -> bool:
+        return (is_statistic(node) or head_of(node) == "order") and self.model.size(node) is not None
+
+    def names_in(self, nodes: list[Node]) -> list[str]:
+        """The free names, less constants and estimates."""
+        bound = {name_of(variable) for node in nodes for part in walk(node) if (variable := bound_variable(part))}
+        outside = {
+            p.name for node in nodes for p in walk(node, lambda p: bool(bound_variable(p))) if isinstance(p, Sym)
+        }
+        fixed = (set(CONSTANTS) - self.model.parameters) | self.model.words.keys() | (bound - outside)
+        found = (name for node in nodes for name in names(node))
+        return [name for name in dict.fromkeys(found) if name not in fixed and name.isidentifier()]
+
+    @cached_property
+    def draws(self) -> set[str]:
+        """The observed variables and covariates that stand for one value, outside any statistic."""
+        bare = [rewrite(formula, lambda part: ZERO if self.is_statistic(part) else None) for formula in self.formulas]
+        asked = {name for answer in self.each for name in answer.variables}
+        return (set(self.names_in(bare)) | asked) & self.model.sizes.keys()

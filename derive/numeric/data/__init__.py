@@ -1,0 +1,1 @@
+"""What a function is called with: numbers, arrays, labels, streams of chunks and Dask collections."""

@@ -1,0 +1,77 @@
+"""The labels of `by=`, as whole-number codes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from derive.errors import InputError
+
+_PROBES = 512
+
+
+def as_labels(column: Any) -> np.ndarray:
+    labels = np.asarray(column)
+    if labels.ndim != 1:
+        raise InputError("`by` takes one label for each row.")
+    return labels
+
+
+def coded(by: np.ndarray) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
+    """Ways to code the labels, cheapest first: each row's code, the lowest code, and the label of each code from it on.
+
+    Only the last way is sure to cover every row. Whole numbers in a narrow range are their own codes, and that range
+    is first guessed from a few of them, which saves a pass.
+    """
+    if by.dtype.kind in "iu" and len(by):
+        for some, margin in ((by[:: 1 + len(by) // _PROBES], 1 / 32), (by, 0)):
+            low, high, limits = int(some.min()), int(some.max()), np.iinfo(by.dtype)
+            spare = int(margin * (high - low))
+            low, high = max(low - spare, min(low, 0) if low >= 0 else limits.min), min(high + spare, limits.max)
+            if high - low <= len(by) + 1024 and high < 2**62:
+                yield by.astype(np.int64, copy=False), low, np.arange(low, high + 1).astype(by.dtype, copy=False)
+    labels, codes = _distinct(by)
+    yield codes.astype(np.int64, copy=False), 0, labels
+
+
+def _distinct(by: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if by.dtype.kind not in "OUST":
+        _refuse_missing(by != by)
+        return np.unique(by, return_inverse=True)
+    entries = by.tolist()  # Words are hashed much faster than they are sorted.
+    distinct = dict.fromkeys(entries)
+    if missing := {id(label) for label in distinct if _is_missing(label)}:
+        _refuse_missing(np.array([id(label) in missing for label in entries]))
+    try:
+        codes = {label: code for code, label in enumerate(sorted(distinct))}
+    except TypeError:
+        raise InputError("The labels of `by` cannot be sorted, since they are of different kinds.") from None
+    labels = np.fromiter(codes, object, len(codes))
+    return labels, np.fromiter(map(codes.__getitem__, entries), np.int64, len(entries))
+
+
+def _is_missing(label: object) -> bool:
+    return label is None or (label != label) not in (False, np.False_) if type(label).__name__ != "NAType" else True
+
+
+def _refuse_missing(missing: np.ndarray) -> None:
+    if missing.any():
+        raise InputError(f"The label `by[{missing.argmax()}]` is missing.")
+
+
+def union(parts: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """All the labels in order, and where those of each part stand among them."""
+    labels, codes = _distinct(np.concatenate([part for part in parts if len(part)] or parts))
+    return labels, np.split(codes, np.cumsum([len(part) for part in parts[:-1]]))
+
+
+def ordered(by: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct labels, how many rows have each, and the order that puts the rows of a label together."""
+    codes, low, labels = next(way for way in coded(by) if not len(by) or _covers(*way))
+    codes = (codes - low).astype(np.min_scalar_type(len(labels)))  # NumPy sorts short integers by radix.
+    counts = np.bincount(codes, minlength=len(labels))
+    return labels[counts > 0], counts[counts > 0], np.argsort(codes, kind="stable")
+
+
+def _covers(codes: np.ndarray, low: int, labels: np.ndarray) -> bool:
+    return bool(low <= codes.min() and codes.max() < low + len(labels))

@@ -1,0 +1,107 @@
+"""A program, compiled for arrays of certain types: a prelude, and then one loop over the cases."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from derive.numeric.native.code import Code, Compiled, constant
+from derive.numeric.native.columns import KERNEL, WIDTH, Column, Position, table_of
+from derive.numeric.native.routines import expanded
+from derive.numeric.native.scope import Scope
+from derive.numeric.native.threads import in_pieces
+from derive.numeric.plan.graph import TRUE, Loop, Program, Value, make, reductions, walk
+
+Layout = tuple[tuple[np.dtype[Any], bool], ...]  # For each leaf: its type, and whether it is an array.
+_DOUBLE = np.dtype(float)
+_USUAL_STEPS = 8  # Of a search.
+
+
+@lru_cache(1024)
+def leaves_of(program: Program) -> tuple[Value, ...]:
+    """The inputs and rows, in the order of the kernel's table."""
+    return tuple(value for value in walk(program.roots) if value.op in ("input", "row"))
+
+
+def primitive(program: Program, types: Mapping[Value, np.dtype[Any]]) -> Program:
+    """In primitive operations, and without the tests that an integer passes anyway."""
+    integers = [leaf for leaf, dtype in types.items() if dtype.kind != "f"]
+    program = program.with_changes(
+        {make(test, leaf): TRUE for leaf in integers for test in ("whole", "finite", "number")}
+    )
+    return program.with_changes(expanded(program.roots))
+
+
+class Kernel:
+    """`main(table, begin, end)` fills those cases of the outputs, and returns whether any of them is NaN."""
+
+    def __init__(self, program: Program, layout: Layout) -> None:
+        self.leaves, self.outputs = leaves_of(program), len(program.outputs)
+        types = {leaf: dtype for leaf, (dtype, _) in zip(self.leaves, layout, strict=True)}
+        varying = [leaf for leaf, (_, array) in zip(self.leaves, layout, strict=True) if array and leaf.op == "input"]
+        program = primitive(program, types)
+        values, repeats = list(walk(program.roots)), _USUAL_STEPS if program.loop else 1
+        row_work = [value for value in values if any(leaf.op == "row" for leaf in value.leaves)]
+        passes_repeat = any(leaf.op == "state" for value in row_work for leaf in value.leaves)
+        self.row_cost = len(row_work) * (repeats if passes_repeat else 1)
+        self.case_cost = repeats * sum(not value.leaves.isdisjoint(varying) for value in values)
+        self.compiled = Compiled(_code(program, types, varying))
+
+    def __call__(self, arrays: Sequence[np.ndarray], count: int, rows_each: float = 0) -> tuple[list[np.ndarray], bool]:
+        outputs = [np.empty(count) for _ in range(self.outputs)]
+        table = table_of([*arrays, *outputs])
+        cost = self.case_cost + self.row_cost * rows_each
+        return outputs, any(in_pieces(lambda begin, end: self.compiled.run(table, begin, end), count, cost))
+
+
+@lru_cache(512)
+def _kernel(program: Program, layout: Layout) -> Kernel:
+    return Kernel(program, layout)
+
+
+def kernel_for(program: Program, arrays: Sequence[np.ndarray]) -> Kernel:
+    return _kernel(program, tuple((array.dtype, array.ndim > 0) for array in arrays))
+
+
+def open_scope(code: Code, types: Mapping[Value, np.dtype[Any]], varying: Sequence[Value]) -> Scope:
+    """The outermost scope, which holds the scalar inputs."""
+    scope = Scope(code, {leaf: Column(code, slot, dtype) for slot, (leaf, dtype) in enumerate(types.items())})
+    scope.read([leaf for leaf in types if leaf.op == "input" and leaf not in varying], Position(code, "0", "1", 1))
+    return scope
+
+
+def _code(program: Program, types: Mapping[Value, np.dtype[Any]], varying: Sequence[Value]) -> Code:
+    code = Code(*KERNEL)
+    prelude = open_scope(code, types, varying)
+    outputs = [Column(code, len(types) + slot, _DOUBLE) for slot in range(len(program.outputs))]
+    changing = {*varying, *(program.loop.state if program.loop else ())}
+    # The lanes go to the rows if each case has its own pass over them, and otherwise to the cases.
+    own_passes = any(not value.leaves.isdisjoint(changing) for value in reductions(program.roots))
+    width = WIDTH if varying and not own_passes else 1
+    scope = prelude.inner(program.roots, changing, width)
+    doubt = code.variable(scope.doubles, constant(0, width))
+    with code.counting("%begin", "%end", width) as index:
+        scope.read(varying, at := Position(code, index, "%end", width))
+        if program.loop:
+            _iterate(scope, program.loop, program.roots)
+        scope.compute(program.outputs)
+        for column, output in zip(outputs, program.outputs, strict=True):
+            column.write(at, value := scope[output])
+            code.set(doubt, scope.select(scope.compare("uno", value, value), value, code.get(doubt)))
+    found = code.get(doubt)
+    code.do(f"ret i64 {code.let(f'''zext i1 {scope.any(scope.compare('uno', found, found))} to i64''')}")
+    return code
+
+
+def _iterate(scope: Scope, loop: Loop, roots: Sequence[Value]) -> None:
+    """Lanes that have finished keep their state while the others go on."""
+    code, body = scope.code, scope.inner(roots, loop.state, scope.width)
+    variables = [code.variable(scope.doubles, scope[value]) for value in loop.initial]
+    with code.forever() as leave:
+        body.names |= {value: code.get(variable) for value, variable in zip(loop.state, variables, strict=True)}
+        code.go_on_if(body.any(running := body[loop.running]), leave)
+        body.compute(loop.following)
+        for value, variable, following in zip(loop.state, variables, loop.following, strict=True):
+            code.set(variable, body.select(running, body[following], body[value]))
+    scope.names |= {value: code.get(variable) for value, variable in zip(loop.state, variables, strict=True)}

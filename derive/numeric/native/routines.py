@@ -1,0 +1,186 @@
+"""Special functions, written in the graph's own arithmetic so that they run on whole vectors without a branch."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+from derive.numeric.plan.graph import INFINITY, NAN, ONE, Operand, Value, lift, make, product, select, walk
+from derive.numeric.plan.rounding import steadier_is_second
+
+# Chebyshev fits (`mpmath.chebyfit`) of (2 atanh(s)/s - 2)/s^2 in s^2, and of (exp(r) - 1 - r)/r^2, on the reduced ranges.
+_ATANH = (
+    *(0.666666666666667, 0.39999999999899505, 0.28571428625975487, 0.2222221113479508),
+    *(0.18182889125261723, 0.15331721600556042, 0.14616449685043406),
+)
+_EXP = (
+    *(0.5000000000000001, 0.16666666666666669, 0.041666666666624164, 0.008333333333330065, 0.0013888888917196719),
+    *(0.00019841269863040545, 2.4801521322368692e-05, 2.7557268480310024e-06, 2.7620075879983367e-07),
+    2.5100375832561234e-08,
+)
+_BERNOULLI = {2: 1 / 6, 4: -1 / 30, 6: 1 / 42, 8: -1 / 30, 10: 5 / 66, 12: -691 / 2730, 14: 7 / 6, 16: -3617 / 510}
+_ASYMPTOTIC = 8  # From here on, the series in 1/z are good to the last place.
+
+_LN2 = math.log(2)
+_LN2_HEAD, _LN2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # A whole multiple of the head is exact.
+_ROOT_HALF_BITS, _ONE_BITS, _TWO_52_BITS, _MANTISSA = 0x3FE6A09E667F3BCD, 0x3FF << 52, 0x433 << 52, (1 << 52) - 1
+_ROUNDER = 1.5 * 2**52  # Adding it leaves the nearest whole number in the lowest bits.
+
+
+def _bits(value: Value, *steps: tuple[str, int]) -> Value:
+    """Integer instructions, each with a constant, on the bits of a float."""
+    return make("bits", value, data=steps)
+
+
+def _polynomial(x: Value, coefficients: Sequence[Operand]) -> Value:
+    """By Estrin's scheme, whose products do not wait for one another."""
+    if len(coefficients) == 1:
+        return lift(coefficients[0])
+    pairs = [coefficients[i : i + 2] for i in range(0, len(coefficients), 2)]
+    return _polynomial(x * x, [pair[0] + x * pair[1] if len(pair) == 2 else pair[0] for pair in pairs])
+
+
+def _log1pmx(f: Value) -> Value:
+    """log(1 + f) - f, for 1 + f within a factor of sqrt(2) of 1."""
+    s = f / (2 + f)
+    return s * (s * s * _polynomial(s * s, _ATANH) - f)
+
+
+def _split(x: Value) -> tuple[Value, Value]:
+    """k and f such that a normal positive x is 2^k (1 + f), with 1 + f near 1."""
+    moved = ("add", _ONE_BITS - _ROOT_HALF_BITS)
+    k = _bits(x, moved, ("lshr", 52), ("or", _TWO_52_BITS)) - (2.0**52 + 1023)
+    return k, _bits(x, moved, ("and", _MANTISSA), ("add", _ROOT_HALF_BITS)) - 1
+
+
+def _normal_log(x: Value) -> Value:
+    k, f = _split(x)
+    return k * _LN2 + (f + _log1pmx(f))
+
+
+def _positive_only(x: Value, result: Value) -> Value:
+    return select((x > 0) & (x < INFINITY), result, select(x.equals(0), -INFINITY, NAN))
+
+
+def _log(x: Value) -> Value:
+    subnormal = x < 2.0**-1022
+    scaled = select(subnormal, x * 2.0**54, x)
+    return _positive_only(x, _normal_log(scaled) - select(subnormal, 54 * _LN2, 0))
+
+
+def _log1p_above_minus_one(u: Value) -> Value:
+    k, f = _split(1 + u)
+    f = select(k.equals(0), u, f)
+    return k * _LN2 + (f + _log1pmx(f))
+
+
+def _reduced(x: Value) -> tuple[Value, Value]:
+    """k and exp(r) - 1, where x = k log(2) + r."""
+    x = select(x < -750, -750, select(x > 750, 750, x))
+    k = (x * (1 / _LN2) + _ROUNDER) - _ROUNDER
+    r = x - k * _LN2_HEAD - k * _LN2_TAIL
+    return k, r + r * r * _polynomial(r, _EXP)
+
+
+def _exp(x: Value) -> Value:
+    k, small = _reduced(x)
+    half = k * 0.5 + _ROUNDER  # 2^k is applied in two factors, since it may be out of range itself.
+    factors = (_bits(rounded, ("add", 1023), ("shl", 52)) for rounded in (half, k - (half - _ROUNDER) + _ROUNDER))
+    return product([1 + small, *factors])
+
+
+def _expm1(x: Value) -> Value:
+    k, small = _reduced(x)
+    return select(k.equals(0), small, _exp(x) - 1)
+
+
+def _decay(d: Value) -> Value:
+    return _exp(-abs(d))
+
+
+def _logaddexp(a: Value, b: Value) -> Value:
+    larger = select(a < b, b, a)
+    return select(larger.equals(-INFINITY), larger, larger + _log1p_above_minus_one(_decay(b - a)))
+
+
+def _lifted(z: Value) -> tuple[Value, Value]:
+    """Whether z is too small for the asymptotic series, and z moved up if so."""
+    return z < _ASYMPTOTIC, z + select(z < _ASYMPTOTIC, _ASYMPTOTIC, 0)
+
+
+def _series(y: Value, coefficients: Iterable[float]) -> Value:
+    return _polynomial((1 / y) * (1 / y), list(coefficients))
+
+
+def _stirling_tail(y: Value) -> Value:
+    return (1 / y) * _series(y, (b / (k * (k - 1)) for k, b in _BERNOULLI.items())) + math.log(math.tau) / 2
+
+
+def _rising(z: Value) -> tuple[Value, list[Value]]:
+    """z (z + 1) ... (z + 7) is the product of these four, which are z (z + 7) plus a constant."""
+    ends = z * (z + 7)
+    return 2 * z + 7, [ends, ends + 6, ends + 10, ends + 12]
+
+
+def _in_domain(z: Value, result: Value) -> Value:
+    return select(z > 1e-300, result, NAN)
+
+
+def _lgamma(z: Value) -> Value:
+    small, y = _lifted(z)
+    result = (y - 0.5) * _normal_log(y) - y + _stirling_tail(y) - _normal_log(select(small, product(_rising(z)[1]), 1))
+    return _in_domain(z, select(z.equals(1) | z.equals(2), 0, result))
+
+
+def _stirling(z: Value) -> Value:
+    small, y = _lifted(z)
+    return select(small, _lgamma(z) - z * _normal_log(z) + z, _stirling_tail(y) - 0.5 * _normal_log(y))
+
+
+def _digamma(z: Value) -> Value:
+    (small, y), (slope, (a, b, c, d)) = _lifted(z), _rising(z)
+    tail = (1 / y) * (0.5 + (1 / y) * _series(y, (b / k for k, b in _BERNOULLI.items())))
+    return _in_domain(z, _normal_log(y) - tail - select(small, slope * (1 / a + 1 / b + 1 / c + 1 / d), 0))
+
+
+def _trigamma(z: Value) -> Value:
+    (small, y), (slope, factors) = _lifted(z), _rising(z)
+    tail = (1 / y) * (1 + (1 / y) * (0.5 + (1 / y) * _series(y, _BERNOULLI.values())))
+    steps = sum(((1 / factor) * (slope * slope * (1 / factor) - 2) for factor in factors), lift(0))
+    return _in_domain(z, tail + select(small, steps, 0))
+
+
+def _moment(start: Value, size: Value, *features: Value) -> Value:
+    return make("sum", start, size, product(feature - make("first", start, size, feature) for feature in features))
+
+
+_ROUTINES: dict[str, Callable[..., Value]] = {
+    "log": _log,
+    "log1p": lambda u: _positive_only(1 + u, _log1p_above_minus_one(u)),
+    "log1pmx": _log1pmx,
+    "exp": _exp,
+    "expm1": _expm1,
+    "logaddexp": _logaddexp,
+    "expit": lambda d: (1 / (1 + _decay(d))) * select(d < 0, _decay(d), ONE),
+    "lgamma": _lgamma,
+    "stirling": _stirling,
+    "digamma": _digamma,
+    "trigamma": _trigamma,
+    "weigh": lambda weight, log: select(weight.equals(0), 0, weight * log),
+    "exact": lambda value: value,
+    "max": lambda a, b: select(a < b, b, a),
+    "min": lambda a, b: select(b < a, b, a),
+    "moment": _moment,
+    "opaque": lambda *_: NAN,
+}
+
+
+def expanded(roots: Sequence[Value]) -> dict[Value, Value]:
+    """Each root in primitive operations."""
+    new: dict[Value, Value] = {}
+    for value in walk(roots):
+        args = [new[arg] for arg in value.args]
+        if value.op == "steadier":
+            choice = steadier_is_second(value)
+            new[value] = select(expanded([choice])[choice], args[1], args[0])
+        else:
+            new[value] = _ROUTINES[value.op](*args) if value.op in _ROUTINES else make(value.op, *args, data=value.data)
+    return {root: new[root] for root in roots}

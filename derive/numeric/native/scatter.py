@@ -1,0 +1,104 @@
+"""All the reductions of all the groups, in one pass over rows that come in any order."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from derive.numeric.native.code import Code, Compiled, constant
+from derive.numeric.native.columns import KERNEL, WIDTH, Column, Position, table_of
+from derive.numeric.native.kernel import leaves_of, open_scope, primitive
+from derive.numeric.native.scope import IDENTITIES, Scope, rows_of
+from derive.numeric.native.threads import in_pieces
+from derive.numeric.plan.graph import Program, Value, walk
+
+_INDEX = np.dtype(np.int64)
+_SCATTER_COST = 40
+
+
+class Scatter:
+    """A group's entry in the table is its count, and then its reductions. Pivots come before the sums about them.
+
+    `main` returns 1 at the first label that has no entry.
+    """
+
+    def __init__(self, program: Program, dtypes: tuple[np.dtype[Any], ...]) -> None:
+        types = dict(zip(leaves_of(program), dtypes, strict=True))
+        reductions = primitive(program, types).outputs
+        self.empty = np.array([0.0, *(IDENTITIES.get(value.op, 0.0) for value in reductions)])
+        self.cost = _SCATTER_COST + len(list(walk(reductions)))
+        self.compiled = Compiled(_code(reductions, types))
+
+    def __call__(
+        self, arrays: Sequence[np.ndarray], labels: np.ndarray, low: int, count: int
+    ) -> list[np.ndarray] | None:
+        """One table for each thread, for labels from `low` on; None if a label lies outside them."""
+        assert labels.dtype == _INDEX
+        limits = np.array([low, count], _INDEX)
+
+        def fill(begin: int, end: int) -> np.ndarray | None:
+            groups = np.tile(self.empty, (count, 1))
+            return None if self.compiled.run(table_of([*arrays, labels, limits, groups]), begin, end) else groups
+
+        cost = self.cost if len(labels) > 8 * count else 0  # Or merging would cost what the threads save.
+        tables = in_pieces(fill, len(labels), cost, each=1)
+        filled = [table for table in tables if table is not None]
+        return filled if len(filled) == len(tables) else None
+
+
+@lru_cache(256)
+def scatter_for(program: Program, dtypes: tuple[np.dtype[Any], ...]) -> Scatter:
+    return Scatter(program, dtypes)
+
+
+def _code(reductions: Sequence[Value], types: dict[Value, np.dtype[Any]]) -> Code:
+    code = Code(*KERNEL)
+    prelude = open_scope(code, types, [])
+    labels, limits, groups = (Column(code, len(types) + slot, _INDEX) for slot in range(3))
+    low, count = (code.load("i64", code.offset(limits.base, "i64", slot)) for slot in range(2))
+    features = _features(reductions)
+    scope = prelude.inner(features, rows := rows_of(features), WIDTH)
+    lanes = {feature: code.variable(scope.doubles) for feature in features}
+    stray = code.label()
+    with code.counting("%begin", "%end", WIDTH) as index:
+        scope.read(rows, Position(code, index, "%end", WIDTH))
+        for feature, variable in lanes.items():
+            code.set(variable, scope[feature])
+        left = code.let(f"sub i64 %end, {index}")
+        with code.counting("0", code.intrinsic("i64", "smin.i64", ("i64", left), ("i64", str(WIDTH)))) as lane:
+            label = code.load("i64", labels.address(code.let(f"add i64 {index}, {lane}")))
+            group = code.let(f"sub i64 {label}, {low}")
+            code.go_on_if(code.let(f"icmp ult i64 {group}, {count}"), stray)
+            one = Scope(code, scope.columns)
+            for feature, variable in lanes.items():
+                one.names[feature] = code.load("double", code.offset(variable.address, "double", lane))
+            _update(one, reductions, groups.address(group))
+    code.do("ret i64 0")
+    code.begin(stray)
+    code.do("ret i64 1")
+    return code
+
+
+def _features(reductions: Sequence[Value]) -> list[Value]:
+    """The largest parts of the terms that need no pivot. They are computed on whole vectors."""
+
+    def is_feature(value: Value) -> bool:
+        return not any(part.op == "first" for part in walk([value]))
+
+    parts = walk((value.args[2] for value in reductions), lambda part: part.op == "first" or is_feature(part))
+    return [part for part in parts if is_feature(part) and part.op != "const"]
+
+
+def _update(scope: Scope, reductions: Sequence[Value], entry: str) -> None:
+    code = scope.code
+    seen = code.load("double", entry)
+    code.store("double", scope.combined("sum", seen, constant(1)), entry)
+    for slot, value in enumerate(reductions, 1):
+        address, term = code.offset(entry, "double", slot), scope[value.args[2]]
+        if value.op == "first":
+            with code.when(scope.compare("oeq", seen, constant(0))):
+                code.store("double", term, address)
+            scope.names[value] = code.load("double", address)
+        else:
+            code.store("double", scope.combined(value.op, code.load("double", address), term), address)

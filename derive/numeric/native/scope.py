@@ -1,0 +1,171 @@
+"""Instructions for the values of a graph. Each loop has a scope, and what does not vary in it is computed before it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+
+from derive.numeric.native.code import Code, constant, pointer, vector
+from derive.numeric.native.columns import WIDTH, Column, Position
+from derive.numeric.native.library import FROM_SCIPY, address_of
+from derive.numeric.plan.graph import EVENTS, REDUCTIONS, Value, walk
+
+_ARITHMETIC = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract", "div": "fdiv", "neg": "fneg"}
+_COMPARISONS = {"lt": "olt", "le": "ole", "eq": "oeq"}
+IDENTITIES = {"sum": 0.0, "largest": -math.inf, "smallest": math.inf}
+
+
+class Scope:
+    def __init__(self, code: Code, columns: Mapping[Value, Column], width: int = 1) -> None:
+        self.code, self.columns, self.width = code, columns, width
+        self.doubles, self.truths = vector("double", width), vector("i1", width)
+        self.names: dict[Value, str] = {}
+
+    def inner(self, roots: Iterable[Value], varying: Collection[Value], width: int) -> Scope:
+        """The scope of a loop that is about to begin, holding all that it needs and that is free of `varying`."""
+
+        def is_fixed(value: Value) -> bool:
+            return value.leaves.isdisjoint(varying)
+
+        fixed = [value for value in walk(roots, is_fixed) if is_fixed(value) and value.op != "const"]
+        # A reduction within the loop reads its own rows.
+        fixed = [part for part in walk(fixed, _is_outside_rows) if _is_outside_rows(part) and part.op != "const"]
+        self.compute(fixed)
+        scope = Scope(self.code, self.columns, width)
+        for value in fixed:
+            element = "i1" if value.op in EVENTS else "double"
+            name = self[value]
+            scope.names[value] = name if width == self.width else self.code.splat(name, width, element)
+        return scope
+
+    def read(self, leaves: Iterable[Value], at: Position) -> None:
+        self.names |= {leaf: self.columns[leaf].read(at) for leaf in leaves}
+
+    def __getitem__(self, value: Value) -> str:
+        if value.op == "const":
+            return constant(float(value.data), self.width)
+        if value not in self.names:
+            self.compute([value])
+        return self.names[value]
+
+    def compute(self, roots: Collection[Value]) -> None:
+        """Reductions that wait for no other share one pass over the rows."""
+        while waiting := self._waiting(roots):
+            ready = [value for value in waiting if not self._waiting(value.args)]
+            self._reduce([value for value in ready if value.args[:2] == ready[0].args[:2]])
+        for value in walk(roots, lambda part: part in self.names or part.op == "first"):
+            if value not in self.names and value.op != "const":
+                self.names[value] = self._first(value) if value.op == "first" else self._instruction(value)
+
+    def _waiting(self, roots: Iterable[Value]) -> list[Value]:
+        return [v for v in walk(roots, self.names.__contains__) if v.op in IDENTITIES and v not in self.names]
+
+    def _range(self, reduction: Value) -> tuple[str, str]:
+        begin, size = (self.code.let(f"fptosi double {self[arg]} to i64") for arg in reduction.args[:2])
+        return begin, self.code.let(f"add i64 {begin}, {size}")
+
+    def _first(self, value: Value) -> str:
+        code, term = self.code, value.args[2]
+        (begin, end), result = self._range(value), code.variable("double", constant(0))
+        scope = self.inner([term], rows := rows_of([term]), 1)
+        with code.when(code.let(f"icmp slt i64 {begin}, {end}")):
+            scope.read(rows, Position(code, begin, end, 1))
+            code.set(result, scope[term])
+        return code.get(result)
+
+    def _reduce(self, reductions: list[Value]) -> None:
+        code, terms = self.code, [value.args[2] for value in reductions]
+        begin, end = self._range(reductions[0])
+        scope = self.inner(terms, rows := rows_of(terms), WIDTH)
+        starts = [constant(IDENTITIES[value.op], WIDTH) for value in reductions]
+        totals, earlier = ([code.variable(scope.doubles, start) for start in starts] for _ in range(2))
+        last = code.variable("i64", begin)
+        with code.counting(begin, end, WIDTH) as index:
+            scope.read(rows, Position(code, index, end, WIDTH))
+            code.set(last, index)
+            for value, total, before in zip(reductions, totals, earlier, strict=True):
+                code.set(before, so_far := code.get(total))
+                code.set(total, scope.combined(value.op, so_far, scope[value.args[2]]))
+        # Only the last vector can reach past the end, so its idle lanes are undone here and the loop needs no mask.
+        mask = Position(code, code.get(last), end, WIDTH).mask()
+        for value, total, before in zip(reductions, totals, earlier, strict=True):
+            self.names[value] = self._across(value.op, scope.select(mask, code.get(total), code.get(before)))
+
+    def _across(self, op: str, lanes: str) -> str:
+        parts = [self.code.let(f"extractelement <{WIDTH} x double> {lanes}, i32 {lane}") for lane in range(WIDTH)]
+        while len(parts) > 1:
+            parts = [self.combined(op, a, b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        return parts[0]
+
+    def combined(self, op: str, so_far: str, term: str) -> str:
+        if op == "sum":
+            return self.code.let(f"fadd contract {self.doubles} {so_far}, {term}")
+        return self.select(self.compare("ogt" if op == "largest" else "olt", so_far, term), so_far, term)
+
+    def compare(self, how: str, left: str, right: str) -> str:
+        return self.code.let(f"fcmp {how} {self.doubles} {left}, {right}")
+
+    def select(self, event: str, then: str, otherwise: str) -> str:
+        return self.code.let(f"select {self.truths} {event}, {self.doubles} {then}, {self.doubles} {otherwise}")
+
+    def any(self, event: str) -> str:
+        if self.width == 1:
+            return event
+        return self.code.intrinsic("i1", f"vector.reduce.or.v{self.width}i1", (self.truths, event))
+
+    def _instruction(self, value: Value) -> str:
+        op, args, let = value.op, [self[arg] for arg in value.args], self.code.let
+        if op in _ARITHMETIC:
+            return let(f"{_ARITHMETIC[op]} {self.doubles} {', '.join(args)}")
+        if op in _COMPARISONS:
+            return self.compare(_COMPARISONS[op], *args)
+        if op in EVENTS:
+            return self._event(op, args)
+        if op == "select":
+            return self.select(*args)
+        if op == "bits":
+            integers = vector("i64", self.width)
+            bits = let(f"bitcast {self.doubles} {args[0]} to {integers}")
+            for instruction, operand in value.data:
+                bits = let(f"{instruction} {integers} {bits}, {constant(operand, self.width, 'i64')}")
+            return let(f"bitcast {integers} {bits} to {self.doubles}")
+        if op in FROM_SCIPY:
+            return self._by_lane(pointer(address_of(op)), args)
+        assert args and op not in REDUCTIONS, f"{op} {value.data} has no instruction"
+        return self._intrinsic("fabs" if op == "abs" else op, args[0])
+
+    def _event(self, op: str, args: list[str]) -> str:
+        if op == "whole":
+            return self.compare("oeq", self._intrinsic("floor", args[0]), args[0])
+        if op == "number":
+            return self.compare("ord", args[0], args[0])
+        if op == "finite":
+            return self.compare("olt", self._intrinsic("fabs", args[0]), constant(math.inf, self.width))
+        if op in ("true", "false"):
+            return constant(int(op == "true"), self.width, "i1")
+        operands = [*args, constant(1, self.width, "i1")] if op == "not" else args
+        return self.code.let(f"{'xor' if op == 'not' else op} {self.truths} {', '.join(operands)}")
+
+    def _intrinsic(self, name: str, argument: str) -> str:
+        suffix = "f64" if self.width == 1 else f"v{self.width}f64"
+        return self.code.intrinsic(self.doubles, f"{name}.{suffix}", (self.doubles, argument))
+
+    def _by_lane(self, function: str, args: list[str]) -> str:
+        def call(scalars: Iterable[str]) -> str:
+            return self.code.let(f"call double {function}({''.join(f'double {arg}, ' for arg in scalars)}i32 0)")
+
+        if self.width == 1:
+            return call(args)
+        result = "poison"
+        for lane in range(self.width):
+            one = call([self.code.let(f"extractelement {self.doubles} {arg}, i32 {lane}") for arg in args])
+            result = self.code.let(f"insertelement {self.doubles} {result}, double {one}, i32 {lane}")
+        return result
+
+
+def _is_outside_rows(value: Value) -> bool:
+    return not any(leaf.op == "row" for leaf in value.leaves)
+
+
+def rows_of(terms: Iterable[Value]) -> list[Value]:
+    return sorted({leaf for term in terms for leaf in term.leaves if leaf.op == "row"}, key=lambda leaf: leaf.data)

@@ -1,0 +1,1 @@
+"""The plan: a graph of arithmetic that every back end reads."""

@@ -1,0 +1,81 @@
+"""What the arguments must satisfy, in the model's own words."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from derive.model.model import Model, name_of
+from derive.notation.from_sympy import written
+from derive.notation.text import show
+from derive.notation.tree import Node, Sym, is_statistic, names, op, operands, renamed, walk
+from derive.notation.vocabulary import CONSTANTS
+from derive.numeric.plan.reader import Reader
+
+
+class Check(NamedTuple):
+    event: Node
+    need: str  # Completes "The model needs ...".
+    along: bool = False  # It must hold in every row.
+
+
+def _stated(event: Node, *, along: bool = False) -> Check:
+    return Check(event, f"`{show(event)}`", along)
+
+
+def _is_number(node: Node, whole: bool, *, along: bool = False) -> Iterator[Check]:
+    yield Check(op("finite", node), f"`{show(node)}` to be a finite number", along)
+    if whole:
+        yield Check(op("whole", node), f"`{show(node)}` to be a whole number", along)
+
+
+def checks(reader: Reader, values: Collection[str], samples: Collection[str], free: Collection[str]) -> Iterator[Check]:
+    """Of the given `values` and `samples`. The `free` values are those of a density's variable: any number will do."""
+    model = reader.model
+    pinned = {key: value for key, value in model.values.items() if isinstance(key, Sym) and key.name not in values}
+    known = {*values, *samples, *map(name_of, pinned.keys()), *model.words, *(set(CONSTANTS) - model.parameters)}
+    sizes = set(map(show, model.sizes.values()))
+    for name in sorted(set(values) - set(reader.given.values())):
+        if name in model.symbols and name not in free:
+            yield from _is_number(Sym(name), name in model.whole)
+        else:
+            yield Check(op("number", Sym(name)), f"`{name}` to be a number")
+        if name in sizes:
+            yield _stated(op(">=", Sym(name), 0))
+    for name in sorted(samples):
+        yield from _is_number(Sym(name), name in model.whole, along=True)
+        yield from _implied(reader, name)
+    for event in _events(model, samples):
+        event = renamed(event, pinned)
+        used = set(names(event))
+        if used <= known - set(free) and not used.isdisjoint({*values, *samples}):
+            yield _stated(event, along=not used.isdisjoint(samples))
+    for key in reader.given:
+        yield from _of_statistic(reader, key, known)
+
+
+def _events(model: Model, samples: Collection[str]) -> list[Node]:
+    supports = [law.support.event(law.variable) for law in model.observed if name_of(law.variable) in samples]
+    return [part for event in (*model.constraints, *supports) for part in operands(event, "and")]
+
+
+def _implied(reader: Reader, name: str) -> Iterator[Check]:
+    """The sign of a draw whose bound is unknown: `x >= m` and `m > 0` leave `x > 0`."""
+    law = reader.model.laws.get(name)
+    if law and set(names(law.support.low)) - set(CONSTANTS):
+        draw = reader.facts.symbol(Sym(name))
+        for relation, event in ((">", draw > 0), (">=", draw >= 0)):
+            if reader.facts.holds(event):
+                yield _stated(op(relation, Sym(name), 0), along=True)
+                return
+
+
+def _of_statistic(reader: Reader, key: Node, known: Collection[str]) -> Iterator[Check]:
+    statistic = reader.facts.expr(key)
+    if not is_statistic(key):
+        return
+    yield from _is_number(key, bool(statistic.is_integer))
+    lows, highs = reader.facts.range_of(statistic)
+    for sign, (bound, strict) in [*((">", low) for low in lows), *(("<", high) for high in highs)]:
+        limit = written(bound)
+        parts = [part for part in walk(limit, is_statistic) if isinstance(part, Sym) or is_statistic(part)]
+        if all(part in reader.given or show(part) in known for part in parts):
+            yield _stated(op(sign if strict else f"{sign}=", key, limit))

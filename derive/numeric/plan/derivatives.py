@@ -1,0 +1,73 @@
+"""Derivatives of a graph. They give a fit its score and Hessian, and a result its error bound."""
+
+import math
+from collections.abc import Callable
+
+from derive.errors import UnsolvedError
+from derive.numeric.plan.graph import ONE, ZERO, Operand, Value, make, select, total, walk
+
+_LOG_ROOT_TAU = math.log(math.tau) / 2
+
+
+def _bell(z: Value, log_factor: Operand = 0) -> Value:
+    return make("exp", -0.5 * z * z - _LOG_ROOT_TAU + log_factor)
+
+
+# From a value and its arguments to its partial derivative in each.
+PARTIALS: dict[str, Callable[..., tuple[Value, ...]]] = {
+    "add": lambda v, a, b: (ONE, ONE),
+    "sub": lambda v, a, b: (ONE, -ONE),
+    "mul": lambda v, a, b: (b, a),
+    "weigh": lambda v, a, b: (b, a),
+    "div": lambda v, a, b: (1 / b, -v * (1 / b)),
+    "neg": lambda v, a: (-ONE,),
+    "exact": lambda v, a: (ONE,),
+    "abs": lambda v, a: (select(a < 0, -1, 1),),
+    "sqrt": lambda v, a: (0.5 / v,),
+    "log": lambda v, a: (1 / a,),
+    "log1p": lambda v, a: (1 / (1 + a),),
+    "log1pmx": lambda v, a: (-a / (1 + a),),
+    "exp": lambda v, a: (v,),
+    "expm1": lambda v, a: (v + 1,),
+    "logaddexp": lambda v, a, b: (make("expit", -(b - a)), make("expit", b - a)),
+    "expit": lambda v, a: (v * make("expit", -a),),
+    "lgamma": lambda v, a: (make("digamma", a),),
+    "digamma": lambda v, a: (make("trigamma", a),),
+    "ndtr": lambda v, a: (_bell(a),),
+    "log_ndtr": lambda v, a: (_bell(a, -v),),
+    "ndtri": lambda v, a: (1 / _bell(v),),
+    "erf": lambda v, a: (2 / math.sqrt(math.pi) * make("exp", -a * a),),
+    "erfc": lambda v, a: (-2 / math.sqrt(math.pi) * make("exp", -a * a),),
+    "sin": lambda v, a: (make("cos", a),),
+    "cos": lambda v, a: (-make("sin", a),),
+    "tan": lambda v, a: (1 + v * v,),
+    "atan": lambda v, a: (1 / (1 + a * a),),
+    "asin": lambda v, a: (1 / make("sqrt", 1 - a * a),),
+    "sinh": lambda v, a: (make("cosh", a),),
+    "cosh": lambda v, a: (make("sinh", a),),
+    "tanh": lambda v, a: (1 - v * v,),
+}
+
+
+def derivative(root: Value, leaf: Value) -> Value:
+    slopes = {leaf: ONE}
+    for value in walk([root], lambda part: leaf not in part.leaves):
+        if value is not leaf:
+            inner = [slopes[arg] for arg in value.args] if leaf in value.leaves else []
+            slopes[value] = _chained(value, inner) if any(slope is not ZERO for slope in inner) else ZERO
+    return slopes[root]
+
+
+def _chained(value: Value, slopes: list[Value]) -> Value:
+    if value.op in ("sum", "first"):
+        return make(value.op, *value.args[:2], slopes[2])
+    if value.op == "select":
+        return select(value.args[0], *slopes[1:])
+    if value.op in ("lt", "le", "eq", "finite"):
+        return ZERO
+    if value.op not in PARTIALS:
+        raise UnsolvedError(f"A search cannot follow the slope of `{value.op}`.")
+    partials = PARTIALS[value.op](value, *value.args)
+    return total(
+        -slope if partial is -ONE else partial * slope for partial, slope in zip(partials, slopes, strict=True)
+    )

@@ -1,0 +1,122 @@
+"""Newton's method with backtracking, as a loop of the plan. It has no branches, so many fits climb in one vector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+from derive.numeric.plan.derivatives import derivative
+from derive.numeric.plan.graph import ONE, Loop, Value, every, make, select, total
+
+_RUNNING, _CONVERGED, _FAILED = 0, 1, 2
+_MOST_STEPS = 200
+_LONGEST_STEP = 2.0  # In a logarithm.
+_CLOSE = 1e-7  # One more step of this relative size leaves only rounding error.
+
+
+def _state(name: str) -> Value:
+    return make("state", data=name)
+
+
+def coordinate(index: int) -> Value:
+    return _state(f"u{index}")
+
+
+def start(index: int) -> Value:
+    return make("input", data=f"start {index}")
+
+
+def within(low: Value | None, high: Value | None, u: Value) -> Value:
+    """The parameter that a coordinate on the whole line stands for."""
+    if low is not None:
+        return low + (make("exp", u) if high is None else (high - low) * make("expit", u))
+    return u if high is None else high - make("exp", u)
+
+
+@dataclass(frozen=True)
+class Search:
+    """For the maximum of `objective` over its coordinates. A bounded parameter's coordinate is a logarithm."""
+
+    objective: Value
+    bounded: tuple[bool, ...]
+
+    @property
+    def point(self) -> list[Value]:
+        return [coordinate(index) for index in range(len(self.bounded))]
+
+    @cached_property
+    def score(self) -> list[Value]:
+        return [derivative(self.objective, u) for u in self.point]
+
+    @cached_property
+    def hessian(self) -> list[list[Value]]:
+        """Its lower triangle."""
+        return [[derivative(slope, u) for u in self.point[: i + 1]] for i, slope in enumerate(self.score)]
+
+    @property
+    def converged(self) -> Value:
+        return _state("status").equals(_CONVERGED)
+
+    @property
+    def height(self) -> Value:
+        """The objective at the last point that was accepted."""
+        return _state("height")
+
+    @cached_property
+    def loop(self) -> Loop:
+        count, status, height, near = map(_state, ("count", "status", "height", "near"))
+        bases = [_state(f"base{index}") for index in range(len(self.bounded))]
+        steps, curvatures = _ascent(self.score, self.hessian)
+        errors = [1 / make("sqrt", abs(curvature)) for curvature in curvatures]
+        concave = every(curvature > 0 for curvature in curvatures)
+        usable = make("finite", self.objective + total(steps))
+        # Near the top, rounding hides the gain of a good step.
+        accepted = usable & ((self.objective >= height - 1e-13 * abs(height)) | near.equals(1))
+        arrived = accepted & concave & self._is_small(steps, errors, _CLOSE)
+        verdict = select(self._is_determined(errors) | (count < 10), _CONVERGED, _FAILED)
+        lost = (count >= _MOST_STEPS) | (count.equals(0) & ~usable)
+        logarithms = (abs(step) for step, bounded in zip(steps, self.bounded, strict=True) if bounded)
+        damping = _LONGEST_STEP / reduce(lambda a, b: make("max", a, b), logarithms, _LONGEST_STEP * ONE)
+        moves = list(zip(self.point, bases, steps, strict=True))
+        changes = {
+            count: (0, count + 1),
+            status: (_RUNNING, select(arrived, verdict, select(lost, _FAILED, _RUNNING))),
+            height: (-float("inf"), select(accepted, self.objective, height)),
+            near: (0, select(accepted & concave & self._is_small(steps, errors, 1e-4), 1, 0)),
+            **{base: (0, select(accepted, u, base)) for u, base, _ in moves},
+            **{
+                u: (start(index), select(accepted, u + damping * step, base + 0.3 * (u - base)))
+                for index, (u, base, step) in enumerate(moves)
+            },
+        }
+        initial, following = zip(*changes.values(), strict=True)
+        return Loop(tuple(changes), tuple(ONE * value for value in initial), following, status.equals(_RUNNING))
+
+    def _is_small(self, steps: Sequence[Value], errors: Sequence[Value], size: float) -> Value:
+        """Small beside both the parameter and its standard error, or too small to move it."""
+        return every(
+            (abs(step) <= make("min", size * (ONE if bounded else abs(u) + 0.01 * error), 1e4 * size * error))
+            | (abs(step) <= 1e-15 * abs(u))
+            for u, step, error, bounded in zip(self.point, steps, errors, self.bounded, strict=True)
+        )
+
+    def _is_determined(self, errors: Sequence[Value]) -> Value:
+        """A search that drifts off to infinity also comes to rest, but where the objective is flat."""
+        limits = (100 * ONE if bounded else 1e4 * abs(u) for u, bounded in zip(self.point, self.bounded, strict=True))
+        return every(error < limit for error, limit in zip(errors, limits, strict=True))
+
+
+def _ascent(score: list[Value], hessian: list[list[Value]]) -> tuple[list[Value], list[Value]]:
+    """Newton's step by way of -H = L D L', and D. Taking |D| makes it lead uphill where H is not concave."""
+    size = len(score)
+    lower: list[list[Value]] = []
+    diagonal: list[Value] = []
+    steps: list[Value] = []
+    for i in range(size):
+        lower.append([])
+        for j in range(i + 1):
+            entry = -hessian[i][j] - total(lower[i][k] * lower[j][k] * diagonal[k] for k in range(j))
+            lower[i].append(entry / diagonal[j]) if j < i else diagonal.append(entry)
+        steps.append(score[i] - total(lower[i][k] * steps[k] for k in range(i)))
+    for i in reversed(range(size)):
+        steps[i] = steps[i] / (abs(diagonal[i]) + 1e-300) - total(lower[k][i] * steps[k] for k in range(i + 1, size))
+    return steps, diagonal

@@ -1,0 +1,182 @@
+"""The one lowering, from answers to a plan: reductions of the sample, perhaps a search, and a result for each case."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Literal
+
+import sympy as sp
+
+from derive.errors import UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import INFINITY, Node, Sym, args_of, head_of, names, renamed
+from derive.numeric.answers import Answer, Answers
+from derive.numeric.fits import estimate
+from derive.numeric.plan import newton
+from derive.numeric.plan.checks import Check, checks
+from derive.numeric.plan.graph import NAN, REDUCTIONS, TRUE, Program, Value, make, reductions, select, walk
+from derive.numeric.plan.lower import Lowering, leaf, start_of
+from derive.numeric.plan.reader import Reader
+from derive.numeric.plan.rounding import Rounding
+from derive.numeric.stable.functions import symbol
+from derive.numeric.stable.logs import LogSpace
+from derive.numeric.stable.moments import Moments, folded
+from derive.numeric.stable.stirling import regrouped
+
+# "fast" is the plain formula, in one pass where it can be. "careful" regroups it and reads the rows as often as it
+# likes. "summary" regroups it too, but makes do with the reductions of the fast form, for rows that have gone by.
+Form = Literal["fast", "careful", "summary"]
+_FLOOR = 1e-300
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What a call gives, by name. Statistics are among the values, under their text."""
+
+    values: frozenset[str]
+    arrays: frozenset[str]  # Those of the values that differ from case to case.
+    samples: frozenset[str]
+    statistics: tuple[Node, ...] = ()
+
+
+@dataclass(frozen=True)
+class Output:
+    answer: Answer
+    value: Value
+    holds: Value  # The answer's conditions.
+
+
+class Plan:
+    def __init__(self, answers: Answers, signature: Signature, form: Form = "fast") -> None:
+        self.answers, self.signature, self.form, model = answers, signature, form, answers.model
+        self._read = Reader(model, {key: show(key) for key in signature.statistics})
+        self._logs = LogSpace(self._read.sign)
+        counts = {show(key) for key in signature.statistics if self._read.facts.expr(key).is_integer}
+        self._whole = {*model.whole, *(f"{name}_new" for name in model.whole), *counts, *self.sizes}
+        self._lower = Lowering(signature.arrays, self._whole, {})
+        self._bind_estimates()
+        forms = {node: self._in_log_space(node) for node in self._entries()}
+        late = [*map(symbol, signature.arrays), *self._lower.values]
+        found = [form for form in forms.values() if form is not None]
+        self._moments = Moments(found, [each for each in late if each.is_Symbol], one_pass=form != "careful")
+        self._forms = forms
+        self.search = self._search()
+        self.outputs = [output for answer in answers.each for output in self._outputs(answer)]
+
+    @cached_property
+    def sizes(self) -> Mapping[str, str]:
+        """The samples' sizes, each with the name of one sample that has it."""
+        return {show(self.answers.model.sizes[name]): name for name in sorted(self.signature.samples)}
+
+    def _entries(self) -> Iterator[Node]:
+        return (entry for formula in self.answers.formulas for entry in _flattened(formula))
+
+    def _in_log_space(self, node: Node) -> sp.Expr | None:
+        try:
+            return self._logs.value(self._read(node))
+        except UnsolvedError:
+            return None
+
+    def _value(self, node: Node, *, steady: bool = True) -> Value:
+        if (expr := self._forms[node]) is None:
+            raise UnsolvedError(f"`{show(node)}` has no numeric form.")
+        expr = self._moments.centred(folded(expr) if self.form == "careful" and steady else expr)
+        return self._lower(
+            regrouped(expr, within_sums=self.form == "careful") if steady and self.form != "fast" else expr
+        )
+
+    def _bind_estimates(self) -> None:
+        fit, pinned = self.answers.fit, self.answers.model.values
+        for index, (name, support) in enumerate(fit.searched.items() if fit else ()):
+            low, high = (
+                None if end in (INFINITY, -INFINITY) else self._lower(self._read(renamed(end, pinned)))
+                for end in (support.low, support.high)
+            )
+            self._lower.values[symbol(estimate(name).name)] = newton.within(low, high, newton.coordinate(index))
+
+    def _search(self) -> newton.Search | None:
+        if (fit := self.answers.fit) is None:
+            return None
+        bounded = tuple((each.low, each.high) != (-INFINITY, INFINITY) for each in fit.searched.values())
+        try:
+            search = newton.Search(self._value(fit.objective, steady=False), bounded)
+            return search if search.hessian else None
+        except UnsolvedError:
+            return None
+
+    def _outputs(self, answer: Answer) -> list[Output]:
+        absent = [Output(answer, NAN, TRUE)] * prod(answer.shape)
+        if answer.formula is None:
+            return absent
+        try:
+            values = [self._value(entry) for entry in _flattened(answer.formula)]
+            events = [self._value(condition, steady=False) for condition in answer.conditions]
+        except UnsolvedError:
+            return absent
+        if any(part.op == "state" for value in (*values, *events) for part in value.leaves):
+            if self.search is None:
+                return absent
+            events.append(self.search.converged)
+        # The engine's formulas are for one draw or more.
+        sizes = set(map(show, self.answers.model.sizes.values())) & self.signature.values
+        events += [leaf(size) >= 1 for size in sorted(sizes) if size in self.sizes or Sym(size) in _parts(answer)]
+        return [Output(answer, value, self._lower.conjunction(events)) for value in values]
+
+    def statistics(self) -> Iterator[tuple[Node, Value]]:
+        """The statistics that are free of estimates, and that follow from the plan's reductions."""
+        for node in self.answers.statistics:
+            if (expr := self._in_log_space(node)) is not None:
+                value = self._lower(self._moments.centred(expr))
+                if set(reductions([value])) <= set(self.reductions) and all(x.op != "state" for x in value.leaves):
+                    yield node, value
+
+    @cached_property
+    def checks(self) -> list[tuple[Check, Value]]:
+        free = self.answers.draws.union(*(answer.variables for answer in self.answers.each))
+        found = checks(self._read, self.signature.values, self.signature.samples, free - self.signature.samples)
+        return [(check, self._lower(self._read(check.event, along=check.along))) for check in dict.fromkeys(found)]
+
+    @cached_property
+    def faults(self) -> list[Value]:
+        """For each sample size, the number of rows that fail a check."""
+        counts = []
+        for size in self.sizes:
+            events = [e for check, e in self.checks if check.along and self._read.size(check.event).name == size]
+            counts.append(make("sum", start_of(size), leaf(size), select(self._lower.conjunction(events), 0, 1)))
+        return counts
+
+    @cached_property
+    def program(self) -> Program:
+        """A result is NaN unless it is known to be good. After the results come a search's height and coordinates."""
+        rounding = Rounding(self._whole, within_sums=self.form == "careful")
+        valid = [*(event for check, event in self.checks if not check.along), *(n.equals(0) for n in self.faults)]
+        results = []
+        for output in self.outputs:
+            accurate = rounding.is_accurate(output.value, 1 if output.answer.is_logarithm else _FLOOR)
+            results.append(select(self._lower.conjunction([*valid, output.holds, accurate]), output.value, NAN))
+        if self.search is None:
+            return Program(tuple(results))
+        ends = (select(self.search.converged, u, NAN) for u in self.search.point)
+        return Program((*results, self.search.height, *ends), self.search.loop)
+
+    @cached_property
+    def reductions(self) -> list[Value]:
+        return reductions(self.program.roots)
+
+    @cached_property
+    def obstacle(self) -> Value | None:
+        """A reduction whose results for parts of the rows cannot be merged, if there is one."""
+
+        def is_late(part: Value) -> bool:
+            return part.op in (*REDUCTIONS, "state") or (part.op == "input" and part.data in self.signature.arrays)
+
+        return next((r for r in self.reductions if r.op == "median" or any(map(is_late, walk(r.args[2:])))), None)
+
+
+def _flattened(node: Node) -> list[Node]:
+    return [entry for arg in args_of(node) for entry in _flattened(arg)] if head_of(node) == "list" else [node]
+
+
+def _parts(answer: Answer) -> set[Node]:
+    return {Sym(name) for name in names(answer.formula or answer.question)}

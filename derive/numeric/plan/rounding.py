@@ -1,0 +1,157 @@
+"""A running bound on the rounding error, computed beside each result.
+
+A result whose bound is too large is not returned, but computed again in a steadier way. So the plain formula can be
+used wherever it is good enough, and no cancellation passes in silence. Errors are counted in half units of the last place.
+"""
+
+from collections.abc import Callable, Container
+from typing import NamedTuple
+
+from derive.numeric.plan.derivatives import PARTIALS
+from derive.numeric.plan.graph import EVENTS, REDUCTIONS, ZERO, Value, lift, make, select, total, walk
+
+TOLERANCE = 1e-10
+_UNIT = 2.0**-53
+_UNDERFLOW = 2.0**-1021  # The smallest float, in units.
+_SUMMING = 8
+
+
+class Bound(NamedTuple):
+    """The error is at most `relative * |value| + absolute`. The first part costs nothing at run time."""
+
+    relative: float = 0
+    absolute: Value = ZERO
+
+
+# The error of our own routines; a library's is taken to be `_LIBRARY`.
+_OWN = {
+    **dict.fromkeys(("log", "log1p"), Bound(2)),
+    **dict.fromkeys(("expm1", "log1pmx"), Bound(4)),
+    **dict.fromkeys(("lgamma", "stirling", "digamma"), Bound(4, lift(100))),
+    "exp": Bound(2, lift(_UNDERFLOW)),
+    "logaddexp": Bound(4, lift(2)),
+    "sqrt": Bound(1),
+}
+_LIBRARY = Bound(50, lift(_UNDERFLOW))
+
+# A bound on |a f'(a)|, where that is cheaper than the derivative.
+_SENSITIVITY: dict[str, Callable[[Value, Value], Value]] = {
+    "log": lambda v, a: lift(1),
+    "stirling": lambda v, a: lift(1),
+    "sqrt": lambda v, a: v,
+    "lgamma": lambda v, a: 2 * abs(v) + 6,
+    "digamma": lambda v, a: 1 + 1 / a,
+    "trigamma": lambda v, a: 2 * v,
+}
+
+
+class Rounding:
+    """With `within_sums`, the errors of a sum's terms are summed too, at the price of a second sum."""
+
+    def __init__(self, whole: Container[str], *, within_sums: bool = False) -> None:
+        self._names, self._within_sums = whole, within_sums
+        self._bounds: dict[Value, Bound] = {}
+        self._whole: set[Value] = set()
+
+    def is_accurate(self, value: Value, floor: float) -> Value:
+        """The event that the error is within the tolerance of `max(floor, |value|)`. No overflow or NaN passes."""
+        for part in walk([value], self._bounds.__contains__):
+            if part not in self._bounds:
+                self._whole |= {part} if self._is_whole(part) else set()
+                self._bounds[part] = self._bound(part)
+        return self._error(value) < make("max", abs(value), floor) * (TOLERANCE / _UNIT)
+
+    def _is_whole(self, value: Value) -> bool:
+        if value.op in ("input", "row"):
+            return value.data in self._names
+        if value.op == "const":
+            return isinstance(value.data, float) and value.data.is_integer()
+        operands = value.args[2:] if value.op in REDUCTIONS else value.args[value.op == "select" :]
+        return value.op in (
+            "add",
+            "sub",
+            "neg",
+            "mul",
+            "select",
+            "sum",
+            "largest",
+            "smallest",
+            "first",
+        ) and self._whole.issuperset(operands)
+
+    def _error(self, value: Value) -> Value:
+        relative, absolute = self._bounds[value]
+        return relative * abs(value) + absolute
+
+    def _relative_error(self, value: Value) -> Value:
+        relative, absolute = self._bounds[value]
+        return relative + (ZERO if absolute is ZERO else absolute / (abs(value) + _UNDERFLOW))
+
+    def _bound(self, value: Value) -> Bound:
+        op, args = value.op, value.args
+        if op == "const":
+            return Bound(0 if isinstance(value.data, float) else 1)
+        if op in EVENTS or op in ("input", "row", "state", "exact", "floor", "median"):
+            return Bound()
+        if op == "opaque":
+            return _LIBRARY
+        if op in REDUCTIONS:
+            return self._of_reduction(value)
+        if op in ("neg", "abs"):
+            return self._bounds[args[0]]
+        if op in ("add", "sub"):
+            return Bound(0 if value in self._whole else 1, total(map(self._error, args)))
+        if op in ("mul", "div", "weigh"):
+            return self._of_product(value)
+        if op == "select":
+            return Bound(0, select(args[0], *map(self._error, args[1:])))
+        if op == "steadier":
+            return Bound(0, select(steadier_is_second(value), self._error(args[1]), self._error(args[0])))
+        if op in ("max", "min"):
+            return Bound(0, total(map(self._error, args)))
+        return self._of_function(value)
+
+    def _of_reduction(self, value: Value) -> Bound:
+        if value.op == "first" or value in self._whole:
+            return Bound()
+        if value.op != "sum":
+            return Bound(_SUMMING if value.op == "moment" else self._bounds[value.args[2]].relative)
+        inner = self._error(value.args[2]) if self._within_sums else ZERO
+        return Bound(_SUMMING, ZERO if inner is ZERO else make("sum", *value.args[:2], inner))
+
+    def _of_product(self, value: Value) -> Bound:
+        a, b = value.args
+        of_a, of_b = self._bounds[a], self._bounds[b]
+        if value.op == "div":
+            absolute = of_a.absolute + abs(value) * of_b.absolute
+            absolute = absolute if absolute is ZERO else absolute * abs(1 / b)
+        else:
+            absolute = abs(a) * of_b.absolute + (abs(b) + _UNIT * of_b.absolute) * of_a.absolute
+        if value.op == "weigh":
+            absolute = select(a.equals(0), ZERO, absolute)
+        return Bound(of_a.relative + of_b.relative + 1, absolute)
+
+    def _of_function(self, value: Value) -> Bound:
+        own = _OWN.get(value.op, _LIBRARY)
+        if value.op in _SENSITIVITY:
+            carried = _SENSITIVITY[value.op](value, *value.args) * self._relative_error(value.args[0])
+        elif value.op in PARTIALS:
+            slopes = PARTIALS[value.op](value, *value.args)
+            carried = total(abs(slope) * self._error(arg) for slope, arg in zip(slopes, value.args, strict=True))
+        else:  # The incomplete gamma and beta functions vary on the scale of the roots of their arguments.
+            steepness = 40 * make("sqrt", 1 + total(map(abs, value.args)))
+            carried = abs(value) * steepness * total(map(self._relative_error, value.args))
+        return Bound(own.relative, own.absolute + carried)
+
+
+def terms_of(value: Value) -> list[Value]:
+    """The terms of a sum, with their signs."""
+    if value.op not in ("add", "sub"):
+        return [value]
+    return [*terms_of(value.args[0]), value.args[1] if value.op == "add" else -value.args[1]]
+
+
+def steadier_is_second(value: Value) -> Value:
+    """Of two equal sums, the one with the smaller terms loses fewer digits."""
+    first, second = (total(map(abs, terms_of(form))) for form in value.args)
+    return second < first

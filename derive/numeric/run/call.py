@@ -1,0 +1,135 @@
+"""One call of a function: its cases, the fast plan on all of them, and more care for those left in doubt."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from derive.errors import InputError, UnsolvedError
+from derive.model.support import literal
+from derive.notation.text import show
+from derive.numeric.answers import Answers
+from derive.numeric.data.streams import is_stream
+from derive.numeric.plan.graph import Program, Value, walk
+from derive.numeric.plan.lower import leaf
+from derive.numeric.plan.plan import Form, Plan, Signature
+from derive.numeric.run.cases import Cases
+from derive.numeric.run.climb import results_of
+from derive.numeric.run.exact import Exact
+from derive.numeric.run.gather import BY, Gatherer, laid_out, medians
+from derive.numeric.run.offenders import Requirement, refuse_cases
+
+SHORT = 1 << 16  # A sample of up to this many rows is added up in one go.
+
+
+class Plans:
+    """Those of one signature. The slower ones are made when a case first needs them."""
+
+    def __init__(self, answers: Answers, signature: Signature) -> None:
+        self.answers, self.signature = answers, signature
+        self._made: dict[Form, Plan] = {}
+        self.fast = self["fast"]
+        self.gatherer = Gatherer(self.fast)
+        self.requirements = [Requirement(event, check.need) for check, event in self.fast.checks if not check.along]
+        self._beforehand: dict[Plan, list[Value]] = {}
+
+    def __getitem__(self, form: Form) -> Plan:
+        if form not in self._made:
+            self._made[form] = Plan(self.answers, self.signature, form)
+        return self._made[form]
+
+    def beforehand(self, plan: Plan) -> list[Value]:
+        """What no kernel computes, and is the same for every case of a sample: medians, and integrals of scalars."""
+        if plan not in self._beforehand:
+            scalars = set(map(leaf, self.signature.values - self.signature.arrays - plan.sizes.keys()))
+            values = walk(plan.program.roots)
+            self._beforehand[plan] = [
+                v for v in values if v.op == "median" or (v.op == "opaque" and v.leaves <= scalars)
+            ]
+        return self._beforehand[plan]
+
+    def run(self, plan: Plan, cases: Cases) -> tuple[list[np.ndarray], bool]:
+        return results_of(plan, self.prepared(plan, cases))
+
+    def statistics(self, cases: Cases, index: int) -> dict[str, float]:
+        """What a summary says of one case, in the notation. A statistic that holds an estimate is left out."""
+        found = {show(node): value for node, value in self.fast.statistics()}
+        results = cases.take(np.array([index])).run(Program(tuple(found.values())))[0] if found else []
+        return {text: result.item() for text, result in zip(found, results, strict=True)}
+
+    def prepared(self, plan: Plan, cases: Cases) -> Cases:
+        for value in self.beforehand(plan):
+            if value.op == "median":
+                cases = cases.having({value: medians(value, cases)})
+            else:
+                inputs = {each: cases.at(each, 0) for each in value.leaves}
+                cases = cases.having({value: np.array(Exact(self.answers.model)(value, inputs, {}))})
+        return cases
+
+
+class Call:
+    def __init__(self, plans: Plans, values: Mapping[str, np.ndarray], samples: Mapping[str, Any], by: Any) -> None:
+        self.plans, self.values, plan = plans, values, plans.fast
+        self.tables = plans.gatherer.tables(samples, by) if samples or by is not None else {}
+        self.has_rows = not any(is_stream(column) for table in self.tables.values() for column in table.values())
+        self.scalars = {leaf(name): array for name, array in values.items() if not array.ndim}
+        if not self.has_rows and (plan.obstacle or any(answer.formula is None for answer in plan.answers.each)):
+            raise UnsolvedError(
+                "This answer is no function of a few sums over the rows, so it needs several passes and cannot take "
+                "chunks. Pass an array, or a memory-mapped file (`numpy.memmap`), which is read in place."
+            )
+        is_short = self.has_rows and all(
+            BY not in t and len(next(iter(t.values()))) <= SHORT for t in self.tables.values()
+        )
+        self.is_summarised = not is_short and plan.obstacle is None
+        rows: dict[str, np.ndarray] = {}
+        if self.is_summarised:
+            marks, self.labels = plans.gatherer.summarised(self.tables, self.scalars)
+        else:
+            marks, rows, self.labels = laid_out(self.tables)
+        self._check_sizes(marks)
+        self.cases = self._cases(marks, rows)
+
+    def _check_sizes(self, marks: Mapping[Value, np.ndarray]) -> None:
+        model = self.plans.answers.model
+        for size, name in self.plans.fast.sizes.items():
+            stated = self.values.get(size, literal(model.values.get(model.sizes[name], model.sizes[name])))
+            if stated is not None and np.any(marks[leaf(size)] != np.asarray(stated, float)):
+                raise InputError(f"The size `{show(model.sizes[name])}` is {stated}, which is not that of `{name}`.")
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        shapes = {name: array.shape for name, array in self.values.items() if array.ndim}
+        shapes |= {} if self.labels is None else {"the groups": self.labels.shape}
+        try:
+            return next(iter(shapes.values()), ()) if len(shapes) < 2 else np.broadcast_shapes(*shapes.values())
+        except ValueError:
+            listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
+            raise InputError(f"The shapes do not broadcast: {listed}.") from None
+
+    def _cases(self, marks: Mapping[Value, np.ndarray], rows: Mapping[str, np.ndarray]) -> Cases:
+        shape = self.shape
+        known = {**{leaf(name): array for name, array in self.values.items()}, **marks}
+        for value, array in known.items():
+            if array.ndim:
+                known[value] = (array if array.shape == shape else np.broadcast_to(array, shape)).reshape(-1)
+        return Cases(math.prod(shape), known, rows)
+
+    def with_rows(self) -> Cases:
+        """The cases, able to read their samples again."""
+        return self._cases(*laid_out(self.tables)[:2]) if self.is_summarised else self.cases
+
+    def refuse_offenders(self, doubtful: np.ndarray) -> None:
+        def place(value: Value, index: int) -> str:
+            own = self.values[value.data].shape if value.data in self.values else ()
+            position = np.unravel_index(doubtful[index], self.shape)[len(self.shape) - len(own) :] if own else ()
+            subscript = ", ".join(str(at if length > 1 else 0) for at, length in zip(position, own, strict=True))
+            return f"`{value.data}[{subscript}]`" if own else f"`{value.data}`"
+
+        refuse_cases(self.plans.requirements, self.cases.take(doubtful), place)
+        if not self.is_summarised:
+            self.plans.gatherer.refuse_offenders(self.tables, self.scalars)

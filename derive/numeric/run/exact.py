@@ -1,0 +1,126 @@
+"""The slowest back end: a graph in mpmath, with as many digits as it takes for fifteen to stand."""
+
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from derive.model.model import Model
+from derive.notation.from_sympy import written
+from derive.notation.special import NUMERIC
+from derive.numeric.plan.graph import REDUCTIONS, Value
+from derive.verify.arithmetic import MP, UndefinedError, UnknownError
+from derive.verify.evaluate import evaluate
+from derive.verify.scope import Scope
+
+_DIGITS = (40, 80, 200, 700)
+
+
+def _functions(mp: Any) -> dict[str, Callable[..., Any]]:
+    def lgamma(z: Any) -> Any:
+        return mp.inf if z <= 0 and mp.isint(z) else mp.loggamma(z)
+
+    def rounded(compare: Callable[[float, float], bool]) -> Callable[[Any, Any], bool]:
+        """As floats, so that the 0.3 of a model is the 0.3 of a call."""
+        return lambda a, b: compare(float(a), float(b))
+
+    same = ("sqrt", "floor", "log", "log1p", "exp", "expm1", "erf", "erfc", "digamma")
+    return {
+        **{name: getattr(mp, name) for name in (*same, "sin", "cos", "tan", "atan", "asin", "sinh", "cosh", "tanh")},
+        **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "abs")},
+        **{name: rounded(getattr(operator, name)) for name in ("lt", "le", "eq")},
+        "and": operator.and_, "or": operator.or_, "not": operator.not_, "true": lambda: True, "false": bool,
+        "whole": mp.isint, "finite": mp.isfinite, "number": lambda a: a == a, "max": max, "min": min,
+        "div": operator.truediv, "exact": lambda a: a, "lgamma": lgamma, "trigamma": lambda z: mp.psi(1, z),
+        "logaddexp": lambda a, b: mp.log(mp.exp(a) + mp.exp(b)),
+        "ndtr": mp.ncdf,
+        "log_ndtr": lambda z: mp.log(mp.ncdf(z)),
+        "ndtri": NUMERIC["PhiInv"](mp),
+        "gammainc": NUMERIC["GammaP"](mp),
+        "betainc": NUMERIC["BetaI"](mp),
+        "gammaincc": lambda a, z: mp.gammainc(a, z, mp.inf, regularized=True),
+        "betaincc": lambda z, a, b: mp.betainc(b, a, 0, 1 - z, regularized=True),
+    }
+
+
+class Exact:
+    """Reductions that are not among the known values are computed from the rows."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.mp = model, mpmath.mp.clone()
+        self.functions = _functions(self.mp)
+
+    def __call__(self, root: Value, known: Mapping[Value, float], rows: Mapping[str, np.ndarray]) -> float:
+        """NaN where the formula has no value."""
+        self.rows, previous = rows, math.nan
+        for digits in _DIGITS:
+            self.mp.dps, self.inexact = digits, False
+            try:
+                value = self._value(root, {key: self.mp.mpf(number) for key, number in known.items()}, {})
+            except (ArithmeticError, ValueError, TypeError, UndefinedError, UnknownError, mpmath.libmp.NoConvergence):
+                value = self.mp.nan
+            if not isinstance(value, self.mp.mpf):
+                return math.nan
+            # Zero and infinity may be what is left when all the digits have cancelled.
+            if self.inexact or (self.mp.isnormal(value) and abs(value - previous) <= 1e-16 * abs(value)):
+                return float(value)
+            previous, agreed = value, float(value) == float(previous)
+        return float(value) if agreed or float(value) == 0 else math.nan
+
+    def _value(self, value: Value, fixed: dict[Value, Any], of_row: dict[Value, Any]) -> Any:
+        memory = of_row if any(leaf.op == "row" for leaf in value.leaves) else fixed
+        if value not in memory:
+            memory[value] = self._computed(value, lambda arg: self._value(arg, fixed, of_row), fixed)
+        return memory[value]
+
+    def _computed(self, value: Value, of: Callable[[Value], Any], fixed: dict[Value, Any]) -> Any:
+        op, args = value.op, value.args
+        if op == "const":
+            return self.mp.mpf(
+                value.data if isinstance(value.data, float) else value.data.evalf(self.mp.dps, maxn=2000)
+            )
+        if op == "select":
+            return of(args[1] if of(args[0]) else args[2])
+        if op == "weigh":
+            return of(args[0]) and of(args[0]) * of(args[1])
+        if op == "steadier":
+            return of(args[0])
+        if op == "opaque":
+            return self._opaque(*value.data, values=[*map(of, args)])
+        if op in REDUCTIONS:
+            return self._reduced(op, [self._column(term, fixed) for term in args[2:]])
+        if op not in self.functions:
+            raise UnknownError(op)
+        return self.functions[op](*map(of, args))
+
+    def _column(self, term: Value, fixed: dict[Value, Any]) -> list[Any]:
+        leaves = [leaf for leaf in term.leaves if leaf.op == "row"]
+        rows = list(zip(*(self.rows[leaf.data].tolist() for leaf in leaves), strict=True))
+        terms = {
+            row: self._value(term, fixed, dict(zip(leaves, map(self.mp.mpf, row), strict=True))) for row in {*rows}
+        }
+        return [terms[row] for row in rows]
+
+    def _reduced(self, op: str, columns: Sequence[list[Any]]) -> Any:
+        first = columns[0]
+        if op == "moment":
+            gaps = ([entry - column[0] for entry in column] for column in columns)
+            return self.mp.fsum(map(self.mp.fprod, zip(*gaps, strict=True)))
+        if op == "sum":
+            return self.mp.fsum(first)
+        if not first:
+            return self.mp.nan
+        if op == "median":
+            return (sorted(first)[(len(first) - 1) // 2] + sorted(first)[len(first) // 2]) / 2
+        return first[0] if op == "first" else max(first) if op == "largest" else min(first)
+
+    def _opaque(self, expr: Any, *symbols: Any, values: Sequence[Any]) -> Any:
+        """An integral, a series or a rare function: the verifier can evaluate them all."""
+        scope = Scope(self.model, {symbol.name: MP.mpf(value) for symbol, value in zip(symbols, values, strict=True)})
+        with MP.workdps(self.mp.dps), np.errstate(all="ignore"):
+            result = self.mp.mpf(evaluate(written(expr), scope))
+        self.inexact |= scope.doubt.inexact
+        return result

@@ -1,0 +1,146 @@
+"""From a call's samples to its cases: by way of a summary where that will do, and otherwise with the rows at hand."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from typing import Any
+
+import numpy as np
+
+from derive.errors import InputError
+from derive.notation.text import show
+from derive.numeric.data.arguments import as_sample
+from derive.numeric.data.labels import as_labels, ordered
+from derive.numeric.data.streams import Chunk, folded, is_stream
+from derive.numeric.plan.graph import Program, Value, make, replaced
+from derive.numeric.plan.lower import leaf, start_of
+from derive.numeric.plan.plan import Plan
+from derive.numeric.run.cases import Cases
+from derive.numeric.run.offenders import Requirement, refuse_rows
+from derive.numeric.run.summary import Summariser, Summary
+
+BY = "by"
+_AT_ONCE = 1 << 22  # Rows. What a pass needs beside its input is bounded by this.
+
+
+def in_memory(columns: Chunk, words: Mapping[str, int], where: str = "") -> dict[str, np.ndarray]:
+    """Columns of one table, as arrays of one length."""
+    arrays = {name: as_labels(each) if name == BY else as_sample(name, each, words) for name, each in columns.items()}
+    if len({len(array) for array in arrays.values()}) > 1:
+        lengths = " and ".join(f"`{name}` has {len(array)}" for name, array in arrays.items())
+        raise InputError(f"The columns{where} must be of one length, but {lengths} values.")
+    return arrays
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One pass over a table. It is sent to Dask's workers, so it holds only what can be pickled."""
+
+    summariser: Summariser
+    faults: Value
+    requirements: tuple[Requirement, ...]
+    words: Mapping[str, int]
+
+    def over(self, scalars: Mapping[Value, np.ndarray], chunk: Chunk, where: str = "") -> Summary:
+        rows = in_memory(chunk, self.words, where)
+        by = rows.pop(BY, None)
+        pieces = (slice(start, start + _AT_ONCE) for start in range(0, len(next(iter(rows.values()))) or 1, _AT_ONCE))
+        parts = (
+            self.summariser.of(scalars, {name: rows[name][at] for name in rows}, None if by is None else by[at])
+            for at in pieces
+        )
+        summary = reduce(self.summariser.merge, parts)
+        if summary.table[1 + self.summariser.program.outputs.index(self.faults)].any():
+            refuse_rows(self.requirements, scalars, rows, where)
+        return summary
+
+
+class Gatherer:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.model = plan, plan.answers.model
+        self.requirements = tuple(Requirement(event, check.need) for check, event in plan.checks if check.along)
+
+    def tables(self, samples: Mapping[str, Any], by: Any) -> dict[str, dict[str, Any]]:
+        """The columns, by the size that they share."""
+        tables: dict[str, dict[str, Any]] = {size: {} for size in self.plan.sizes}
+        for name, column in samples.items():
+            tables[show(self.model.sizes[name])][name] = column
+        if by is not None and len(tables) != 1:
+            raise InputError("`by` labels the rows of a sample, so it needs one sample, or several of one size.")
+        return {
+            size: table if any(map(is_stream, table.values())) else in_memory(table, self.model.words)
+            for size, columns in tables.items()
+            for table in [columns if by is None else {**columns, BY: by}]
+        }
+
+    @cached_property
+    def _passes(self) -> dict[str, Pass]:
+        return {
+            size: Pass(
+                Summariser(size, tuple(value for value in self.plan.reductions if value.args[1] is leaf(size))),
+                faults,
+                self.requirements,
+                self.model.words,
+            )
+            for size, faults in zip(self.plan.sizes, self.plan.faults, strict=True)
+        }
+
+    def summarised(
+        self, tables: Mapping[str, Chunk], scalars: Mapping[Value, np.ndarray]
+    ) -> tuple[dict[Value, np.ndarray], np.ndarray | None]:
+        """The sizes and the reductions, and the labels of the groups."""
+        known: dict[Value, np.ndarray] = {}
+        for size, table in tables.items():
+            each = self._passes[size]
+            if any(map(is_stream, table.values())):
+                summary = folded(table, partial(each.over, scalars), each.summariser.merge)
+            else:
+                summary = each.over(scalars, table)
+            known |= each.summariser.known(summary)
+        return known, summary.labels
+
+    def refuse_offenders(self, tables: Mapping[str, Chunk], scalars: Mapping[Value, np.ndarray]) -> None:
+        for table in tables.values():
+            refuse_rows(self.requirements, scalars, {name: rows for name, rows in table.items() if name != BY})
+
+
+def laid_out(tables: Mapping[str, Chunk]) -> tuple[dict[Value, np.ndarray], dict[str, np.ndarray], np.ndarray | None]:
+    """The start and size of each sample, the rows with each group's together, and the labels of the groups."""
+    marks: dict[Value, np.ndarray] = {}
+    rows: dict[str, np.ndarray] = {}
+    labels = None
+    for size, table in tables.items():
+        if BY in table:
+            labels, counts, order = ordered(table[BY])
+            marks |= {start_of(size): (counts.cumsum() - counts).astype(float), leaf(size): counts.astype(float)}
+            rows |= {name: column[order] for name, column in table.items() if name != BY}
+        else:
+            marks |= {start_of(size): np.zeros(()), leaf(size): np.array(float(len(next(iter(table.values())))))}
+            rows |= table
+    return marks, rows, labels
+
+
+def medians(value: Value, cases: Cases) -> np.ndarray:
+    """Of each case. Selection does not vectorise, so NumPy does it."""
+    term, size = value.args[2], value.args[1].data
+    column = cases.rows[term.data] if term.op == "row" else _along(term, cases)
+    found = [_median(column[cases.stretch(size, index)]) for index in range(cases.known[leaf(size)].size)]
+    return np.array(found).reshape(cases.known[leaf(size)].shape)
+
+
+def _along(term: Value, cases: Cases) -> np.ndarray:
+    inputs = {each: make("input", data=f"{each.data} ") for each in term.leaves if each.op == "row"}
+    columns = {new: cases.rows[old.data] for old, new in inputs.items()}
+    length = len(next(iter(columns.values())))
+    if any(cases.known[each].ndim for each in term.leaves - inputs.keys()):
+        return np.full(length, np.nan)
+    return Cases(length, {**cases.known, **columns}).run(Program(replaced([term], inputs)))[0][0]
+
+
+def _median(column: np.ndarray) -> float:
+    if not len(column):
+        return np.nan
+    halves = np.partition(column, middle := len(column) // 2)
+    return float(halves[middle]) if len(column) % 2 else float(halves[:middle].max()) / 2 + float(halves[middle]) / 2

@@ -1,0 +1,62 @@
+"""Whether a call is of a kind that a compiled shortcut can serve, and how its keywords then feed the kernel."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from derive.notation.text import show
+from derive.notation.tree import Sym
+from derive.numeric.data.arguments import Arguments
+from derive.numeric.native.kernel import Kernel, kernel_for, leaves_of
+from derive.numeric.native.shortcut import NUMBERS, Path, Vector, Wiring
+from derive.numeric.native.threads import WORTH_A_THREAD
+from derive.numeric.plan.graph import Value
+from derive.numeric.run.call import SHORT, Call
+from derive.numeric.run.climb import PILOT_FROM, starts_once
+
+_CASES = ""  # No size has this name.
+
+
+def wired(call: Call, arguments: Arguments, keywords: Mapping[str, Any]) -> tuple[Kernel, Wiring] | None:
+    plan, model = call.plans.fast, call.plans.answers.model
+    if call.is_summarised or not _is_one_kernel(call, arguments):
+        return None
+    kinds: dict[Path, Vector | None] = {}
+    for name, path in arguments.paths.items():
+        given = keywords[path[0]] if len(path) == 1 else keywords[path[0]][path[1]]
+        if type(given) is np.ndarray and given.ndim == 1 and given is (arguments.values | call.cases.rows)[name]:
+            kinds[path] = Vector(show(model.sizes[name]) if name in arguments.samples else _CASES, given.dtype)
+        elif type(given) in NUMBERS and name not in arguments.samples:
+            kinds[path] = None
+        else:
+            return None
+    sources: dict[Value, Path | str | float] = {}
+    arrays = []
+    for leaf in leaves_of(plan.program):
+        path = arguments.paths.get(leaf.data)
+        sources[leaf] = path or (leaf.data if leaf.data in plan.sizes else 0.0)  # Samples and searches start at 0.
+        kind = kinds[path] if path else None
+        arrays.append(np.empty(0, kind.dtype) if kind else np.empty(()))
+    kernel = kernel_for(plan.program, arrays)
+    longest = min(WORTH_A_THREAD // (1 + kernel.case_cost + kernel.row_cost), SHORT)
+    longest = min(longest, PILOT_FROM) if plan.search and plan.obstacle else longest
+    if max([call.cases.count, *map(len, call.cases.rows.values())]) > longest:
+        return None
+    return kernel, Wiring(kinds, sources, _CASES, longest, len(plan.outputs))
+
+
+def _is_one_kernel(call: Call, arguments: Arguments) -> bool:
+    """Whether the kernel does all the work, on the arguments just as they came."""
+    plan, model = call.plans.fast, call.plans.answers.model
+    sizes = [model.sizes[name] for name in arguments.samples]
+    return (
+        len(arguments.paths) == len(arguments.values) + len(arguments.samples) > 0
+        and all(
+            isinstance(size, Sym) and size not in model.values and size.name not in arguments.values for size in sizes
+        )
+        and not (arguments.samples and call.shape and plan.obstacle)
+        and not any(answer.shape for answer in plan.answers.each)
+        and not call.plans.beforehand(plan)
+        and starts_once(plan)
+    )
