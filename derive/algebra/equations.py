@@ -27,7 +27,7 @@ def _solutions(expr: sp.Expr, x: sp.Symbol, value: sp.Expr, facts: Facts) -> lis
     if not expr.has(x) or value.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I):
         return []
     if (layer := _peeled(expr, x, value, facts)) is None:
-        return _by_factors(expr - value, x, facts)
+        return _by_factors(expr - value, x, facts) if expr.count(x) > 1 else None
     inner, values = layer
     found = [_solutions(inner, x, each, facts) for each in values]
     return None if None in found else [root for part in found for root in part or []]
