@@ -7,6 +7,7 @@ What this says is proved; where it cannot tell, it says None. A draw and its sta
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Iterator
 from itertools import islice, product
 from typing import NamedTuple
@@ -19,13 +20,14 @@ from derive.notation.parser import parse
 from derive.notation.special import BetaI, GammaP, Phi
 from derive.notation.text import show
 from derive.notation.to_sympy import CONSTANTS, to_sympy
-from derive.notation.tree import Node, Op, Sym, args_of, head_of, is_statistic, names, op, operands, renamed
+from derive.notation.tree import Node, Op, Sym, args_of, head_of, is_statistic, names, op, operands, renamed, walk
 
 Signs = frozenset[int]
 ANY, POSITIVE, NEGATIVE, NOUGHT = frozenset({-1, 0, 1}), frozenset({1}), frozenset({-1}), frozenset({0})
 _ALLOWED = {">": POSITIVE, ">=": POSITIVE | NOUGHT, "<": NEGATIVE, "<=": NEGATIVE | NOUGHT, "==": NOUGHT}
 _ALLOWED["!="] = POSITIVE | NEGATIVE
 _BUDGET = 60  # Substitutions for one question.
+_LONGEST_EXPANSION = 400  # Terms.
 
 
 class Bound(NamedTuple):
@@ -41,6 +43,15 @@ class Range(NamedTuple):
 def node_of(symbol: sp.Symbol) -> Node:
     """The name or the statistic that a symbol stands for."""
     return Sym(symbol.name) if symbol.name.isidentifier() else parse(symbol.name)
+
+
+def _expanded_length(expr: sp.Expr) -> int:
+    """An upper bound on the number of terms once all brackets are opened."""
+    if expr.is_Pow and expr.exp.is_Integer:
+        terms, power = _expanded_length(expr.base), min(abs(int(expr.exp)), _LONGEST_EXPANSION)
+        return math.comb(min(terms, _LONGEST_EXPANSION) + power - 1, power)
+    lengths = map(_expanded_length, expr.args)
+    return sum(lengths) if expr.is_Add else math.prod(lengths) if expr.is_Mul else 1
 
 
 class Facts:
@@ -312,6 +323,10 @@ class Facts:
             yield from (Bound(symbol, False), Bound(count - symbol, False))
             return
         term = self.expr(node.args[0])
+        if any(map(is_statistic, walk(node.args[0]))) and node.head == "sum":
+            # A sum about other statistics is long to expand, and its symbol knows its sign already.
+            yield from [Bound(symbol, False)] * bool(symbol.is_nonnegative)
+            return
         lows, highs = (
             self.range_of(term)
             if term.is_Symbol
@@ -352,6 +367,8 @@ class Facts:
             yield expr
 
     def _by_substitution(self, expr: sp.Expr) -> Signs:
+        if _expanded_length(expr) > _LONGEST_EXPANSION:
+            return ANY
         top, bottom = expr.as_numer_denom()
         if bottom.free_symbols:
             return frozenset(a * b for a, b in product(self._signs(sp.expand_mul(top)), self._signs(bottom) - NOUGHT))
