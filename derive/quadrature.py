@@ -34,7 +34,10 @@ def log_sum(logs: Array, signs: Array = 1.0) -> tuple[Array, Array]:
 
 
 def add_areas(areas: list[Area]) -> Area:
-    logs, signs, errors = (np.stack(np.broadcast_arrays(*column)) for column in zip(*areas, strict=True))
+    if len(areas) == 1:
+        return areas[0]
+    parts = np.broadcast_arrays(*(part for area in areas for part in area))
+    logs, signs, errors = (np.stack(parts[first::3]) for first in range(3))
     return Area(*log_sum(logs, signs), log_sum(errors)[0])
 
 

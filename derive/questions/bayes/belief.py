@@ -1,0 +1,105 @@
+"""What is believed of one unknown, and the way there from a density that is known only up to a constant."""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from derive.algebra.distribution import Distribution
+from derive.algebra.naming import name_family
+from derive.algebra.tidy import tidy
+from derive.errors import UnsolvedError
+from derive.model.support import Support
+from derive.notation.tree import Node
+from derive.questions.bayes.supports import ends
+from derive.questions.integrals import show_integral
+from derive.questions.values import value_of
+from derive.questions.work import Result, Work
+
+
+@dataclass(frozen=True)
+class Belief:
+    """The density is `kernel / area`. Where that has no closed form, `area` is a float or is left as an integral."""
+
+    unknown: Node
+    support: Support
+    kernel: sp.Expr
+    area: sp.Expr
+    density: sp.Expr
+    atoms: tuple[tuple[sp.Expr, sp.Expr], ...] = ()  # (value, mass), beside the density.
+    family: Node | None = None
+
+    @property
+    def event(self) -> Node:
+        return self.support.event(self.unknown)
+
+    def distribution(self, work: Work) -> Distribution:
+        variable = work.expr(self.unknown)
+        if self.support.values:
+            masses = ((v, work.statistics.substitute(self.density, {variable: v})) for v in _values(work, self.support))
+            return Distribution(variable, sp.S.Zero, *ends(work, self.support), True, tuple(masses))
+        return Distribution(variable, self.density, *ends(work, self.support), self.support.discrete, self.atoms)
+
+    def result(self, work: Work) -> Result:
+        at_atoms = ((mass, sp.Eq(work.expr(self.unknown), value)) for value, mass in self.atoms)
+        formula = None if is_open(self.density) else work.tree(sp.Piecewise(*at_atoms, (self.density, True)))
+        return Result(formula, not self.density.has(sp.Float), (self.unknown,), self.event, self.family)
+
+
+def is_open(expr: sp.Expr) -> bool:
+    """Whether an integral or a sum is left in it."""
+    return expr.has(sp.Integral, sp.Sum)
+
+
+def _values(work: Work, support: Support) -> list[sp.Expr]:
+    return [work.put(work.expr(value)) for value in support.values]
+
+
+def total(work: Work, term: sp.Expr, unknown: Node, support: Support) -> sp.Expr:
+    """The integral or the sum of a term over the support, not worked out."""
+    variable = work.expr(unknown)
+    if support.values:
+        return sp.Add(*(work.statistics.substitute(term, {variable: value}) for value in _values(work, support)))
+    return (sp.Sum if support.discrete else sp.Integral)(term, (variable, *ends(work, support)))
+
+
+def show_total(work: Work, term: sp.Expr, unknown: Node, support: Support, times: sp.Expr = sp.S.One) -> sp.Expr:
+    """Work out the total that the last line ends in. Raises `UnsolvedError` if it has no closed form."""
+    if support.values:
+        return times * total(work, term, unknown, support)
+    return show_integral(work, term, work.expr(unknown), *ends(work, support), support.discrete, times=times)
+
+
+def show_area(work: Work, kernel: sp.Expr, unknown: Node, support: Support) -> tuple[Node, sp.Expr]:
+    """Name the total of a kernel and work it out: in closed form, else by quadrature, else not at all."""
+    area = total(work, kernel, unknown, support)
+    name = work.define("Z", area, "bayes.normaliser", unknown=unknown, discrete=support.discrete)
+    try:
+        with work.attempt():
+            return name, show_total(work, kernel, unknown, support)
+    except UnsolvedError:
+        return name, numerically(work, area)
+
+
+def numerically(work: Work, area: sp.Expr) -> sp.Expr:
+    """The integral that the last line ends in as a float, if all is given. Otherwise it stays as it is."""
+    if work.givens.early != work.givens.all or (value := value_of(work, work.unabbreviated(work.tree(area)))) is None:
+        return area
+    work.then(number := sp.Float(value, 17), "bayes.quadrature")
+    return number
+
+
+def normalised(work: Work, left: Node, kernel: sp.Expr, unknown: Node, support: Support) -> Belief:
+    """Go on from the line `left ∝ kernel` to the density itself."""
+    name, area = show_area(work, kernel, unknown, support)
+    density = kernel / area if is_open(area) or work.statistics.of(kernel) else tidy(kernel / area, work.facts)
+    with work.where(support.event(unknown)):
+        work.show(left, work.tree(kernel) / name, "bayes.divide", Z=name, support=support.event(unknown))
+        if not is_open(area):
+            work.then(density, "bayes.put_normaliser", key=True, Z=name)
+    return Belief(unknown, support, kernel, area, density, family=family_of(work, density, unknown, support))
+
+
+def family_of(work: Work, density: sp.Expr, variable: Node, support: Support) -> Node | None:
+    if support.values or is_open(density) or density.has(sp.Float):
+        return None
+    return name_family(density, work.expr(variable), *ends(work, support), work.facts, support.discrete)

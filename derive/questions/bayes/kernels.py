@@ -1,0 +1,63 @@
+"""Sorting a product into the factors that hold the unknowns and those that do not."""
+
+from collections.abc import Mapping
+
+import sympy as sp
+
+from derive.algebra.kernel import Kernel
+from derive.algebra.span import Span
+from derive.model.support import Support
+from derive.notation.tree import Node
+from derive.questions.bayes.supports import ends
+from derive.questions.work import Work
+
+
+def span_of(work: Work, unknown: Node, support: Support) -> Span:
+    return Span(work.expr(unknown), *ends(work, support), work.facts, support.discrete)
+
+
+def hides(work: Work, expr: sp.Expr, variables: list[sp.Symbol]) -> bool:
+    """Whether one of the variables stands inside a sum or a product over the sample."""
+    return any(work.statistics.depends(term, variables) for _, term in work.statistics.of(expr).values())
+
+
+def one_exponential(product: sp.Expr) -> sp.Expr:
+    factors = sp.Mul.make_args(product)
+    exponent = sp.Add(*(factor.args[0] for factor in factors if isinstance(factor, sp.exp)))
+    return sp.Mul(*(factor for factor in factors if not isinstance(factor, sp.exp)), sp.exp(exponent))
+
+
+def _factors(product: sp.Expr) -> list[sp.Expr]:
+    """With an exponential for each term of an exponent."""
+    factors = sp.Mul.make_args(product)
+    exponents = [term for factor in factors if isinstance(factor, sp.exp) for term in sp.Add.make_args(factor.args[0])]
+    return [*(factor for factor in factors if not isinstance(factor, sp.exp)), *map(sp.exp, exponents)]
+
+
+def separated(work: Work, product: sp.Expr, supports: Mapping[Node, Support]) -> tuple[sp.Expr, sp.Expr]:
+    """The product as a constant times a kernel in these unknowns, with each base once."""
+    variables = [*map(work.expr, supports)]
+    factors = _factors(product)
+    kernel = [f for f in factors if hides(work, f, variables) or (f.has(sp.Integral, sp.Sum) and f.has(*variables))]
+    constant = sp.Mul(*(factor for factor in factors if factor not in kernel))
+    for unknown, support in reversed(list(supports.items())):
+        parts = Kernel.of(constant, span_of(work, unknown, support))
+        constant, kernel = parts.constant, [*kernel, parts.body]
+    return one_exponential(constant), one_exponential(sp.Mul(*kernel))
+
+
+def exposed(work: Work, kernel: sp.Expr) -> sp.Expr:
+    """With the unknowns taken out of each sum of squares, such as `sum((x - mu)^2)`."""
+    statistics, variables = work.statistics, [*map(work.expr, work.model.unknowns)]
+    changes = {}
+    for symbol, (_, term) in statistics.of(kernel).items():
+        if unknown := [variable for variable in variables if term.has(variable)]:
+            # About the means, unless there is no intercept for them to go into.
+            centred = [statistics.centred(symbol)] * (len(statistics.draws(term)) <= len(unknown))
+            forms = (form for form in (*centred, statistics.raw(symbol)) if not hides(work, form, variables))
+            changes[symbol] = work.put(next(forms, symbol))
+    return kernel.xreplace(changes).replace(sp.exp, lambda exponent: sp.exp(_opened(exponent))) if changes else kernel
+
+
+def _opened(exponent: sp.Expr) -> sp.Expr:
+    return sp.Add(*(sp.expand_mul(term, deep=False) for term in sp.Add.make_args(exponent)))

@@ -1,0 +1,84 @@
+"""A mixture prior. Each part is updated alone, and its weight is multiplied by how well it predicted the data."""
+
+from typing import NamedTuple
+
+import sympy as sp
+
+from derive.algebra.tidy import tidy
+from derive.model.law import Law
+from derive.model.support import Support
+from derive.notation.tree import ONE, Node, Op, add, op
+from derive.questions.bayes.abbreviations import Namer
+from derive.questions.bayes.belief import Belief, is_open
+from derive.questions.bayes.supports import narrowed
+from derive.questions.bayes.update import show_kernel, updated
+from derive.questions.likelihood import LIKELIHOOD, density, likelihood
+from derive.questions.work import NeedsValuesError, Work
+
+
+class _Part(NamedTuple):
+    weight: Node
+    evidence: Node  # The chance of the data under this part, by its name.
+    posterior: Belief | Node  # A point mass stays where it is.
+
+
+def is_mixture(law: Law) -> bool:
+    """A mixture of counts with a table in it is one mass function like any other."""
+    return bool(law.parts) and not (law.support.discrete and any(part.support.values for _, part in law.parts))
+
+
+def _point(work: Work, namer: Namer, value: Node, mass: Node) -> _Part:
+    unknown = namer.prior.variable
+    at = {work.expr(unknown): work.put(work.expr(value))}
+    possible = sp.And(*(event.xreplace(at) for event in likelihood(work).support))
+    height = work.put(work.statistics.substitute(likelihood(work).product, at))
+    height = tidy(sp.Piecewise((height, possible), (0, True)), work.facts)
+    work.show(op("at", LIKELIHOOD, unknown, value), height, "bayes.point_evidence", unknown=unknown, value=value)
+    return _Part(mass, work.define(f"m_{namer.tag}", height, "bayes.call_it"), value)
+
+
+def _spread(work: Work, namer: Namer, weight: Node) -> _Part:
+    law, unknown = namer.prior, namer.prior.variable
+    support, product = narrowed(work, law, work.facts), likelihood(work).product * work.put(density(work, law))
+    evidence = law.total(LIKELIHOOD * law.body)
+    with work.where(support.event(unknown)):
+        left = LIKELIHOOD * law.body / evidence
+        details = {"law": law.written, "unknown": unknown}
+        work.show(left, product, "bayes.part", relation="propto", about=(unknown,), **details)
+        dropped, kernel = show_kernel(work, product, {unknown: support})
+    scale, belief = updated(namer, left, kernel, support)
+    if is_open(belief.area):
+        raise NeedsValuesError("A part of the posterior has no closed form. With data it can be found numerically.")
+    value = tidy(dropped * scale * belief.area, work.facts)
+    work.show(evidence, value, "bayes.part_evidence")
+    return _Part(weight, work.define(f"m_{namer.tag}", value, "bayes.call_it"), belief)
+
+
+def mixed_posterior(work: Work, law: Law, support: Support) -> tuple[sp.Expr, Belief]:
+    """The evidence, and the posterior."""
+    unknown, spread = law.variable, [pair for pair in law.parts if not pair[1].support.values]
+    parts = [_point(work, Namer(work, law, str(k)), *atom) for k, atom in enumerate(law.atoms, 1)]
+    parts += [_spread(work, Namer(work, p, str(k)), weight) for k, (weight, p) in enumerate(spread, len(parts) + 1)]
+    evidence = add(*(part.weight * part.evidence for part in parts))
+    weights = [
+        work.define(
+            Namer(work, law, str(k)).name("w"), part.weight * part.evidence / evidence, "bayes.part_weight", k=k
+        )
+        for k, part in enumerate(parts, 1)
+    ]
+    pairs = [(weight, part.posterior) for weight, part in zip(weights, parts, strict=True)]
+    body = sp.Add(*(work.expr(w) * _within(work, b, support) for w, b in pairs if isinstance(b, Belief)))
+    atoms = tuple((work.put(work.expr(value)), work.expr(w)) for w, value in pairs if isinstance(value, Node))
+    families = [p.family if isinstance(p, Belief) else op("Table", op(":", p, ONE)) for _, p in pairs]
+    entries = tuple(op(":", weight, family) for weight, family in zip(weights, families, strict=True) if family)
+    family = Op("Mixture", entries) if len(entries) == len(parts) else None
+    belief = Belief(unknown, support, body, sp.S.One, body, atoms, family)
+    with work.where(belief.event):
+        work.show(op("posterior", unknown), belief.result(work).formula or body, "bayes.mixture", key=True)
+    return work.expr(evidence), belief
+
+
+def _within(work: Work, belief: Belief, whole: Support) -> sp.Expr:
+    if (belief.support.low, belief.support.high) == (whole.low, whole.high):
+        return belief.density
+    return sp.Piecewise((belief.density, work.put(work.expr(belief.event))), (0, True))

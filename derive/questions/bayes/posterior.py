@@ -1,0 +1,161 @@
+"""Bayes' rule. With several unknowns, they are integrated out one at a time, which factors the joint posterior."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from derive.algebra.integrate import DivergenceError
+from derive.algebra.tidy import tidy
+from derive.errors import InputError, UnsolvedError
+from derive.model.model import name_of
+from derive.model.support import Support
+from derive.notation.text import show
+from derive.notation.tree import DATA, Node, Op, both, mul, names, op
+from derive.questions.bayes.abbreviations import Namer, abbreviated, complete_square, square_in
+from derive.questions.bayes.averaging import ancestry, show_average, written_average
+from derive.questions.bayes.belief import Belief, family_of, is_open, show_area
+from derive.questions.bayes.kernels import one_exponential, separated
+from derive.questions.bayes.mixtures import is_mixture, mixed_posterior
+from derive.questions.bayes.priors import ImproperError, stated_prior
+from derive.questions.bayes.supports import posterior_supports, priors
+from derive.questions.bayes.update import show_kernel, updated
+from derive.questions.likelihood import LIKELIHOOD, likelihood
+from derive.questions.registry import answer, question
+from derive.questions.work import Result, Work
+
+
+@dataclass(frozen=True)
+class Posterior:
+    factors: tuple[Belief, ...]  # Each is conditional on those before it.
+    dropped: sp.Expr  # Times the first factor's area, it is the total of the likelihood times the stated priors.
+
+    @property
+    def density(self) -> sp.Expr:
+        return one_exponential(sp.Mul(*(factor.density for factor in self.factors)))
+
+
+def posterior(work: Work) -> Posterior:
+    def derive() -> Posterior:
+        try:
+            return _bayes_rule(work)
+        except DivergenceError as error:
+            raise ImproperError(
+                f"The posterior is improper: the prior times the likelihood has no finite total. {error}"
+            ) from None
+
+    return work.once("posterior", derive)
+
+
+def _bayes_rule(work: Work) -> Posterior:
+    laws, unknowns = priors(work), work.model.unknowns
+    stated = [stated_prior(work, law) for law in laws]
+    answer(work, LIKELIHOOD)
+    supports, left = posterior_supports(work), op("posterior", *unknowns)
+    product = mul(LIKELIHOOD, *(op("pdf", unknown) for unknown in unknowns))
+    inside = [support.event(unknown) for unknown, support in supports.items()]
+    with work.where(*inside):
+        work.show(left, product / op("evidence"), "bayes.rule", about=unknowns, key=True)
+    if len(laws) == 1 and is_mixture(laws[0]):
+        evidence, belief = mixed_posterior(work, laws[0], supports[unknowns[0]])
+        return Posterior((_named(work, belief),), evidence)
+    if any(belief.atoms for belief in stated):
+        raise UnsolvedError("A prior with a point mass is handled only for a single unknown.")
+    with work.where(*inside):
+        factors = [likelihood(work).product, *(belief.density for belief in stated)]
+        written = mul(*(work.tree(factor) for factor in factors if factor != 1))
+        work.then(written, "bayes.put_in", relation="propto")
+        dropped, kernel = show_kernel(work, sp.Mul(*factors), supports)
+    found = _factored(work, kernel, supports)
+    return replace(found, dropped=dropped * found.dropped)
+
+
+def _factored(work: Work, kernel: sp.Expr, supports: Mapping[Node, Support]) -> Posterior:
+    """Go on from the line `posterior ∝ kernel`."""
+    left = op("posterior", *supports)
+    if len(supports) == 1:
+        ((unknown, support),) = supports.items()
+        dropped, belief = updated(Namer(work, work.model.laws[name_of(unknown)]), left, kernel, support)
+        return Posterior((_named(work, belief),), dropped)
+    inner = _innermost(work, kernel, supports)
+    outer = {unknown: support for unknown, support in supports.items() if unknown != inner}
+    namer, support = Namer(work, work.model.laws[name_of(inner)]), supports[inner]
+    rest, own = separated(work, kernel, {inner: support})
+    with work.where(*(support.event(unknown) for unknown, support in supports.items())):
+        is_bell = square_in(work, own, inner, support)
+        shape = complete_square(namer, left, own, support, alone=False) if is_bell else abbreviated(namer, own, support)
+        rest = one_exponential(rest * shape.scale)
+        apart = mul(work.tree(rest), work.tree(shape.kernel))
+        rule = "bayes.complete_square" if is_bell else "bayes.set_apart"
+        work.show(left, apart, rule, relation="propto", about=tuple(supports), unknown=inner)
+        name, area = show_area(work, shape.kernel, inner, shape.support)
+    density = shape.kernel / area if is_open(area) else tidy(shape.kernel / area, work.facts)
+    family = family_of(work, density, inner, shape.support)
+    conditional = Belief(inner, shape.support, shape.kernel, area, density, family=family)
+    if family is not None:
+        given = [unknown for unknown in outer if density.has(work.expr(unknown))]
+        work.remark("bayes.conditional", unknown=inner, given=given, family=family)
+    with work.where(*(support.event(unknown) for unknown, support in outer.items())):
+        summed = mul(work.tree(rest), name)
+        marginal_left = op("posterior", *outer)
+        work.show(marginal_left, summed, "bayes.integrate_out", relation="propto", about=tuple(outer), unknown=inner)
+        dropped, kernel = show_kernel(work, rest * area, outer)
+    found = _factored(work, kernel, outer)
+    return Posterior((*found.factors, conditional), dropped * found.dropped)
+
+
+def _innermost(work: Work, kernel: sp.Expr, supports: Mapping[Node, Support]) -> Node:
+    """The unknown to integrate out first: one that bounds no other, and a Gaussian one if there is one."""
+    bounding = {name for support in supports.values() for end in (support.low, support.high) for name in names(end)}
+
+    def ease(unknown: Node) -> tuple[bool, bool]:
+        support = supports[unknown]
+        own = separated(work, kernel, {unknown: support})[1]
+        return not support.discrete, square_in(work, own, unknown, support) is not None
+
+    return max((unknown for unknown in reversed(list(supports)) if name_of(unknown) not in bounding), key=ease)
+
+
+def _named(work: Work, belief: Belief) -> Belief:
+    """Name a marginal posterior, and have it checked against the model, so that later lines can lean on it."""
+    if belief.family is not None:
+        work.show(op("|", belief.unknown, DATA), belief.family, "bayes.family", relation="~", key=True)
+    work.conclude(op("posterior", belief.unknown), belief.result(work))
+    return belief
+
+
+def marginal(work: Work, unknown: Node) -> Belief:
+    """The posterior of one unknown, with the others integrated out."""
+    factors = posterior(work).factors
+    if unknown == factors[0].unknown:
+        return factors[0]
+    return work.once(("marginal", unknown), lambda: _named(work, _marginal(work, factors, unknown)))
+
+
+def _marginal(work: Work, factors: tuple[Belief, ...], unknown: Node) -> Belief:
+    *others, own = ancestry(work, factors, work.expr(unknown))
+    left, density = op("posterior", unknown), own.density
+    if not others:
+        with work.where(own.event):
+            work.show(left, density, "bayes.independent", key=True, unknown=unknown)
+        return own
+    joint = op("posterior", *(belief.unknown for belief in (*others, own)))
+    return show_average(work, own, others, (left, written_average(joint, others), "bayes.marginal"))
+
+
+@question("posterior", setting="priors")
+def _posterior(work: Work, node: Op) -> Result:
+    unknowns = work.model.unknowns
+    if len(node.args) == 1 and node.args[0] in unknowns:
+        return marginal(work, node.args[0]).result(work)
+    if not set(node.args) <= set(unknowns) or len(set(node.args)) < len(node.args):
+        listed = ", ".join(f"`{show(unknown)}`" for unknown in unknowns)
+        raise InputError(f"`{show(node)}` must name unknowns of the model, which are {listed}.")
+    factors = ancestry(work, posterior(work).factors, sp.Tuple(*map(work.expr, node.args)))
+    if len(factors) > len(node.args):
+        raise UnsolvedError(f"The other unknowns could not be integrated out of `{show(node)}`.")
+    support = both(*(factor.event for factor in factors))
+    density = sp.Mul(*(factor.density for factor in factors))
+    with work.where(support):
+        formula = work.show(node, mul(*(work.tree(factor.density) for factor in factors)), "bayes.joint", key=True)
+    return Result(None if is_open(density) else formula, not density.has(sp.Float), node.args, support)

@@ -1,0 +1,70 @@
+"""The next draw, averaged over the posterior; and the evidence, which is the chance of the whole sample."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from derive.algebra.calculus import worked_out
+from derive.algebra.tidy import tidy
+from derive.errors import InputError
+from derive.model.law import Law
+from derive.model.model import name_of, next_draw
+from derive.notation.text import show
+from derive.notation.tree import DATA, Op, Sym, mul, op
+from derive.questions.bayes.averaging import ancestry, show_average, written_average
+from derive.questions.bayes.belief import Belief, is_open
+from derive.questions.bayes.posterior import posterior
+from derive.questions.bayes.priors import proper_prior
+from derive.questions.bayes.supports import ends, priors
+from derive.questions.likelihood import LIKELIHOOD, density
+from derive.questions.registry import question
+from derive.questions.work import Result, Work
+from derive.verify.quantities import law_of, marginal
+
+
+def sampling_law(work: Work, law: Law) -> Belief:
+    """The distribution of a draw, given the unknowns."""
+    body = work.put(density(work, replace(law, atoms=())))
+    atoms = tuple((work.put(work.expr(v)), work.put(worked_out(work.expr(mass), work.facts))) for v, mass in law.atoms)
+    return Belief(law.variable, law.support, body, sp.S.One, body, atoms)
+
+
+def predictive(work: Work, name: str) -> Belief:
+    def derive() -> Belief:
+        draw = sampling_law(work, law_of(work.model, new := next_draw(name)))
+        beliefs = ancestry(work, posterior(work).factors, sp.Tuple(draw.density, *ends(work, draw.support)))
+        weight = op("posterior", *(belief.unknown for belief in beliefs))
+        left = op("predictive", Sym(name))
+        belief = show_average(
+            work, draw, beliefs, (left, written_average(op("pdf", new) * weight, beliefs), "bayes.predictive")
+        )
+        if belief.family is not None:
+            work.show(op("|", new, DATA), belief.family, "bayes.family", relation="~", key=True)
+        work.conclude(left, belief.result(work))
+        return belief
+
+    return work.once(("predictive", name), derive)
+
+
+@question("predictive", setting="priors")
+def _predictive(work: Work, node: Op) -> Result:
+    observed = [law.variable for law in work.model.observed]
+    if (variable := Sym(show(node.args[0]).removesuffix("_new"))) not in observed:
+        raise InputError(f"`{show(node)}` must name an observed variable, such as `{show(observed[0])}`.")
+    return predictive(work, name_of(variable)).result(work)
+
+
+@question("evidence", setting="priors")
+def _evidence(work: Work, node: Op) -> Result:
+    laws = priors(work)
+    areas = [proper_prior(work, law, "the evidence is fixed only up to an arbitrary factor").area for law in laws]
+    found = posterior(work)
+    constant = found.dropped / sp.Mul(*areas)
+    product = mul(LIKELIHOOD, *(op("pdf", law.variable) for law in laws))
+    work.show(node, marginal(product, laws), "bayes.evidence", key=True)
+    area = found.factors[0].area
+    work.then(mul(*(work.tree(part) for part in (constant, area) if part != 1)), "bayes.restore_constants")
+    if is_open(value := constant * area):
+        work.remark("bayes.no_closed_form")
+        return Result(None)
+    return Result(work.then(tidy(value, work.facts), "core.simplify", key=True), not value.has(sp.Float))

@@ -1,0 +1,58 @@
+"""The prior: as it was stated, and normalised where a question needs that."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from derive.algebra.integrate import DivergenceError
+from derive.errors import NoAnswerError
+from derive.model.law import Law
+from derive.notation.text import show
+from derive.notation.tree import Node, op
+from derive.questions.bayes.belief import Belief, is_open, normalised
+from derive.questions.likelihood import density
+from derive.questions.registry import resolve
+from derive.questions.work import Work
+
+
+class ImproperError(NoAnswerError):
+    """A prior or a posterior has no finite total."""
+
+
+def stated_prior(work: Work, law: Law) -> Belief:
+    """One that was typed is known only up to a constant, which the posterior does not need."""
+
+    def derive() -> Belief:
+        body = work.put(density(work, replace(law, body=resolve(work, law.body), atoms=())))
+        atoms = tuple((work.put(work.expr(value)), work.put(work.expr(mass))) for value, mass in law.atoms)
+        belief = Belief(law.variable, law.support, body, sp.S.One, body, atoms if not law.support.discrete else ())
+        _show_prior(work, law, belief)
+        return belief
+
+    return work.once(("stated prior", law), derive)
+
+
+def _show_prior(work: Work, law: Law, belief: Belief) -> None:
+    left, details = op("pdf", law.variable), {"unknown": law.variable, "support": belief.event, "law": law.written}
+    with work.where(belief.event):
+        if law.normalised:
+            work.show(left, law.density, "bayes.prior", **details)
+            if not law.atoms and (is_open(work.expr(law.body)) or not belief.density.free_symbols):
+                work.then(belief.density, "core.simplify")
+        else:
+            rule = {"Flat": "bayes.flat_prior", "Jeffreys": "bayes.jeffreys_prior"}.get(law.name, "bayes.typed_prior")
+            work.show(left, belief.density, rule, relation="propto", about=(law.variable,), **details)
+
+
+def proper_prior(work: Work, law: Law, consequence: str) -> Belief:
+    """The prior as a distribution. If it is none, the error ends with the `consequence`."""
+    stated = stated_prior(work, law)
+    if law.normalised or work.model.parents(law):
+        return stated
+    left: Node = op("pdf", law.variable)
+    try:
+        return work.once(
+            ("proper prior", law), lambda: normalised(work, left, stated.kernel, law.variable, law.support)
+        )
+    except DivergenceError:
+        raise ImproperError(f"The prior of `{show(law.variable)}` is improper, so {consequence}.") from None

@@ -1,0 +1,142 @@
+"""Probabilities, moments and quantiles under a model with priors: before the data, or given them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import sympy as sp
+
+from derive.algebra.distribution import expected
+from derive.algebra.tidy import length, tidy
+from derive.errors import UnsolvedError
+from derive.model.model import name_of, next_draw
+from derive.notation.text import show
+from derive.notation.tree import (
+    DATA,
+    Node,
+    Op,
+    both,
+    head_of,
+    is_statistic,
+    mul,
+    names,
+    op,
+    operands,
+    split_condition,
+    walk,
+)
+from derive.notation.vocabulary import QUESTIONS
+from derive.questions.bayes.averaging import ancestry, averaged, written_average
+from derive.questions.bayes.belief import Belief, is_open
+from derive.questions.bayes.posterior import marginal, posterior
+from derive.questions.bayes.predictive import predictive, sampling_law
+from derive.questions.bayes.priors import proper_prior, stated_prior
+from derive.questions.bayes.shrinkage import show_weighted_average
+from derive.questions.bayes.supports import ends, priors
+from derive.questions.expectations import summarise
+from derive.questions.integrals import show_worked
+from derive.questions.registry import question
+from derive.questions.work import Result, Work
+from derive.verify.quantities import law_of
+
+_LONGEST_WRITTEN_OUT = 60  # Nodes. A longer result keeps its abbreviations.
+
+
+def _mentioned(node: Node) -> tuple[str, ...]:
+    """The names that vary in a question. A statistic of the data does not, nor does an inner question."""
+    return names(op("list", *node.args), lambda part: is_statistic(part) or head_of(part) in QUESTIONS)
+
+
+def _draws(work: Work, node: Op) -> list[Belief]:
+    variables = [v for law in work.model.observed for v in (law.variable, next_draw(name_of(law.variable)))]
+    return [sampling_law(work, law_of(work.model, v)) for v in variables if name_of(v) in _mentioned(node)]
+
+
+def _beliefs(work: Work, node: Op, draws: list[Belief], given: tuple[Node, ...]) -> list[Belief]:
+    """About the unknowns that the question needs, less those that it holds fixed."""
+    direct = [work.expr(unknown) for unknown in work.model.unknowns if name_of(unknown) in _mentioned(node)]
+    formula = sp.Tuple(*direct, *(part for draw in draws for part in (draw.density, *ends(work, draw.support))))
+    needed = [unknown for unknown in work.model.unknowns if formula.has(work.expr(unknown))]
+    if DATA in given:
+        factors = [marginal(work, needed[0])] if len(needed) == 1 else posterior(work).factors
+        chain = ancestry(work, factors, formula)
+    else:
+        held = [part for part in given if part in needed]
+        stated = [stated_prior(work, law) for law in priors(work) if law.variable not in held]
+        laws = [work.model.laws[name_of(belief.unknown)] for belief in ancestry(work, stated, formula)]
+        # An event to condition on may make a posterior of a prior that is no distribution itself.
+        observed = any(name_of(draw.unknown) in names(both(*given)) for draw in draws)
+        cause = f"`{show(node)}` has no meaning before there are data"
+        chain = [stated_prior(work, law) if observed else proper_prior(work, law, cause) for law in laws]
+    return [belief for belief in chain if belief.unknown not in given]
+
+
+def _through_unknowns(work: Work, node: Op, draws: list[Belief], beliefs: list[Belief], weight: Node) -> Result:
+    """The law of total probability: answer as if the unknowns were known, and average that answer."""
+    what = split_condition(node.args[0])[0]
+    term, event = (sp.S.One, work.put(work.expr(what))) if node.head == "P" else (work.put(work.expr(what)), sp.true)
+    inner = expected(term, [draw.distribution(work) for draw in draws], work.facts, event)
+    unknowns = [belief.unknown for belief in beliefs]
+    if any(condition.has(*map(work.expr, unknowns)) for condition in inner.conditions):
+        raise UnsolvedError(f"`{show(what)}` has a mean only for some values of the unknowns.")
+    for condition in inner.conditions:
+        work.require(condition)
+    known = op(node.head, op("|", what, both(*unknowns)))
+    average = averaged(work, inner.value, beliefs)
+    details = {"unknowns": unknowns, "after": head_of(weight) == "posterior"}
+    work.show(node, written_average(known * weight, beliefs), "bayes.total_probability", key=True, **details)
+    work.then(average, "bayes.put_conditional", known=known, value=inner.value)
+    value = show_worked(work, average, last_resort=False)
+    return Result(work.tree(value), not value.has(sp.Float))
+
+
+def _through_predictive(work: Work, node: Op, draw: Belief) -> Result:
+    belief = predictive(work, name_of(draw.unknown).removesuffix("_new"))
+    if is_open(belief.density):
+        raise UnsolvedError("The predictive distribution has no closed form.")
+    return summarise(work, node, [belief.distribution(work)])
+
+
+def _ways(work: Work, node: Op) -> list[Callable[[], Result]]:
+    """From the one that reads best to the one that is most general."""
+    given = operands(split_condition(node.args[-1])[1], "and")
+    draws, ways = _draws(work, node), []
+    beliefs = _beliefs(work, node, draws, given)
+    plain = set(given) <= {DATA} and not any(head_of(part) in QUESTIONS for part in list(walk(node))[1:])
+    if draws and beliefs and plain and node.head in ("P", "E"):
+        unknowns = [belief.unknown for belief in beliefs]
+        weight = op("posterior", *unknowns) if given else mul(*(op("pdf", unknown) for unknown in unknowns))
+        ways.append(lambda: _through_unknowns(work, node, draws, beliefs, weight))
+    alone = len(draws) == 1 and not any(name_of(unknown) in _mentioned(node) for unknown in work.model.unknowns)
+    if alone and DATA in given and show(draws[0].unknown).endswith("_new") and not draws[0].atoms:
+        if node.head in ("P", "quantile", "interval"):
+            ways.append(lambda: _through_predictive(work, node, draws[0]))
+    return [*ways, lambda: summarise(work, node, [belief.distribution(work) for belief in (*beliefs, *draws)])]
+
+
+def _written_out(work: Work, node: Op, result: Result) -> Result:
+    """The result in the problem's own symbols, where that is short."""
+    if result.formula is None or not result.exact or (full := work.unabbreviated(result.formula)) == result.formula:
+        return result
+    if head_of(full) == "list" or length(value := tidy(work.expr(full), work.facts)) > _LONGEST_WRITTEN_OUT:
+        return result
+    if work.last == result.formula:
+        return replace(result, formula=work.then(value, "bayes.write_out", key=True))
+    return replace(result, formula=work.show(node, value, "bayes.write_out", key=True))
+
+
+@question("P", "E", "Var", "Cov", "quantile", "interval", setting="priors")
+def _summary(work: Work, node: Op) -> Result:
+    *first, last = _ways(work, node)
+    for way in first:
+        try:
+            with work.attempt():
+                result = way()
+            break
+        except UnsolvedError:
+            continue
+    else:
+        result = last()
+    result = _written_out(work, node, result)
+    if node.head == "E" and result.formula is not None:
+        show_weighted_average(work, node, result.formula)
+    return result

@@ -1,0 +1,85 @@
+"""Where the posterior lives: the prior's support, cut to what the constraints and the data allow."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from derive.algebra.events import intervals
+from derive.algebra.facts import Facts
+from derive.algebra.tidy import extreme
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.model.law import Law
+from derive.model.model import name_of
+from derive.model.support import Support
+from derive.notation.text import show
+from derive.notation.tree import Node, head_of, names, operands
+from derive.questions.likelihood import likelihood
+from derive.questions.work import Work
+
+
+def priors(work: Work) -> list[Law]:
+    """Those of the unknowns, parents first. A variable whose value is given is no unknown."""
+    return [law for law in work.model.priors if law.variable in work.model.unknowns]
+
+
+def ends(work: Work, support: Support) -> tuple[sp.Expr, sp.Expr]:
+    return work.put(work.expr(support.low)), work.put(work.expr(support.high))
+
+
+def cut(work: Work, unknown: Node, support: Support, event: sp.Basic, facts: Facts) -> Support:
+    """The support, less where a comparison fails. What is left must be one interval."""
+    variable, (low, high) = work.expr(unknown), ends(work, support)
+    sides = [event.gts, event.lts]
+    if variable in sides and not (bound := sides[sides[0] == variable]).has(variable):
+        found = [(bound, sp.oo) if event.gts == variable else (-sp.oo, bound)]
+        is_open = "=" not in event.rel_op
+        if support.discrete and (is_open or not bound.is_integer):
+            found, is_open = intervals(event, variable, low, high, facts, True), False
+    else:
+        found, is_open = intervals(event, variable, low, high, facts, support.discrete), "=" not in event.rel_op
+    if len(found) != 1:
+        raise UnsolvedError(f"The values of `{show(unknown)}` with `{show(work.tree(event))}` are not one interval.")
+    new_low, new_high = extreme(sp.Max, (found[0][0], low), facts), extreme(sp.Min, (found[0][1], high), facts)
+    is_open = is_open and not support.discrete
+    if new_low != low:
+        support = replace(support, low=work.tree(new_low), low_open=is_open)
+    if new_high != high:
+        support = replace(support, high=work.tree(new_high), high_open=is_open)
+    return support
+
+
+def _demands(work: Work) -> list[sp.Basic]:
+    """The comparisons that the unknowns must meet, other than those of their own priors."""
+    unknown = set(map(name_of, work.model.unknowns))
+    of_priors = {event for law in priors(work) for event in operands(law.support.event(law.variable), "and")}
+    stated = [
+        work.put(work.expr(event))
+        for event in work.model.constraints
+        if head_of(event) in ("<", "<=", ">", ">=") and unknown.intersection(names(event))
+        if event not in of_priors and work.model.size(event) is None
+    ]
+    no_data = all(work.put(work.expr(size)) == 0 for size in work.model.sizes.values())
+    return [event for event in (*stated, *(() if no_data else likelihood(work).support)) if event.is_Relational]
+
+
+def narrowed(work: Work, law: Law, facts: Facts) -> Support:
+    """A comparison bounds the last unknown in it, so a support may move with an earlier unknown."""
+    variables = [work.expr(unknown) for unknown in work.model.unknowns]
+    support, variable = law.support, work.expr(law.variable)
+    later = variables[variables.index(variable) + 1 :]
+    for event in _demands(work):
+        if event.has(variable) and not event.has(*later) and not support.values:
+            support = cut(work, law.variable, support, event, facts)
+    low, high = ends(work, support)
+    if support != law.support and not (low.is_infinite or high.is_infinite or (high - low).has(*variables)):
+        impossible = NoAnswerError(f"No value of `{show(law.variable)}` that the prior allows can give these data.")
+        work.require(sp.Rel(low, high, "<=" if support.discrete else "<", evaluate=False), impossible)
+    return support
+
+
+def posterior_supports(work: Work) -> dict[Node, Support]:
+    supports: dict[Node, Support] = {}
+    for law in priors(work):
+        earlier = (work.put(work.expr(support.event(unknown))) for unknown, support in supports.items())
+        supports[law.variable] = narrowed(work, law, work.facts.assuming(*earlier))
+    return supports

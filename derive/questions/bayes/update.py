@@ -1,0 +1,35 @@
+"""From a prior times a likelihood in one unknown to a density: drop constants, reshape, normalise."""
+
+from collections.abc import Mapping
+
+import sympy as sp
+
+from derive.model.support import Support
+from derive.notation.tree import Node
+from derive.questions.bayes.abbreviations import Namer, abbreviated, complete_square, square_in
+from derive.questions.bayes.belief import Belief, normalised
+from derive.questions.bayes.kernels import exposed, separated
+from derive.questions.work import Work
+
+
+def show_kernel(work: Work, product: sp.Expr, supports: Mapping[Node, Support]) -> tuple[sp.Expr, sp.Expr]:
+    """Go on from a line that ends in the product. Returns the constant that is dropped, and the kernel."""
+    dropped, kernel = separated(work, product, supports)
+    work.then(kernel, "bayes.drop_constants", relation="propto", unknowns=list(supports))
+    if (opened := exposed(work, kernel)) == kernel:
+        return dropped, kernel
+    work.then(opened, "bayes.split_squares", relation="propto")
+    constant, kernel = separated(work, opened, supports)
+    work.then(kernel, "bayes.drop_constants", relation="propto", unknowns=list(supports))
+    return dropped * constant, kernel
+
+
+def updated(namer: Namer, left: Node, kernel: sp.Expr, support: Support) -> tuple[sp.Expr, Belief]:
+    """Go on from the line `left ∝ kernel`. Returns the constant that reshaping drops, and the belief."""
+    work, unknown = namer.work, namer.prior.variable
+    with work.where(support.event(unknown)):
+        if square_in(work, kernel, unknown, support):
+            shape = complete_square(namer, left, kernel, support, alone=True)
+        else:
+            shape = abbreviated(namer, kernel, support)
+    return shape.scale, normalised(work, left, shape.kernel, unknown, shape.support)
