@@ -1,0 +1,132 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import pytest
+from support.typesetting import example, overfull, program, text_of
+
+import derive
+from derive.errors import InputError
+
+AWKWARD = r"50% of R&D_costs #1 {a} ~^ \input{notes} <b>bold</b> [x](y) *z* é θ ≤"
+
+
+@pytest.fixture(scope="module")
+def coin():
+    return derive.solve("x ~ Bernoulli(theta)", ["loglik()", "mle(theta)"], {"n": 7, "sum(x)": 2})
+
+
+def titled(solution, title, statement=""):
+    return replace(solution, problem=replace(solution.problem, title=title, statement=statement))
+
+
+def test_a_later_part_does_not_repeat_an_earlier_one(coin):
+    text = coin.render("text")
+    assert text.count("∏ᵢ p(xᵢ | θ)") == 1
+    assert "part (a)" in text
+    assert "∏ᵢ p(xᵢ | θ)" in str(coin.answers[1])
+
+
+def test_the_answer_is_boxed_once_with_its_decimal(coin):
+    source = coin.render("tex", fragment=True)
+    assert r"\boxed{\hat{\theta} = \frac{2}{7} \approx 0.2857}" in source
+    assert source.count("0.2857") == 1
+    assert r"\documentclass" not in source
+
+
+def test_each_level_of_detail_shows_more(coin):
+    result, key, everything = (coin.render("md", detail=detail) for detail in ("result", "key", "all"))
+    assert result.count("$$") < key.count("$$") < everything.count("$$")
+    assert "0.2857" in result
+    assert "\\prod" not in result
+
+
+def test_json_marks_claims_as_verified_and_keeps_an_error_apart():
+    solution = derive.solve("x ~ Bernoulli(theta)", ["likelihood()", "mle(theta)"], {"n": 0})
+    answered, refused = json.loads(solution.render("json"))["answers"]
+    assert (answered["expr"], answered["value"], answered["conditions"]) == ("1", 1, [])
+    assert all(step["reason"] and step["verified"] for step in answered["steps"])
+    assert refused["error_kind"] == "no_answer"
+    assert "expr" not in refused
+
+
+def test_text_and_json_import_nothing_that_draws():
+    script = (
+        "import sys, derive; s = derive.solve('x ~ Poisson(r)', ['loglik()']); s.render('json'); s.render('text');"
+        "print([name for name in ('matplotlib', 'latex2mathml', 'scipy.stats') if name in sys.modules])"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_a_long_column_is_summarised():
+    text = derive.solve("x ~ Poisson(r)", ["mle(r)"], {"x": list(range(101))}).render("text", detail="result")
+    assert "x holds 101 values from 0 to 100, with a mean of 50." in text
+
+
+def test_a_title_stays_text_in_the_pdf(coin):
+    program("pdflatex")
+    text = text_of(titled(coin, AWKWARD, r"Not $\input{notes}$.").render("pdf", figures=False))
+    assert r"50% of R&D_costs #1 {a} ~^ \input{notes} <b>bold</b> [x](y) *z* é θ ≤" in text
+    assert r"Not $\input{notes}$." in text
+
+
+def test_any_alphabet_compiles(coin, tmp_path):
+    assert overfull(titled(coin, "Монета 硬币 " + "w" * 120).render("tex", detail="result"), tmp_path) == []
+
+
+def test_a_title_stays_text_in_html(coin):
+    class Page(HTMLParser):
+        def handle_starttag(self, tag, _):
+            tags.add(tag)
+
+        def handle_data(self, data):
+            texts.append(data)
+
+    tags, texts = set(), []
+    Page().feed(titled(coin, AWKWARD, "Let $a<b>c$ and $x</b$.").render("html", figures=False))
+    assert "b" not in tags
+    assert AWKWARD in texts
+
+
+def test_a_title_stays_text_in_markdown(coin):
+    first = titled(coin, "<b>a</b> [x](y) *z* $5$").render("md").splitlines()[0]
+    assert first == r"# \<b\>a\</b\> \[x\](y) \*z\* \$5\$"
+
+
+def test_figures_go_beside_the_file(coin, tmp_path):
+    coin.write(tmp_path / "my coin.tex")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["my coin.tex", "my-coin-loglik.pdf"]
+    assert overfull((tmp_path / "my coin.tex").read_text(), tmp_path) == []
+
+
+def test_a_user_overrides_one_sentence_and_extends_a_layout(coin, tmp_path):
+    (tmp_path / "reasons").mkdir()
+    (tmp_path / "reasons/likelihood.toml").write_text("log = 'Now $\\log$ it.'")
+    (tmp_path / "tex").mkdir()
+    (tmp_path / "tex/preamble.tex").write_text('<% include "default/tex/preamble.tex" %>\n\\geometry{a4paper}\n')
+    source = coin.render("tex", templates=tmp_path)
+    assert all(part in source for part in (r"Now $\log$ it.", r"\geometry{a4paper}", r"\documentclass", "independent"))
+
+
+def test_a_broken_template_is_named_and_leaves_the_old_file(coin, tmp_path):
+    (tmp_path / "md").mkdir()
+    (tmp_path / "md/problem.md").write_text("\n{% if %}")
+    (old := tmp_path / "old.md").write_text("old")
+    with pytest.raises(InputError, match=r"md/problem\.md`, line 2"):
+        coin.write(old, templates=tmp_path)
+    assert old.read_text() == "old"
+
+
+def test_an_unknown_suffix_lists_the_known_ones(coin, tmp_path):
+    with pytest.raises(InputError, match=r"\.tex, \.pdf"):
+        coin.write(tmp_path / "a.docx")
+
+
+def test_a_pdf_needs_no_tex_with_the_extra(monkeypatch):
+    pytest.importorskip("typst")
+    pytest.importorskip("pypandoc")
+    reader = program("pdftotext")
+    monkeypatch.setattr("shutil.which", lambda name: reader if name == "pdftotext" else None)
+    assert "prior times the likelihood" in text_of(example("sunrise-day-2").render("pdf"))

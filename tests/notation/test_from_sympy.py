@@ -1,0 +1,26 @@
+import pytest
+import sympy as sp
+
+from derive.notation.from_sympy import written
+from derive.notation.text import show
+
+a, b, mu, theta, x = sp.symbols("a b mu theta x")
+n = sp.Symbol("n", integer=True)
+total, squares = sp.Symbol("sum(x)"), sp.Symbol("sum((x - mu)^2)")
+
+
+@pytest.mark.parametrize(
+    ("expr", "text"),
+    [
+        (x - mu, "x - mu"),
+        (1 - theta, "1 - theta"),
+        (1 + n, "n + 1"),
+        (a + total - 1, "a + sum(x) - 1"),
+        ((n - total) * sp.log(1 - theta) + total * sp.log(theta), "sum(x)*log(theta) + (n - sum(x))*log(1 - theta)"),
+        (-(n * theta - a) / b, "(a - n*theta)/b"),
+        (squares / n, "1/n*sum((x - mu)^2)"),
+        (total / n, "sum(x)/n"),
+    ],
+)
+def test_terms_stand_in_their_natural_order(expr, text):
+    assert show(written(expr, [theta])) == text
