@@ -1,11 +1,27 @@
 """What goes in the box at the end of a solution."""
 
+import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 from derive.documents.lines import Equation, Placed, shown_relation
 from derive.documents.prose import Prose, with_code
 from derive.documents.wording import Wording
-from derive.notation.tree import DATA, Node, Num, Op, Sym, args_of, both, decimal, head_of, names, op, walk
+from derive.notation.tree import (
+    DATA,
+    INFINITY,
+    Node,
+    Num,
+    Op,
+    args_of,
+    both,
+    decimal,
+    head_of,
+    lift,
+    names,
+    op,
+    walk,
+)
 from derive.steps import Derivation
 
 _LONGEST = 60  # Parts. A longer answer keeps its abbreviations, or is shown by its value alone.
@@ -18,16 +34,16 @@ class Answer:
     remarks: tuple[Prose, ...]  # Its name and its conditions; or why there is no answer.
 
 
-def as_decimal(value: object) -> Node:
+def as_decimal(value: object, digits: int = 4) -> Node:
+    """A short decimal is written in full."""
     if isinstance(value, list):
         return Op("list", tuple(map(as_decimal, value)))
     assert isinstance(value, int | float)
-    if abs(value) == float("inf"):
-        return Sym("oo") if value > 0 else -Sym("oo")
-    from fractions import Fraction
-
-    exact = Fraction(str(float(value))) if isinstance(value, float) else Fraction(value)
-    return decimal(exact, 6 if (exact * 10**6).denominator == 1 else 4)
+    if abs(value) == math.inf:
+        return INFINITY if value > 0 else -INFINITY
+    if (exact := Fraction(str(value))).denominator == 1 and abs(exact) < 10**15:
+        return lift(exact)
+    return decimal(exact, max(digits, 6) if (exact * 10**6).denominator == 1 else digits)
 
 
 def _is_long(formula: Node) -> bool:

@@ -1,11 +1,11 @@
 """Steps as lines on a page: which of them are shown, and how the rest join up."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from derive.documents.prose import Prose
 from derive.documents.wording import Wording
-from derive.notation.text import is_rounded
+from derive.notation.marks import is_approximate
 from derive.notation.tree import Node, Num, both, walk
 from derive.steps import Claim, Step, Table
 
@@ -35,12 +35,13 @@ class Placed:
     whole: Claim | None
     position: int
     chain: int  # The position of the step that began its chain.
+    opening: Step  # That step.
     identity: Hashable
 
 
 def shown_relation(relation: str, *sides: Node) -> str:
     """A rounded number is never printed after an equals sign."""
-    rounded = any(isinstance(part, Num) and is_rounded(part) for side in sides for part in walk(side))
+    rounded = any(isinstance(part, Num) and is_approximate(part) for side in sides for part in walk(side))
     return "approx" if relation == "=" and rounded else relation
 
 
@@ -50,13 +51,13 @@ def _composed(first: str, second: str) -> str | None:
     return first if first == second else next((s for s in "<>" if {first, second} == {s, f"{s}="}), None)
 
 
-def placed(steps: Iterable[Step]) -> Iterator[Placed]:
+def placed(steps: Sequence[Step]) -> Iterator[Placed]:
     whole: Claim | None = None
     chain = 0
     for position, step in enumerate(steps):
         if (claim := step.claim) is None:
             yield Placed(
-                step, None, position, position, (step.rule, repr(step.details), step.table, whole and whole.right)
+                step, None, position, position, step, (step.rule, repr(step.details), step.table, whole and whole.right)
             )
             continue
         relation = _composed(whole.relation, claim.relation) if step.continues and whole else None
@@ -64,15 +65,25 @@ def placed(steps: Iterable[Step]) -> Iterator[Placed]:
             whole = replace(claim, left=whole.left, relation=relation)  # type: ignore[arg-type]
         else:
             whole, chain = claim, position
-        yield Placed(step, whole, position, chain, (claim.left, claim.relation, claim.right, tuple(claim.at.items())))
+        yield Placed(
+            step,
+            whole,
+            position,
+            chain,
+            steps[chain],
+            (claim.left, claim.relation, claim.right, tuple(claim.at.items())),
+        )
 
 
 def _note(claim: Claim, wording: Wording) -> Prose:
     return wording.phrase("when", condition=both(*claim.when)) if claim.when else Prose()
 
 
-def lines(steps: list[Placed], wording: Wording) -> list[Line]:
-    """The steps may be a selection. A chain is taken up again where a remark or a gap has interrupted it."""
+def lines(steps: list[Placed], wording: Wording, *, summary: bool = False) -> list[Line]:
+    """The steps may be a selection. A chain is taken up again where a remark or a gap has interrupted it.
+
+    In a `summary`, a line whose chain began out of sight has the reason of that beginning before its own.
+    """
     result = []
     for above, each in zip([None, *steps], steps, strict=False):
         step, whole = each.step, each.whole
@@ -81,6 +92,12 @@ def lines(steps: list[Placed], wording: Wording) -> list[Line]:
             result.append(Line(reason, table=step.table))
             continue
         follows = above is not None and above.chain == each.chain and above.step.table is None
+        if (
+            summary
+            and not any(earlier.chain == each.chain for earlier in steps[: len(result)])
+            and step != each.opening
+        ):
+            reason = Prose((*wording.reason(each.opening.rule, each.opening.details).spans, " ", *reason.spans))
         adjacent = follows and above is not None and above.position + 1 == each.position
         relation = step.claim.relation if adjacent else whole.relation
         noted = follows and above and above.whole and above.whole.when == whole.when

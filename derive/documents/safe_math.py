@@ -14,7 +14,7 @@ _SYMBOLS = """
     to mapsto rightarrow leftarrow Rightarrow Leftarrow Leftrightarrow implies iff forall exists neg land lor wedge vee
     pm mp times cdot div ast star circ cap cup setminus otimes oplus dots ldots cdots vdots ddots colon
     sum prod int iint bigcup bigcap limits displaystyle textstyle quad qquad
-    log ln exp sin cos tan arcsin arccos arctan sinh cosh tanh max min sup inf lim arg det Pr
+    log ln exp sin cos tan arcsin arccos arctan sinh cosh tanh max min sup inf lim det Pr
     langle rangle lfloor rfloor lceil rceil lvert rvert lVert rVert vert Vert
 """
 _OF_ONE = "hat bar tilde vec dot widehat widetilde overline underline sqrt mathrm mathbf mathit mathcal mathbb mathsf"

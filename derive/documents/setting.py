@@ -13,7 +13,7 @@ from derive.model.model import Model, name_of
 from derive.notation.tree import ONE, Node, Op, Sym, args_of, both, head_of, op, renamed
 from derive.steps import Table
 
-_MOST_LISTED, _MOST_ROWS = 30, 20
+_MOST_LISTED, _MOST_ROWS, _ALL_DIGITS = 30, 20, 16
 
 
 def model_lines(model: Model, wording: Wording) -> list[Equation]:
@@ -60,15 +60,7 @@ def _entry(value: object, model: Model) -> Node | str:
         return Op("list", tuple(Sym(e) if isinstance(e := _entry(v, model), str) else e for v in value))
     if isinstance(value, str):
         return value
-    return Sym(words[value]) if value in words else _in_full(value)  # type: ignore[index]
-
-
-def _in_full(value: object) -> Node:
-    from fractions import Fraction
-
-    from derive.notation.tree import decimal
-
-    return decimal(Fraction(repr(value)), 12)
+    return Sym(words[value]) if value in words else as_decimal(value, _ALL_DIGITS)  # type: ignore[index]
 
 
 def _columns(model: Model) -> list[str]:

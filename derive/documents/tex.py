@@ -35,7 +35,7 @@ class Tex(Dialect):
 
     def text(self, text: str) -> str:
         """A very long word, such as an address, may be broken."""
-        parts = re.split(r"(?<=\S{25})(?=\S)", text) if re.search(r"\S{40}", text) else [text]
+        parts = re.findall(r".{1,4}", text) if re.search(r"\S{40}", text) else [text]
         return r"\allowbreak{}".join(part.translate(_ESCAPES) for part in parts)
 
     def code(self, text: str) -> str:

@@ -78,13 +78,13 @@ def _part(derivation: Derivation, name: str, detail: str, shown: dict[Hashable, 
     sources = list(dict.fromkeys(shown[each.identity] for each in wanted if each.identity in shown))
     new = [each for each in wanted if each.identity not in shown]
     shown |= {each.identity: name for each in new}
-    page = _ending_in(answer, new, wording)
+    page = _ending_in(answer, new, wording, detail == "key")
     if sources:
         page.insert(0, Line(wording.phrase("recall" if new else "found", parts=[f"({s})" for s in sorted(sources)])))
     return Part(name, question_in_words(derivation.question, wording), tuple(page), answer)
 
 
-def _ending_in(answer: Answer, steps: list[Placed], wording: Wording) -> list[Line]:
+def _ending_in(answer: Answer, steps: list[Placed], wording: Wording, summary: bool) -> list[Line]:
     """The box takes the place of the last lines, where it would only repeat them. Their first reason stays."""
     boxed = [] if answer.equation is None else [(answer.equation.left, side) for _, side in answer.equation.links]
     end = len(steps)
@@ -93,7 +93,7 @@ def _ending_in(answer: Answer, steps: list[Placed], wording: Wording) -> list[Li
         if not (is_decimal or (whole.left, whole.right) in boxed):
             break
         end -= 1
-    page = lines(steps[: end + 1], wording)
+    page = lines(steps[: end + 1], wording, summary=summary)
     if end == len(steps):
         return page
     return page[:end] if steps[end].step.rule == "core.decimal" else [*page[:end], Line(page[end].reason)]

@@ -97,7 +97,9 @@ class Latex(Printer):
             return r" \cdot "
         if isinstance(left, Num) and head_of(right) == "/":
             return r" \cdot "
-        if "word" in (head_of(left), head_of(right)) and left_text != r"\#":
+        if left_text == r"\#":
+            return ""
+        if "word" in (head_of(left), head_of(right)):
             return r" \cdot " if not isinstance(left, Num) else r"\,"
         if head_of(left) in ("/", "factorial", "sqrt") or head_of(right) == "apply":
             return r"\," if not re.match(r"\\(sum|prod|int|log|exp|left)", right_text) else " "

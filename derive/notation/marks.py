@@ -39,14 +39,20 @@ def marked_name(name: str, bold: bool = False) -> Node:
     return next((letter ** Sym(_RAISED[suffix]) for suffix in suffixes if suffix in _RAISED), letter)
 
 
+def is_approximate(number: Num) -> bool:
+    """Whether it is printed with fewer digits than it has. A huge decimal is, even if it happens to be whole."""
+    is_huge = number.places == 0 and number.value >= _HUGE
+    return is_rounded(number) or (is_huge and number.value % 10 ** (_power_of_ten(number.value) + 1 - _DIGITS) != 0)
+
+
 def marked_number(number: Num) -> Node:
     value = number.value
     if not value or _TINY <= value < _HUGE:
         return number
     power = _power_of_ten(value)
     mantissa = value / Fraction(10) ** power
-    if is_rounded(number):
-        places = (number.places or 0) + power if value < 1 else _DIGITS - 1
+    if is_approximate(number):
+        places = number.places + power if number.places else _DIGITS - 1
         if places < 0:
             return number
         if round(mantissa, places) == 10:

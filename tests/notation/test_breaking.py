@@ -37,7 +37,7 @@ def test_a_row_begins_with_its_sign():
 
 def test_an_opened_fraction_keeps_its_meaning():
     joined = " ".join(rows("(a + b + c + d + e) / (f * g) * h", 8))
-    assert joined.replace(r"\times ", "") == r"\Bigl(\Bigl(a + b + c + d + e\Bigr) \Big/ (f g)\Bigr) h"
+    assert joined.replace(r"\times ", "") == r"\Bigl(\Bigl(a + b + c + d + e\Bigr) \Big/ (f g)\Bigr)\,h"
 
 
 @pytest.mark.parametrize("formula", FORMULAS, ids=range(len(FORMULAS)))
