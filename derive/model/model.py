@@ -12,6 +12,8 @@ from derive.model.law import Law
 from derive.model.vector_families import VECTOR_FAMILIES
 from derive.notation.tree import Node, Sym, head_of, names, walk
 
+FIRST_WORD_CODE = 1_000_001  # Far from the numbers that a word is likely to be compared with.
+
 
 @dataclass(frozen=True, eq=False)
 class Model:

@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from derive.errors import InputError
 from derive.model.given import read_given
 from derive.model.law import Law, read_law
-from derive.model.model import Model, name_of
+from derive.model.model import FIRST_WORD_CODE, Model, name_of
 from derive.model.support import Support, bounds
 from derive.notation.parser import parse_statement
 from derive.notation.text import show
@@ -30,7 +30,6 @@ from derive.notation.tree import (
 from derive.notation.vocabulary import CONSTANTS, RELATIONS
 
 _INDEX = Sym("i")
-_FIRST_WORD_CODE = 1_000_001  # Far from any number that shares a table with words.
 
 
 def read_model(text: str, given: Mapping[str, object] | None = None) -> Model:
@@ -172,7 +171,7 @@ def _words(laws: list[Law]) -> dict[str, int]:
     """A table whose values are all plain names is a table of words."""
     tables = [law.support.values for law in laws if all(isinstance(value, Sym) for value in law.support.values)]
     words = dict.fromkeys(name_of(value) for values in tables for value in values)
-    return {word: code for code, word in enumerate(words, _FIRST_WORD_CODE)}
+    return {word: code for code, word in enumerate(words, FIRST_WORD_CODE)}
 
 
 def _unknowns(model: Model, squares: list[str]) -> tuple[Node, ...]:

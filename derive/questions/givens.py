@@ -9,7 +9,7 @@ import sympy as sp
 
 from derive.algebra.facts import Facts, node_of
 from derive.algebra.statistics import Statistics
-from derive.model.model import Model
+from derive.model.model import FIRST_WORD_CODE, Model
 from derive.notation.tree import Node, Sym, decimal, head_of, is_statistic, lift, names, rewrite, walk
 from derive.notation.vocabulary import CONSTANTS
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, is_plain
@@ -65,6 +65,12 @@ class Givens:
         if not is_plain(value):
             return None
         return lift(int(value)) if long and MP.isint(value) else exact_or_rounded(value, trusted=14 if long else 26)
+
+    def entry(self, name: str, index: int) -> Node:
+        """One value of a given array, as it was typed."""
+        value = self.model.arrays[name][index].item()
+        words = [word for word, code in self.model.words.items() if code == value and code >= FIRST_WORD_CODE]
+        return Sym(words[0]) if words else decimal(Fraction(repr(value)), 20)
 
     def _scalars(self) -> dict[sp.Symbol, sp.Expr]:
         scalars = {}

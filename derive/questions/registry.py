@@ -7,13 +7,14 @@ from functools import cache
 from typing import Literal, TypeVar
 
 from derive.errors import UnsolvedError
+from derive.model.finite import has_finite_priors
 from derive.model.model import Model, name_of
 from derive.notation.text import show
 from derive.notation.tree import DATA, Node, Op, head_of, is_statistic, rewrite, walk
 from derive.notation.vocabulary import QUESTIONS
 from derive.questions.work import NeedsValuesError, Result, Work
 
-Setting = Literal["any", "records", "vectors", "samples", "priors", "draws"]
+Setting = Literal["any", "records", "vectors", "finite", "samples", "priors", "draws"]
 Handler = Callable[[Work, Op], Result]
 H = TypeVar("H", bound=Handler)
 
@@ -45,6 +46,8 @@ def setting_of(model: Model, node: Node) -> Setting:
     parts = list(walk(node))
     if DATA not in parts and any(_is_of_sample(model, part) for part in parts[1:]):
         return "samples"
+    if has_finite_priors(model):
+        return "finite"
     return "priors" if model.priors else "draws"
 
 
@@ -58,7 +61,9 @@ def load_handlers() -> None:
 def answer(work: Work, node: Op) -> Result:
     """Derive one question on the board, unless it stands there already."""
     load_handlers()
-    handler = _handlers.get((node.head, setting_of(work.model, node))) or _handlers.get((node.head, "any"))
+    setting = setting_of(work.model, node)
+    wider: list[Setting] = ["priors", "any"] if setting == "finite" else ["any"]
+    handler = next(filter(None, (_handlers.get((node.head, each)) for each in (setting, *wider))), None)
     if handler is None:
         raise UnsolvedError(f"`{show(node)}` cannot be derived for this kind of model.")
 

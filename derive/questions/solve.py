@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from derive.algebra.tidy import tidy
 from derive.errors import InputError, UnansweredError, UnsolvedError
+from derive.model.finite import as_records, is_about_records
 from derive.model.model import Model
 from derive.notation.tree import ZERO, Node, Op, both, head_of, walk
 from derive.notation.vocabulary import QUESTIONS
@@ -21,6 +22,7 @@ TIME_LIMIT = 25  # Seconds, for deriving one answer and again for verifying it.
 
 def solve(model: Model, question: Node, options: Mapping[str, object] | None = None) -> Derivation:
     """First with given numbers kept as symbols; if that fails, with the numbers put in from the start."""
+    model = as_records(model, question) if is_about_records(model, question) else model
     no_data = any(model.values.get(size) == ZERO for size in model.sizes.values())
     work = Work(model, specific=no_data, options=options)
     derivation = _attempt(work, question)

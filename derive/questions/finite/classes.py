@@ -1,0 +1,124 @@
+"""Classifying one observation: where the most probable class changes, and how often it is the wrong one."""
+
+from itertools import combinations, islice, pairwise
+
+import numpy as np
+import sympy as sp
+
+from derive.algebra.equations import roots
+from derive.algebra.tidy import tidy
+from derive.errors import UnsolvedError
+from derive.model.law import Law
+from derive.notation.tree import INFINITY, Node, Op, add, both, op
+from derive.questions.finite.probability import by_rule
+from derive.questions.finite.states import density_in, hypotheses, require_numbers, value_in
+from derive.questions.likelihood import log_of
+from derive.questions.registry import answer, question
+from derive.questions.work import Result, Work
+from derive.verify.arithmetic import UndefinedError
+from derive.verify.classes import changes
+from derive.verify.evaluate import evaluate
+from derive.verify.scope import Scope
+
+
+def _feature(work: Work, target: Node) -> Law:
+    require_numbers(work)
+    model = work.model
+    if len(model.observed) > 1 or model.unknowns != (target,) or model.observed[0].support.values:
+        raise UnsolvedError("This needs one class variable, and one observed variable with a range of numbers.")
+    return model.observed[0]
+
+
+def _crossings(work: Work, law: Law) -> dict[sp.Expr, tuple[Node, Node] | None]:
+    """Every place where two classes tie, with the two sides that are equal there, and every end of a support."""
+    x, places = work.expr(law.variable), dict[sp.Expr, tuple[Node, Node] | None]()
+    for pair in combinations(hypotheses(work), 2):
+        first, second = (state.weight * density_in(work, law, state.values) for state in pair)
+        gap = sp.expand(log_of(first, work.facts) - log_of(second, work.facts), log=False, power_exp=False)
+        sides = tuple(work.tree(state.weight) * work.tree(density_in(work, law, state.values), x) for state in pair)
+        for branch in _branches(gap, x):
+            found = roots(branch, x, work.facts) if branch.has(x) else []
+            places |= {tidy(root, work.facts): (sides[0], sides[1]) for root in found or ()}
+    ends = (
+        value_in(work, end, state.values) for state in hypotheses(work) for end in (law.support.low, law.support.high)
+    )
+    return places | {end: None for end in ends if not end.is_infinite and end not in places}
+
+
+def _branches(gap: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    """The expression with each absolute value opened both ways."""
+    if not (kinks := [part for part in gap.atoms(sp.Abs) if part.has(x)]):
+        return [gap]
+    return [branch for sign in (1, -1) for branch in _branches(gap.xreplace({kinks[0]: sign * kinks[0].args[0]}), x)]
+
+
+def _ordinary_point(work: Work) -> Scope:
+    judge = work.judge()
+    return next(islice(judge.scopes(judge.points_for([])), 1))
+
+
+def _value(work: Work, place: sp.Expr, scope: Scope) -> float:
+    try:
+        return float(evaluate(work.tree(place), scope))
+    except UndefinedError:
+        return np.nan
+
+
+def _regions(work: Work, target: Node) -> tuple[list[Node], list[int], bool]:
+    """The boundaries, the winner between them, and whether all are exact. One ordinary point tells their order."""
+    law, scope = _feature(work, target), _ordinary_point(work)
+    places = _crossings(work, law)
+    values = {place: _value(work, place, scope) for place in places}
+    with np.errstate(all="ignore"):
+        cuts, winners = changes(target, scope)
+    exact = [
+        next((p for p, value in values.items() if abs(value - cut) <= 1e-9 * (1 + abs(cut))), None) for cut in cuts
+    ]
+    symbolic = any(
+        value_in(work, law.density, state.values).free_symbols - {work.expr(law.variable)} or state.weight.free_symbols
+        for state in hypotheses(work)
+    )
+    if symbolic and None in exact:
+        raise UnsolvedError("The boundary has no closed form. With every parameter given it can be found numerically.")
+    if symbolic:
+        _require_order(work, law, [place for place in exact if place is not None], winners)
+    bounds = [work.tree(sp.Float(cut, 15) if place is None else place) for cut, place in zip(cuts, exact, strict=True)]
+    for bound, place in zip(bounds, exact, strict=True):
+        if place is not None and (sides := places[place]):
+            work.show(*sides, "finite.tie", at={law.variable: bound}, root=op("=", law.variable, bound))
+    return bounds, winners, None not in exact
+
+
+def _require_order(work: Work, law: Law, bounds: list[sp.Expr], winners: list[int]) -> None:
+    """What the order of the regions rests on, as conditions: at each boundary, the next class overtakes."""
+    x, classes = work.expr(law.variable), hypotheses(work)
+    if len(classes) > 2 or not bounds:
+        raise UnsolvedError("Which class wins where depends on the parameters. Give their values.")
+    logs = [log_of(state.weight * density_in(work, law, state.values), work.facts) for state in classes]
+    for bound, (before, after) in zip(bounds, pairwise(winners), strict=True):
+        slope = tidy(sp.expand((logs[after] - logs[before]).diff(x).xreplace({x: bound})), work.facts)
+        work.require(sp.Gt(slope, 0, evaluate=False))
+        for power in bound.atoms(sp.Pow):
+            if power.exp == sp.S.Half:
+                work.require(sp.Gt(power.base, 0, evaluate=False))
+        if law.support.low != -INFINITY:
+            work.require(sp.Gt(bound, value_in(work, law.support.low, {}), evaluate=False))
+        if law.support.high != INFINITY:
+            work.require(sp.Lt(bound, value_in(work, law.support.high, {}), evaluate=False))
+
+
+@question("threshold", setting="finite")
+def _threshold(work: Work, node: Op) -> Result:
+    bounds, _, exact = work.once(("regions", *node.args), lambda: _regions(work, node.args[0]))
+    return Result(work.show(node, op("list", *bounds), "finite.threshold", key=True), exact)
+
+
+@question("bayes_error", setting="finite")
+def _bayes_error(work: Work, node: Op) -> Result:
+    exact = answer(work, op("threshold", *node.args)).exact
+    bounds, winners, _ = work.once(("regions", *node.args), lambda: _regions(work, node.args[0]))
+    x, mistakes = work.model.observed[0].variable, []
+    for (low, high), winner in zip(pairwise([None, *bounds, None]), winners, strict=True):
+        region = both(*(op(sign, x, end) for sign, end in ((">", low), ("<=", high)) if end is not None))
+        mistakes += [op("P", both(state.event, region)) for k, state in enumerate(hypotheses(work)) if k != winner]
+    return Result(by_rule(work, node, add(*mistakes), "finite.bayes_error").formula, exact)

@@ -1,0 +1,67 @@
+"""What `threshold` and `bayes_error` mean, and expectations over a table of records."""
+
+import numpy as np
+
+from derive.model.finite import listed_values
+from derive.model.support import Support
+from derive.notation.tree import INFINITY, TRUE, ZERO, Node, Op, add, both, only_where, op, walk
+from derive.quadrature import Array
+from derive.verify.arithmetic import MP, UnknownError, Value
+from derive.verify.evaluate import FORMS, MEANINGS, bind, evaluate, register
+from derive.verify.expectation import OTHER_MODELS
+from derive.verify.logs import signed_log
+from derive.verify.scope import Scope
+
+
+def _scores(target: Node, scope: Scope) -> list[Node]:
+    """The prior times the density of the observation, for each class that can occur."""
+    model = scope.model
+    if not (values := listed_values(model, model.priors[0])) or len(model.observed) > 1:
+        raise UnknownError("there is no single class variable with a single feature")
+    possible = (value for value in values if evaluate(op("at", op("pdf", target), target, value), scope))
+    return [op("at", op("pdf", target) * model.observed[0].everywhere, target, value) for value in possible]
+
+
+def _winners(scores: list[Node], points: Array, scope: Scope) -> Array:
+    """The index of the best class at each point, or -1 where none is possible."""
+    inner = bind(scope.model.observed[0].variable, points, scope, new_axes=1)
+    logs = np.nan_to_num([signed_log(score, inner)[0] + 0 * points for score in scores], nan=-np.inf, neginf=-np.inf)
+    return np.where(logs.max(axis=0) > -np.inf, logs.argmax(axis=0), -1)
+
+
+def changes(target: Node, scope: Scope) -> tuple[list[float], list[int]]:
+    """Where the most probable class changes, and the class before, between and after, from a fine scan."""
+    scores = _scores(target, scope)
+    points = 0.01 * np.sinh(np.linspace(-20, 20, 20_000))
+    winners = _winners(scores, points, scope)
+    points, winners = points[winners >= 0], winners[winners >= 0]
+    turns = np.flatnonzero(np.diff(winners))
+    low, high = points[turns], points[turns + 1]
+    for _ in range(60 if turns.size else 0):
+        middle = (low + high) / 2
+        still = _winners(scores, middle, scope) == winners[turns]
+        low, high = np.where(still, middle, low), np.where(still, high, middle)
+    return low.tolist(), [*winners[turns].tolist(), int(winners[-1])]
+
+
+@register(FORMS, "threshold")
+def _threshold(node: Op, scope: Scope) -> Value:
+    return [scope.doubt.blur(MP.mpf(cut), 1e-10 * (1 + abs(cut))) for cut in changes(node.args[0], scope)[0]]
+
+
+@register(MEANINGS, "bayes_error")
+def _bayes_error(node: Op, scope: Scope) -> Node:
+    scores, law = _scores(node.args[0], scope), scope.model.observed[0]
+    missed = add(*scores) - op("max", *scores, 0)
+    moves = node.args[0] in walk(law.support.event(law.variable))
+    return law.total(
+        missed, Support(ZERO if law.support.discrete else -INFINITY, discrete=law.support.discrete) if moves else None
+    )
+
+
+def _over_records(term: Node, event: Node, condition: Node, scope: Scope) -> Value:
+    total = op("sum", only_where(both(event, condition), term))
+    return evaluate(total / (op("count", condition) if condition != TRUE else op("sum", 1)), scope)
+
+
+OTHER_MODELS["records"] = _over_records
