@@ -1,6 +1,7 @@
 """`P`, `E`, `Var`, `Cov` and quantiles where the unknowns are finite, by the named rules of probability."""
 
 from collections.abc import Callable
+from itertools import accumulate
 
 import sympy as sp
 
@@ -13,6 +14,7 @@ from derive.notation.tree import (
     TRUE,
     Node,
     Op,
+    add,
     args_of,
     both,
     head_of,
@@ -42,11 +44,12 @@ def by_rule(work: Work, node: Node, formula: Node, rule: str) -> Result:
     return Result(work.then(tidy(work.expr(filled), work.facts), "core.arithmetic", key=True))
 
 
-def _possible(work: Work, chance: Node, event: Node) -> None:
-    formula = resolve(work, chance)
-    impossible = NoAnswerError(f"The condition `{show(event)}` has probability zero.")
-    if work.expr(formula) == 0:
-        raise impossible
+def _is_possible(work: Work, event: Node, *data: Node) -> bool:
+    return bool(work.expr(resolve(work, given("P", event, *data))) != 0)
+
+
+def _no_condition(event: Node) -> NoAnswerError:
+    return NoAnswerError(f"The condition `{show(event)}` has probability zero.")
 
 
 def _is_about_causes(work: Work, event: Node) -> bool:
@@ -72,21 +75,14 @@ def _ratio(work: Work, node: Node, term: Node, event: Node, condition: Node, aft
         )
         sums.append([(weight, value) for weight, value in pairs if value != 0])
     if not sums[1]:
-        raise NoAnswerError(f"The condition `{show(condition)}` has probability zero.")
+        raise _no_condition(condition)
     top, bottom = (total([weight * value for weight, value in pairs], work) for pairs in sums)
-    written = (
-        op("+", 0, *(work.tree(w) * work.tree(v) for w, v in pairs)) if len(pairs) <= 6 else None for pairs in sums
-    )
     above, below = (
-        work.tree(whole) if terms is None else _added(terms)
-        for terms, whole in zip(written, (top, bottom), strict=True)
+        add(*(work.tree(w) * work.tree(v) for w, v in pairs)) if len(pairs) <= 6 else work.tree(whole)
+        for pairs, whole in zip(sums, (top, bottom), strict=True)
     )
     work.show(node, above / below, "finite.bayes_density" if seen else "finite.conditional_mean", key=True)
     return Result(work.then(_divided(work, top, [w * v for w, v in sums[1]]), "core.simplify", key=True))
-
-
-def _added(terms: Op) -> Node:
-    return terms.args[0] if len(terms.args) == 1 else terms.args[1] if len(terms.args) == 2 else Op("+", terms.args[1:])
 
 
 def _divided(work: Work, top: sp.Expr, bottom: list[sp.Expr]) -> sp.Expr:
@@ -122,7 +118,7 @@ def _probability(work: Work, node: Op) -> Result:
             return by_rule(work, node, each - given("P", both(first, second), *data), "finite.addition")
         case Op("and", (first, second)) if not data:
             for effect, cause in ((first, second), (second, first)):
-                if _is_stated(work, effect, cause) and work.expr(resolve(work, given("P", cause))) != 0:
+                if _is_stated(work, effect, cause) and _is_possible(work, cause):
                     return by_rule(work, node, given("P", effect, cause) * given("P", cause), "finite.product")
     return Result(work.tree(show_average(work, node, ONE, event, bool(data))))
 
@@ -135,9 +131,11 @@ def _conditional(work: Work, node: Op, event: Node, condition: Node, data: tuple
             (s for s in causes(work, False, condition) if value_in(work, condition, s.values) == sp.true), None
         )
         if state is not None:
-            return Result(work.show(node, within(work, ONE, event, state), "finite.read", key=True))
-    _possible(work, given("P", condition, *data), condition)
-    if not data and _is_stated(work, condition, event) and work.expr(resolve(work, given("P", event))) != 0:
+            rule = "finite.read" if head_of(event) == "=" else "finite.within"
+            return Result(work.show(node, within(work, ONE, event, state), rule, key=True))
+    if not _is_possible(work, condition, *data):
+        raise _no_condition(condition)
+    if not data and _is_stated(work, condition, event) and _is_possible(work, event):
         return by_rule(
             work, node, given("P", condition, event) * given("P", event) / given("P", condition), "finite.bayes"
         )
@@ -184,10 +182,13 @@ def _quantile(work: Work, node: Op) -> Result:
     rows = [(value_in(work, term, state.values), state.weight) for state in causes(work, bool(data), term)]
     if not all(part.is_number for row in rows for part in (*row, value_in(work, level, {}))):
         raise UnsolvedError("A quantile of a finite variable needs its probabilities as numbers.")
-    reached = sp.S.Zero
-    for value, weight in sorted(rows):
-        if (reached := reached + weight) >= value_in(work, level, {}):
-            break
+    values, weights = zip(*sorted(rows), strict=True)
+    enough = (
+        value
+        for value, reached in zip(values, accumulate(weights), strict=True)
+        if reached >= value_in(work, level, {})
+    )
+    value = next(enough, values[-1])
     answer(work, given("P", op("<=", term, work.tree(value)), *data))
     return Result(work.show(node, value, "finite.quantile", key=True, level=level))
 

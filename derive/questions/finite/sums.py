@@ -97,6 +97,11 @@ def chances(work: Work, state: State) -> Node:
     return mul(*(work.tree(factor) for factor in state.factors))
 
 
+def _undecided(work: Work, event: Node, state: State) -> Node:
+    """The event, less those of its parts that the state has made true."""
+    return both(*(part for part in operands(event, "and") if value_in(work, part, state.values) != sp.true))
+
+
 def show_average(work: Work, node: Node, term: Node, event: Node, after_data: bool) -> sp.Expr:
     """Write `node`, a probability or a mean, as a sum over the states of the unknowns."""
     data = (DATA,) * after_data
@@ -118,7 +123,10 @@ def show_average(work: Work, node: Node, term: Node, event: Node, after_data: bo
             "finite.read_posterior" if after_data else "finite.chain" if len(rows[0][0].factors) > 1 else "finite.read",
         )
     elif len(rows) <= LONGEST_LINE:
-        inner = (work.tree(value) if certain else given(head, what, state.event) for state, value in rows)
+        inner = (
+            work.tree(value) if certain else given(head, _undecided(work, what, state), state.event)
+            for state, value in rows
+        )
         parts = (
             mul(*[part] * (part != ONE), given("P", state.event, *data))
             for part, (state, _) in zip(inner, rows, strict=True)
