@@ -19,6 +19,10 @@ gamma, beta, factorial, binomial = (FUNCTIONS[name] for name in ("Gamma", "B", "
 Powers = dict[sp.Expr, int]  # The argument of each Gamma function, with its power.
 
 
+def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    return FUNCTIONS["^"](base, exponent) if base.is_Rational else base**exponent
+
+
 def arguments(function: sp.Expr) -> list[tuple[sp.Expr, int]]:
     """One of the `KINDS` as a product of powers of Gamma functions."""
     a, b = (sp.expand_mul(arg, deep=False) for arg in (function.args[0], function.args[-1]))
@@ -35,11 +39,11 @@ def separated(product: sp.Expr) -> tuple[sp.Expr, Powers]:
     for factor in sp.Mul.make_args(product):
         base, exponent = factor.as_base_exp()
         if isinstance(base, KINDS) and exponent.is_Integer:
-            for argument, power in arguments(base):
-                powers[argument] += power * int(exponent)
+            for argument, count in arguments(base):
+                powers[argument] += count * int(exponent)
         else:
             rest.append(factor)
-    return sp.Mul(*rest), {argument: power for argument, power in powers.items() if power}
+    return sp.Mul(*rest), {argument: count for argument, count in powers.items() if count}
 
 
 def rising(start: sp.Expr, count: int) -> sp.Expr:
@@ -61,9 +65,9 @@ def cancelled(product: sp.Expr) -> sp.Expr:
     )
     pairs = [(top, bottom) for top, bottom in permutations(powers, 2) if _is_near(top - bottom)]
     for top, bottom in sorted(pairs, key=lambda pair: abs(pair[0] - pair[1])):
-        if (count := min(powers[top], -powers[bottom])) > 0:
-            rest *= rising(bottom, int(top - bottom)) ** count
-            powers[top], powers[bottom] = powers[top] - count, powers[bottom] + count
+        if (shared := min(powers[top], -powers[bottom])) > 0:
+            rest *= rising(bottom, int(top - bottom)) ** shared
+            powers[top], powers[bottom] = powers[top] - shared, powers[bottom] + shared
     rest = _absorb(rest, powers)
     return product if sum(map(abs, powers.values())) == before and not _absorbs(product) else rest * joined(powers)
 
@@ -75,23 +79,23 @@ def _absorbs(product: sp.Expr) -> bool:
 
 def _absorb(rest: sp.Expr, powers: Powers) -> sp.Expr:
     """`Gamma(z + 1)/z` is `Gamma(z)`, and `(z + 1) z!` is `(z + 1)!`."""
-    for argument, power in list(powers.items()):
+    for argument, count in list(powers.items()):
         factors = rest.as_powers_dict()
-        if abs(power) != 1 or argument.is_number:
+        if abs(count) != 1 or argument.is_number:
             continue
-        if factors.get(argument) == power and argument.is_integer:
-            rest, moved = rest / argument**power, argument + 1
-        elif factors.get(argument - 1) == -power and (argument - 1).is_positive:
-            rest, moved = rest * (argument - 1) ** power, argument - 1
+        if factors.get(argument) == count and argument.is_integer:
+            rest, moved = rest / argument**count, argument + 1
+        elif factors.get(argument - 1) == -count and (argument - 1).is_positive:
+            rest, moved = rest * (argument - 1) ** count, argument - 1
         else:
             continue
-        powers[argument], powers[moved] = 0, powers.get(moved, 0) + power
+        powers[argument], powers[moved] = 0, powers.get(moved, 0) + count
     return rest
 
 
 def joined(powers: Powers) -> sp.Expr:
     """Gamma functions as a product, with binomial coefficients and B where three of them make one."""
-    left, product = {argument: power for argument, power in powers.items() if power}, sp.S.One
+    left, product = {argument: count for argument, count in powers.items() if count}, sp.S.One
     for sign, whole in ((-1, True), (1, True), (1, False), (-1, False)):
         for a, b in combinations_with_replacement(sorted(left, key=sp.default_sort_key), 2):
             total = a + b - int(whole)
@@ -102,7 +106,7 @@ def joined(powers: Powers) -> sp.Expr:
                 product *= binomial(total - 1, lower - 1) ** -sign if whole else beta(a, b) ** sign
                 for argument, change in ((a, -sign), (b, -sign), (total, sign)):
                     left[argument] += change
-    return product * sp.Mul(*(_single(argument) ** power for argument, power in left.items() if power))
+    return product * sp.Mul(*(_single(argument) ** count for argument, count in left.items() if count))
 
 
 def _single(argument: sp.Expr) -> sp.Expr:
@@ -124,7 +128,7 @@ def aligned(functions: Iterable[sp.Expr]) -> dict[sp.Expr, sp.Expr]:
     return multiples
 
 
-_GUARDED = {sp.gamma: gamma, sp.beta: beta, sp.factorial: factorial, sp.binomial: binomial, sp.Pow: FUNCTIONS["^"]}
+_GUARDED = {sp.gamma: gamma, sp.beta: beta, sp.factorial: factorial, sp.binomial: binomial, sp.Pow: power}
 _GUARDED[sp.polygamma] = FUNCTIONS["polygamma"]
 
 

@@ -91,7 +91,8 @@ class Span:
         if bound.is_infinite:
             return [self] * (bound != side * sp.oo)
         small, large = (bound, far) if side > 0 else (far, bound)
-        spans = [self] if far.is_infinite else self.given(sp.Rel(small, large, "<=" if self.discrete else "<"))
+        harmless = far.is_infinite or (not self.discrete and self.facts.signs(large - small) == {0, 1})
+        spans = [self] if harmless else self.given(sp.Rel(small, large, "<=" if self.discrete else "<"))
         ends = [extreme(sp.Max if side > 0 else sp.Min, (near, bound), span.facts) for span in spans]
         return [
             replace(span, low=end) if side > 0 else replace(span, high=end)

@@ -50,8 +50,7 @@ def show_expectation(
     """Begin the chain `left = integral = ...` for a term that is zero outside the event, and return its value."""
     needed = relevant(distributions, sp.Tuple(term, event))
     expr = total(sp.S(term), needed, work.facts, event)
-    work.show(left, expr, definition(term, needed))
-    return show_value(work, left, expr)
+    return show_value(work, left, expr, definition(term, needed))
 
 
 def definition(term: sp.Expr, distributions: Sequence[Distribution]) -> str:
@@ -61,12 +60,14 @@ def definition(term: sp.Expr, distributions: Sequence[Distribution]) -> str:
     return f"expectations.{'chance' if term == 1 else 'mean'}_{kind}" if distributions else "expectations.constant"
 
 
-def show_value(work: Work, left: Node, expr: sp.Expr) -> sp.Expr:
-    """Go on from a line that ends in `expr`, to its closed form."""
+def show_value(work: Work, left: Node, expr: sp.Expr, rule: str) -> sp.Expr:
+    """Write `left = expr` by the rule, and go on to its closed form."""
     try:
         found = closed(expr, work.facts)
     except DivergenceError as error:
+        work.remark("expectations.diverges", quantity=left, total=expr)
         raise DivergenceError(f"`{show(left)}` does not exist. {error}") from error
+    work.show(left, expr, rule)
     value = show_moves(work, replace(found, value=in_cases(found.value, work.facts)))
     if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
         raise UnsolvedError(f"`{show(left)}` has no finite value by this formula.")

@@ -92,7 +92,7 @@ def _cdf(work: Work, node: Op) -> Result:
     x, bound = own.variable, sp.Symbol(work.fresh("k" if own.discrete else "t").name, real=True)
     ends = [("<", own.low, ZERO), (">=", own.high, ONE)]
     outside = [(op(sign, variable, work.tree(end)), value) for sign, end, value in ends if not end.is_infinite]
-    facts = work.facts.assuming(x >= own.low, x < own.high)
+    facts = work.facts.assuming(x >= own.low, x <= own.high - 1 if own.discrete else x < own.high)
     expr = total(sp.S.One, [own.having({x: bound})], facts, bound <= x)
     with work.where(*(op("not", event) for event, _ in outside)):
         work.show(node, expr, f"expectations.cdf_{'sum' if own.discrete else 'integral'}", variable=variable)
@@ -103,7 +103,7 @@ def _cdf(work: Work, node: Op) -> Result:
                 raise
             work.remark("expectations.no_closed_form")
             return Result(None, variables=(variable,))
-        inside = work.tree(show_moves(work, replace(found, value=in_cases(found.value, facts))))
+        inside = work.tree(show_moves(work, replace(found, value=in_cases(found.value, facts))), x)
     inside = substitute(inside, {variable: op("floor", variable)}) if own.discrete else inside
     if not outside:
         return Result(inside, variables=(variable,))

@@ -11,7 +11,7 @@ from derive.algebra.equations import roots
 from derive.algebra.events import branches
 from derive.algebra.facts import Facts
 from derive.algebra.integrate import closed
-from derive.algebra.tidy import tidy
+from derive.algebra.tidy import extreme, tidy
 from derive.errors import InputError, UnsolvedError
 from derive.notation.text import show
 from derive.notation.tree import TRUE, Node, Op, Sym, decimal, op, split_condition, substitute
@@ -72,7 +72,9 @@ def quantile(
     _require_chance(work, node, level)
     key = ("cdf", term, split_condition(node.args[1])[1])
     cdf = work.once(key, lambda: _cdf(work, node, term, distributions, given))
-    if not cdf.whole and not cdf.jumps and (root := _inverted(cdf, level, work.facts)) is not None:
+    if not cdf.whole and set(cdf.jumps) <= {cdf.low, cdf.high} and (root := _inverted(cdf, level, work.facts)) is not None:
+        for kind, end in ((sp.Max, cdf.low), (sp.Min, cdf.high)):
+            root = extreme(kind, (root, end), work.facts) if end in cdf.jumps else root
         return Result(work.show(node, root, "expectations.invert", key=True, t=cdf.t, level=level))
     if not may_use_numbers(work):
         raise NeedsValuesError(f"`{show(node)}` has no closed form. With values it can be found numerically.")
@@ -91,8 +93,9 @@ def interval(
 ) -> Result:
     _require_chance(work, node, level)
     ends: dict[Node, Result] = {}
-    for tail in ((1 - level) / 2, (1 + level) / 2):
-        end = op("quantile", node.args[0], _asked(work.tree(tail), split_condition(node.args[1])[1]))
+    asked, condition = split_condition(node.args[1])
+    for written, tail in (((1 - asked) / 2, (1 - level) / 2), ((1 + asked) / 2, (1 + level) / 2)):
+        end = op("quantile", node.args[0], _asked(written, condition))
         ends[end] = quantile(work, end, term, tail, distributions, given)
         work.conclude(end, ends[end])
     formulas = [result.formula for result in ends.values() if result.formula is not None]
@@ -112,7 +115,8 @@ def _inverted(cdf: Cdf, level: sp.Expr, facts: Facts) -> sp.Expr | None:
     """The one root within the range; by cases, where the distribution function has several formulas."""
     if cdf.formula.has(sp.Integral, sp.Sum, sp.floor, sp.ceiling):
         return None
-    found = _roots(cdf.formula, [cdf.t > cdf.low, cdf.t < cdf.high], cdf.t, level, cdf.facts)
+    inside = [event for event, end in ((cdf.t > cdf.low, cdf.low), (cdf.t < cdf.high, cdf.high)) if end not in cdf.jumps]
+    found = _roots(cdf.formula, inside, cdf.t, level, cdf.facts)
     if found is None:
         return None
     verdicts = [(root, event, facts.holds(event)) for root, event in found]

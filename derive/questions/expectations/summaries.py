@@ -145,9 +145,9 @@ class Setting:
 
     def average(self, node: Op, term: sp.Expr, event: sp.Basic) -> Result:
         """Straight from the definition."""
-        work, given = self.work, self.event
+        work = self.work
+        event, given = _with_whole_values(work, sp.Tuple(event, self.event), self.distributions).args
         needed, rest = pinned(relevant(self.distributions, sp.Tuple(term, event, given)), given)
-        _require_whole(work, sp.And(event, rest), needed)
         expr = total(term, needed, work.facts, sp.And(event, rest))
         if given != sp.true:
             if (chance := tidy(total(sp.S.One, needed, work.facts, rest), work.facts)) == 0:
@@ -158,15 +158,14 @@ class Setting:
             if given == sp.true
             else f"expectations.conditional_{'chance' if term == 1 else 'mean'}"
         )
-        work.show(node, expr, rule)
         try:
-            with work.attempt():
-                value = show_value(work, node, expr)
-            return Result(work.tree(value), not value.has(sp.Float))
+            value = show_value(work, node, expr, rule)
         except UnsolvedError:
             if not may_use_numbers(work):
                 raise
-        return Result(by_quadrature(work, expr), exact=False)
+            work.show(node, expr, rule)
+            return Result(by_quadrature(work, expr), exact=False)
+        return Result(work.tree(value), not value.has(sp.Float))
 
 
 def _where_possible(work: Work, joint: sp.Expr, chance: sp.Expr) -> sp.Expr:
@@ -177,10 +176,12 @@ def _where_possible(work: Work, joint: sp.Expr, chance: sp.Expr) -> sp.Expr:
     return joint / chance if joint != chance else sp.S.One
 
 
-def _require_whole(work: Work, event: sp.Basic, distributions: list[Distribution]) -> None:
-    """In `P(x = k)` for a count, `k` is meant to be one of its values."""
+def _with_whole_values(work: Work, event: sp.Basic, distributions: list[Distribution]) -> sp.Basic:
+    """In `P(x = k)` for a count, `k` is meant to be a whole number."""
     counts = {each.variable for each in distributions if each.discrete and each.density != 0}
     for equation in event.atoms(sp.Eq):
-        for symbol in set(equation.args) - counts if counts & set(equation.args) else ():
-            if symbol.is_Symbol and not symbol.is_integer:
-                work.require(sp.Eq(symbol, sp.floor(symbol)))
+        for count, value in (equation.args, reversed(equation.args)):
+            if count.is_integer and count.has(*counts) and value.is_Symbol and not value.is_integer:
+                work.require(sp.Eq(value, sp.floor(value)))
+                event = event.xreplace({value: sp.Symbol(value.name, integer=True)})
+    return event
