@@ -1,0 +1,38 @@
+"""A chain of equalities whose first line waits until the results that it leans on stand above it."""
+
+from collections.abc import Iterable
+
+import sympy as sp
+
+from derive.notation.text import show
+from derive.notation.tree import Node, add, args_of, head_of, mul
+from derive.questions.work import Formula, Work
+
+
+class Chain:
+    """`restated` is the left side with its estimators written out."""
+
+    def __init__(self, work: Work, left: Node, restated: Node | None = None) -> None:
+        self.work, self.left, self.restated, self.begun = work, left, restated or left, False
+
+    def then(self, right: Formula, rule: str, *, key: bool = False, **details: object) -> None:
+        if not self.begun and self.restated != self.left:
+            self.work.show(self.left, self.restated, "sampling.estimator")
+            self.begun = True
+        if self.begun:
+            self.work.then(right, rule, relation="=", key=key, **details)
+        elif show(self.work.tree(right)) != show(self.left):
+            self.work.show(self.left, right, rule, relation="=", about=(), at=None, key=key, **details)
+            self.begun = True
+
+
+def combination(work: Work, terms: Iterable[tuple[sp.Expr, Node | None]]) -> Node:
+    """Coefficients times formulas, added up as they are. A term with no formula is a constant."""
+    written = []
+    for coefficient, formula in terms:
+        factor = work.tree(coefficient)
+        negative = head_of(factor) == "neg"
+        size = args_of(factor)[0] if negative else factor
+        term = size if formula is None else formula if coefficient in (1, -1) else mul(size, formula)
+        written.append(-term if negative else term)
+    return add(*sorted(written, key=lambda term: head_of(term) == "neg"))

@@ -1,0 +1,90 @@
+"""The chance of an event about statistics."""
+
+import sympy as sp
+
+from derive.algebra.events import intervals
+from derive.algebra.tidy import tidy
+from derive.notation.tree import TRUE, Node, Op, both, mul, op
+from derive.questions.integrals import show_worked
+from derive.questions.registry import question
+from derive.questions.sampling.chain import Chain
+from derive.questions.sampling.estimators import before_the_data, statistic, unconditioned, written_out
+from derive.questions.sampling.laws import Laws
+from derive.questions.sampling.moments import Moments
+from derive.questions.sampling.orders import rank_of
+from derive.questions.sampling.samples import groups
+from derive.questions.sampling.spread import Spread
+from derive.questions.work import Result, Work
+
+
+@question("P", setting="samples")
+def _probability(work: Work, node: Op) -> Result:
+    *first, last = node.args
+    event, condition = unconditioned(work, last)
+    with before_the_data(work):
+        moments, event = Moments(work), both(*first, event)
+        if condition == TRUE:
+            return Result(work.tree(_of_formula(moments, event, node)))
+        events = (both(event, condition), condition)
+        top, bottom = (_of_formula(moments, each, op("P", each)) for each in events)
+        work.show(node, op("P", events[0]) / op("P", events[1]), "sampling.conditional")
+        work.then(work.tree(top) / work.tree(bottom), "sampling.values")
+        return Result(work.then(moments.samples.neat(top / bottom), "core.simplify", key=True))
+
+
+def _of_formula(moments: Moments, event: Node, left: Node) -> sp.Expr:
+    formula = written_out(moments.samples, event)
+    chain = Chain(moments.work, left, left if formula == event else op("P", formula))
+    return chance(moments, statistic(moments.samples, formula), chain)
+
+
+def chance(moments: Moments, event: sp.Basic, chain: Chain) -> sp.Expr:
+    samples, laws, draws, work = moments.samples, moments.laws, moments.draws, moments.work
+    if not samples.atoms(event):
+        value = tidy(sp.Piecewise((1, event), (0, True)), work.facts)
+        chain.then(value, "sampling.certain", key=True)
+        return value
+    if len(apart := groups(sp.And.make_args(event), samples.apart)) > 1:
+        parts = [(part := sp.And(*group), draws.quantity("P", part)) for group in apart]
+        values = [chance(moments, part, Chain(work, left)) for part, left in parts]
+        chain.then(mul(*(left for _, left in parts)), "sampling.independent_events")
+        chain.then(value := samples.neat(sp.Mul(*values)), "sampling.values", key=True)
+        return value
+    for negated in (False, True):
+        if (each := _of_every_draw(laws, (~event if negated else event).to_nnf(simplify=False))) is not None:
+            one, size = draws.mean(sp.Piecewise((1, each), (0, True))), samples.size(event)
+            for base, rule in ((draws.quantity("P", each), "every_draw"), (work.tree(one), "values")):
+                power = base ** work.tree(size)
+                chain.then(1 - power if negated else power, f"sampling.{rule}", negated=negated)
+            chain.then(value := samples.neat(1 - one**size if negated else one**size), "core.simplify", key=True)
+            return value
+    inside, spread = laws.pivot(event)
+    return _by_law(laws, inside, spread, chain)
+
+
+def _of_every_draw(laws: Laws, event: sp.Basic) -> sp.Basic | None:
+    """The event for one draw, if this one says that the largest is below a bound, the smallest above one, or both."""
+    samples, parts = laws.samples, []
+    if len(samples.laws_in(event)) > 1:
+        return None
+    for part in sp.And.make_args(event):
+        atoms = samples.atoms(part)
+        if len(atoms) != 1 or not hasattr(part, "gts") or not (rank := rank_of(samples, atoms[0])):
+            return None
+        side = laws.work.facts.sign((part.gts - part.lts).diff(atoms[0]))
+        if side is None or rank.position != (1 if side > 0 else rank.size):
+            return None
+        parts.append(part.xreplace({atoms[0]: rank.term}))
+    return sp.And(*parts)
+
+
+def _by_law(laws: Laws, event: sp.Basic, spread: Spread, chain: Chain) -> sp.Expr:
+    work, z = laws.work, spread.variable
+    details = {"statistic": laws.samples.page(spread.statistic), "variable": z, "discrete": spread.discrete}
+    total = sp.Add(*(sp.Piecewise((mass, event.xreplace({z: value})), (0, True)) for value, mass in spread.atoms))
+    over = sp.Sum if spread.discrete else sp.Integral
+    for low, high, density in spread.pieces:
+        for start, end in intervals(event, z, low, high, work.facts, spread.discrete) if density != 0 else ():
+            total += over(density, (z, start, end))
+    chain.then(work.tree(total, z), "sampling.chance_by_law", **details)
+    return show_worked(work, total)

@@ -1,0 +1,52 @@
+"""The law of a function of the variables, and the quantiles of a statistic."""
+
+import sympy as sp
+
+from derive.errors import UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import TRUE, Node, Op, cases, op
+from derive.questions.expectations.quantiles import interval, quantile
+from derive.questions.registry import question
+from derive.questions.sampling.estimators import before_the_data, statistic, unconditioned, written_out
+from derive.questions.sampling.moments import Moments
+from derive.questions.sampling.spread import Spread, within
+from derive.questions.work import Result, Work
+
+
+def _spread(work: Work, node: Node) -> Spread:
+    term, condition = unconditioned(work, node)
+    if condition != TRUE:
+        raise UnsolvedError(f"The law of a statistic is not derived under a condition such as `{show(condition)}`.")
+    moments = Moments(work)
+    return moments.laws.of(statistic(moments.samples, written_out(moments.samples, term)))
+
+
+@question("distribution")
+def _distribution(work: Work, node: Op) -> Result:
+    with before_the_data(work):
+        spread = _spread(work, node.args[0])
+    z = work.tree(spread.variable)
+    if spread.atoms and spread.pieces:
+        raise UnsolvedError(
+            f"`{show(node.args[0])}` has point masses beside a density, so no one formula gives its law."
+        )
+    if spread.atoms:
+        events = [op("=", z, work.tree(value)) for value, _ in spread.atoms]
+        formula = cases(*((event, work.tree(mass)) for event, (_, mass) in zip(events, spread.atoms, strict=True)))
+        support: Node = op("or", *events)
+    else:
+        formula = work.tree(spread.span.density, spread.variable)
+        support = within(work, spread.span, spread.variable, closed=spread.discrete)
+    if work.last != formula:
+        with work.where(*[support] * (not spread.discrete and support != TRUE)):
+            work.show(node, formula, "sampling.law", about=(z,), key=True, discrete=spread.discrete)
+    return Result(formula, variables=(z,), support=None if support == TRUE else support, distribution=spread.family)
+
+
+@question("quantile", "interval", setting="samples")
+def _quantile(work: Work, node: Op) -> Result:
+    level, condition = unconditioned(work, node.args[1])
+    with before_the_data(work):
+        spread = _spread(work, node.args[0] if condition == TRUE else op("|", node.args[0], condition))
+        find = quantile if node.head == "quantile" else interval
+        return find(work, node, spread.variable, work.put(work.expr(level)), [spread.distribution], sp.true)

@@ -1,0 +1,77 @@
+"""An estimator, as a function of a sample that has not been seen yet."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sympy as sp
+
+from derive.errors import UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import Node, args_of, both, head_of, names, op, operands, rewrite, split_condition
+from derive.questions.registry import ESTIMATORS, resolve
+from derive.questions.sampling.samples import NEXT, Samples
+from derive.questions.work import NeedsValuesError, Work
+
+
+@contextmanager
+def before_the_data(work: Work) -> Iterator[None]:
+    """Given data then fix only the size of the sample."""
+    givens, observed = work.givens, {law_name for law in work.model.observed for law_name in names(law.variable)}
+    early, in_force = givens.early, givens.in_force
+    givens.early, givens.in_force = (
+        frozenset(key for key in keys if observed.isdisjoint(names(key))) for keys in (early, in_force)
+    )
+    try:
+        yield
+    finally:
+        givens.early, givens.in_force = early, in_force
+
+
+def written_out(samples: Samples, node: Node) -> Node:
+    """The formula with each estimator in it derived."""
+    work = samples.work
+
+    def estimator(part: Node) -> Node | None:
+        if head_of(part) == "median":
+            return _median(samples, part)
+        if head_of(part) not in ESTIMATORS:
+            return None
+        try:
+            formula = work.unabbreviated(resolve(work, part))
+        except NeedsValuesError as error:
+            raise UnsolvedError(f"`{show(part)}` has no closed form, so its law over samples is not known.") from error
+        if not samples.atoms(work.expr(formula)) and work.givens.all:
+            raise UnsolvedError(f"`{show(part)}` was found only for the given data, not as a function of any sample.")
+        return rewrite(formula, estimator)
+
+    return work.unabbreviated(resolve(work, rewrite(node, estimator)))
+
+
+def _median(samples: Samples, node: Node) -> Node | None:
+    """Of an even number of draws, it lies halfway between the middle two."""
+    size = samples.size(samples.work.expr(node)) if samples.atoms(samples.work.expr(node)) else sp.S.One
+    if not (size.is_Integer and size.is_even):
+        return None
+    (term,) = args_of(node)
+    return (op("order", term, int(size) // 2) + op("order", term, int(size) // 2 + 1)) / 2
+
+
+def statistic(samples: Samples, formula: Node) -> sp.Expr:
+    """For the algebra, with the given values in it. The draws that it names must be in the sample."""
+    work = samples.work
+    expr = work.put(work.expr(formula))
+    places = {(place, samples.size(atom)) for atom in samples.atoms(expr) if (place := samples.place(atom))}
+    indexed = sorted(((work.expr(p), size) for p, size in places if p != NEXT), key=lambda pair: str(pair[0]))
+    for k, (place, size) in enumerate(indexed):
+        work.require(size >= place, UnsolvedError(f"A sample of this size has no draw number {place}."))
+        for earlier, _ in indexed[:k]:
+            if not (place - earlier).is_Number:
+                work.require(place > earlier)
+    return expr
+
+
+def unconditioned(work: Work, node: Node) -> tuple[Node, Node]:
+    """Both sides of a bar. That the parameters are fixed goes without saying."""
+    term, condition = split_condition(node)
+    rest = [part for part in operands(condition, "and") if part not in work.model.unknowns]
+    return term, both(*rest)

@@ -1,0 +1,236 @@
+"""Means, variances and covariances of statistics. Each is written once, below the results that it leans on."""
+
+from collections.abc import Callable
+from itertools import combinations_with_replacement, product
+
+import sympy as sp
+
+from derive.algebra.facts import node_of
+from derive.algebra.integrate import DivergenceError
+from derive.errors import UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import Node, args_of, head_of, mul, op
+from derive.questions.sampling.by_law import by_law, given_extreme
+from derive.questions.sampling.chain import Chain, combination
+from derive.questions.sampling.laws import Laws
+from derive.questions.sampling.samples import Samples, Summand, Terms, groups
+from derive.questions.work import Work
+
+Way = Callable[[Chain], sp.Expr]
+
+
+class Moments:
+    def __init__(self, work: Work) -> None:
+        self.work, self.samples = work, Samples(work)
+        self.laws = Laws(self.samples, lambda expr: (self.mean(expr), self.covariance(expr, expr)))
+        self.draws = self.laws.draws
+
+    def _written(self, key: object, natural: Node, chain: Chain | None, way: Way) -> sp.Expr:
+        line = chain or Chain(self.work, natural)
+        value = self.work.once(key, lambda: way(line))
+        if chain and not chain.begun and chain.left != natural:
+            chain.then(value, "sampling.above", key=True)
+        return value
+
+    def _ends(self, chain: Chain, value: sp.Expr) -> sp.Expr:
+        chain.then(value := self.samples.neat(value), "core.simplify", key=True)
+        return value
+
+    def _combined(self, chain: Chain, parts: list[tuple[sp.Expr, Node | None, sp.Expr]], rule: str) -> sp.Expr:
+        """A sum of coefficients times quantities, then times their values."""
+        chain.then(combination(self.work, ((c, quantity) for c, quantity, _ in parts)), rule)
+        values = ((c, quantity and self.work.tree(value)) for c, quantity, value in parts)
+        chain.then(combination(self.work, values), "sampling.values")
+        return self._ends(chain, sp.Add(*(c * value for c, _, value in parts)))
+
+    def mean(self, expr: sp.Expr, chain: Chain | None = None) -> sp.Expr:
+        if expr.is_Symbol and expr.name in self.samples.laws and not chain:
+            return self.draws.mean(expr)
+        return self._written(("mean", expr), self.draws.quantity("E", expr), chain, lambda c: self._mean(expr, c))
+
+    def _mean(self, expr: sp.Expr, chain: Chain) -> sp.Expr:
+        samples = self.samples
+        opened = samples.opened(expr)
+        terms = samples.terms(opened if samples.degree(opened) is not None or self._mixes(opened) else expr)
+        if terms == {expr: 1} and expr != 1:
+            return self._of_product(expr, chain)
+        means = self._means(terms)
+        if terms != samples.terms(expr):
+            written = combination(self.work, ((c, samples.page(m) if m != 1 else None) for m, c in terms.items()))
+            chain.then(self.draws.conditioned("E", written), "sampling.open")
+        parts = [(c, self.draws.quantity("E", m) if m != 1 else None, means[m]) for m, c in terms.items()]
+        return self._combined(chain, sorted(parts, key=lambda part: part[1] is None), "sampling.linear")
+
+    def _mixes(self, opened: sp.Expr) -> bool:
+        """Whether it is a polynomial in sums, whose coefficients hold the smallest or the largest draw."""
+        found = self.laws.extreme_in(opened)
+        return bool(found) and self.samples.degree(opened.xreplace({found[0]: sp.Dummy()})) is not None  # type: ignore[index]
+
+    def _means(self, terms: Terms) -> Terms:
+        """One infinite term makes the whole infinite, but two may cancel."""
+        means, failures = {sp.S.One: sp.S.One}, []
+        for monomial in sorted(
+            terms.keys() - {1}, key=lambda each: (len(self.samples.summands(each) or ()), str(each))
+        ):
+            try:
+                means[monomial] = self.mean(monomial)
+            except DivergenceError as error:
+                failures.append(error)
+        if len(failures) > 1:
+            raise UnsolvedError(f"Several of its terms have no finite mean. {failures[0]}")
+        if failures:
+            raise failures[0]
+        return means
+
+    def _of_product(self, monomial: sp.Expr, chain: Chain) -> sp.Expr:
+        samples = self.samples
+        if summand := samples.summand(monomial):
+            return self._of_summand(summand, chain)
+        if len(apart := groups(sp.Mul.make_args(monomial), self.laws.independent)) > 1:
+            factors = [sp.Mul(*group) for group in apart]
+            means = [self.mean(factor) for factor in factors]
+            rule = "sampling.factorise" if samples.apart(*factors[:2]) else "sampling.factorise_forms"
+            chain.then(mul(*(self.draws.quantity("E", factor) for factor in factors)), rule)
+            return self._ends(chain, sp.Mul(*means))
+        if (factors := samples.summands(monomial)) is not None:
+            return self._of_polynomial(monomial, factors, chain)
+        if each := self._factor_of_each(monomial):
+            return self._over_draws(each, chain)
+        if len(samples.atoms(monomial)) > 1 and self._mixes(monomial):
+            inner = given_extreme(self.laws, monomial)
+            value = self.mean(inner)
+            chain.then(self.draws.quantity("E", inner), "sampling.tower")
+            return self._ends(chain, value)
+        return self._ends(chain, by_law(self.laws, monomial, chain))
+
+    def _of_summand(self, summand: Summand, chain: Chain) -> sp.Expr:
+        one = self.draws.mean(summand.term)
+        if summand.place:
+            is_bare = chain.left == self.draws.quantity("E", summand.term)
+            value = one if is_bare else self.samples.at_place(one, summand.place)
+            if not is_bare or chain.restated != chain.left:
+                chain.then(value := self.samples.neat(value), "sampling.same_law")
+            return value
+        each = op("sum", self.draws.quantity("E", summand.term))
+        chain.then(combination(self.work, [(summand.weight, each)]), "sampling.mean_of_sum")
+        return self._summed(chain, summand.weight, one, summand.size)
+
+    def _summed(self, chain: Chain, weight: sp.Expr, one: sp.Expr, size: sp.Expr) -> sp.Expr:
+        one = self.samples.neat(one) if not self.samples.statistics.of(one) else one
+        value = self.samples.neat(weight * self.samples.statistics.total(one, size))
+        alike = not self.samples.statistics.draws(one)
+        chain.then(value, "sampling.alike" if alike else "sampling.values", key=True, size=size)
+        return value
+
+    def _of_polynomial(self, monomial: sp.Expr, summands: list[Summand], chain: Chain) -> sp.Expr:
+        factors = [base for base, power in monomial.as_powers_dict().items() for _ in range(power)]
+        if len(summands) != 2 or len(factors) != 2:
+            value = self.draws.product_mean(summands)
+            chain.then(value := self.samples.neat(value), "sampling.cumulants", key=True)
+            return value
+        first, second = factors
+        means, covariance = [self.mean(first), self.mean(second)], self.covariance(first, second)
+        quantities = [self.draws.quantity("E", factor) for factor in factors]
+        both = quantities[0] ** 2 if first == second else mul(*quantities)
+        rule = "sampling.second_moment" if first == second else "sampling.product_moment"
+        chain.then(self.draws.pair(first, second) + both, rule)
+        chain.then(value := covariance + means[0] * means[1], "sampling.values", key=True)
+        return value
+
+    def _factor_of_each(self, monomial: sp.Expr) -> Summand | None:
+        """The factor for one draw, if the expression is a product over the sample."""
+        base, exponent = monomial.as_base_exp()
+        if base.is_Symbol and head_of(node := node_of(base)) == "prod" and not self.samples.atoms(exponent):
+            return Summand(self.work.expr(args_of(node)[0]) ** exponent, self.samples.size(base))
+        if self.samples.atoms(base) or len(terms := self.samples.terms(exponent)) != 1:
+            return None
+        ((total, coefficient),) = terms.items()
+        if not (summand := self.samples.summand(total)) or self.samples.has_covariates(summand.term):
+            return None
+        return Summand(base ** (coefficient * summand.weight * summand.term), summand.size)
+
+    def _over_draws(self, each: Summand, chain: Chain) -> sp.Expr:
+        if self.samples.has_covariates(each.term):
+            raise self.samples.unsolved("the mean of the product", each.term)
+        one = self.draws.mean(each.term)
+        chain.then(self.draws.quantity("E", each.term) ** self.work.tree(each.size), "sampling.over_draws")
+        chain.then(self.work.tree(one) ** self.work.tree(each.size), "sampling.values")
+        return self._ends(chain, one**each.size)
+
+    def covariance(self, first: sp.Expr, second: sp.Expr, chain: Chain | None = None) -> sp.Expr:
+        key, natural = ("covariance", frozenset((first, second))), self.draws.pair(first, second)
+        return self._written(key, natural, chain, lambda line: self._covariance(first, second, line))
+
+    def _parts(self, expr: sp.Expr) -> Terms:
+        """The parts to take covariances between. Sums over one sample make one sum, and a polynomial stays whole."""
+        samples = self.samples
+        outer, inner = self.laws.peeled(expr) if samples.atoms(expr) else (expr, sp.S.One)
+        if inner != 1 and not (slope := outer.diff(self.laws.z)).has(self.laws.z) and self._is_square(inner):
+            return {inner: slope}
+        opened = samples.opened(expr)
+        terms = samples.terms(opened if samples.degree(opened) == 1 or self._mixes(opened) else expr)
+        parts: Terms = {}
+        for group in groups((monomial for monomial in terms if monomial != 1), samples.apart):
+            whole, summands = sp.Add(*(terms[m] * m for m in group)), [samples.summand(m) for m in group]
+            if len(group) > 1 and all(each and not each.place for each in summands) and samples.has_covariates(whole):
+                term = sp.Add(*(terms[m] * s.weight * s.term for m, s in zip(group, summands, strict=True) if s))
+                constant, term = samples.neat(term).as_independent(*samples.statistics.draws(term), as_Add=False)
+                parts[samples.statistics.symbol("sum", term)] = constant
+            elif len(group) > 1 and (samples.degree(samples.opened(whole)) or 0) > 1 and not self._has_square(group):
+                parts[whole] = sp.S.One
+            else:
+                parts |= {monomial: terms[monomial] for monomial in group}
+        return parts
+
+    def _is_square(self, expr: sp.Expr) -> bool:
+        return bool(self.laws.gaussian.projection(expr))
+
+    def _has_square(self, monomials: list[sp.Expr]) -> bool:
+        return any(map(self._is_square, monomials))
+
+    def _covariance(self, first: sp.Expr, second: sp.Expr, chain: Chain) -> sp.Expr:
+        one, other = self._parts(first), self._parts(second)
+        if one != {first: 1} or other != {second: 1}:
+            return self._bilinear(one, other, chain)
+        if self.laws.independent(first, second):
+            rule = "sampling.uncorrelated" if self.samples.apart(first, second) else "sampling.uncorrelated_forms"
+            chain.then(0, rule, key=True)
+            return sp.S.Zero
+        if first == second and (projection := self.laws.gaussian.projection(first)):
+            standard = self.laws.gaussian.chi_squared(first)
+            part = (projection.scale**2, self.draws.pair(standard, standard))
+            chain.then(combination(self.work, [part]), "sampling.scale")
+            chain.then(value := self.samples.neat(2 * projection.rank * part[0]), "sampling.chi_variance", key=True)
+            return value
+        if (a := self.samples.summand(first)) and (b := self.samples.summand(second)):
+            return self._of_summands(a, b, chain)
+        means = [self.mean(each) for each in (first, second, first * second)]
+        quantities = [self.draws.quantity("E", each) for each in (first, second, first * second)]
+        for (x, y, xy), rule in ((quantities, "by_moments"), (map(self.work.tree, means), "values")):
+            chain.then(xy - (x**2 if first == second else x * y), f"sampling.{rule}")
+        return self._ends(chain, means[2] - means[0] * means[1])
+
+    def _bilinear(self, one: Terms, other: Terms, chain: Chain) -> sp.Expr:
+        same = one == other
+        pairs = list(combinations_with_replacement(one, 2) if same else product(one, other))
+        tied = sorted(((a, b) for a, b in pairs if not self.samples.apart(a, b)), key=lambda pair: pair[0] != pair[1])
+        parts: list[tuple[sp.Expr, Node | None, sp.Expr]] = [
+            ((2 if same and a != b else 1) * one[a] * other[b], self.draws.pair(a, b), self.covariance(a, b))
+            for a, b in tied
+        ]
+        rule = "scale" if len(pairs) < 2 else "independent_terms" if len(tied) < len(pairs) else "bilinear"
+        return self._combined(chain, parts, f"sampling.{rule}")
+
+    def _of_summands(self, a: Summand, b: Summand, chain: Chain) -> sp.Expr:
+        (c, x), (d, y) = (each.term.as_independent(*self.samples.atoms(each.term), as_Add=False) for each in (a, b))
+        one, weight = self.draws.covariance(x, y), a.weight * b.weight
+        if place := a.place or b.place:
+            if show(chain.left) == show(self.draws.pair(x, y)):
+                return one
+            chain.then(
+                value := self.samples.neat(weight * self.samples.at_place(c * d * one, place)), "sampling.shared"
+            )
+            return value
+        each = op("sum", combination(self.work, [(c * d, self.draws.pair(x, y))]))
+        chain.then(combination(self.work, [(weight, each)]), "sampling.variance_of_sum", same=x == y)
+        return self._summed(chain, weight, c * d * one, a.size)

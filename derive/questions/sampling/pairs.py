@@ -1,0 +1,89 @@
+"""The law of a function of two variables: solve for one of them, and integrate the other out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
+
+import sympy as sp
+
+from derive.algebra.asymptotics import limit_at
+from derive.algebra.equations import inverse
+from derive.algebra.events import intervals
+from derive.algebra.tidy import tidy
+from derive.errors import UnansweredError
+from derive.notation.tree import op
+from derive.questions.integrals import show_worked
+from derive.questions.sampling.orders import Joint
+from derive.questions.sampling.samples import Samples
+from derive.questions.sampling.spread import Spread, cells, joined, named, within
+from derive.questions.work import Work
+
+
+def combined(samples: Samples, statistic: sp.Expr, outer: sp.Expr, joint: Joint, z: sp.Symbol) -> Spread:
+    """`outer` is the statistic in the joint law's two variables."""
+    work, (u, v, first, second, density, ordered) = samples.work, joint
+    region = [*first.span.inside(u), *second.span.inside(v), *[u < v] * ordered]
+    inside = work.facts.assuming(*region)
+    lowest = {1: sp.S.Zero}.get(inside.sign(outer) or 0, -sp.oo)
+    # The variable in which the function is simplest is the one to solve for.
+    for kept, lost in sorted([(first, second), (second, first)], key=lambda pair: _cost(outer, pair[1].variable)):
+        if (solved := inverse(outer, lost.variable, z, inside.assuming(z > lowest))) is not None:
+            break
+    else:
+        raise samples.unsolved("the law", statistic)
+    x, span, change = kept.variable, kept.span, {lost.variable: solved}
+    event = sp.And(*(part.xreplace(change) for part in region if part.has(lost.variable)))
+    places = [op("=", samples.page(law.statistic), work.tree(value)) for law, value in ((kept, x), (lost, solved))]
+    pieces = []
+    for cell in cells([lowest, sp.oo, *(c for c in _corners(work, outer, joint) if not _under(c, lowest))], work.facts):
+        with _assuming(work, cell.inside(z)):
+            body = tidy(density.xreplace(change) * abs(solved.diff(z)), work.facts.assuming(*span.inside(x)))
+            stretches = intervals(event, x, span.low, span.high, work.facts)
+            total = sp.Add(*(sp.Integral(body, (x, low, high)) for low, high in stretches))
+            if stretches:
+                with work.where(within(work, cell, z)):
+                    left = op("distribution", samples.page(statistic))
+                    work.show(left, total, "sampling.convolution", about=(work.tree(z),), places=places, variable=x)
+                    total = show_worked(work, total)
+        pieces.append(cell._replace(density=total))
+    return named(samples, Spread(statistic, z, joined(pieces)))
+
+
+def _cost(outer: sp.Expr, variable: sp.Symbol) -> tuple[bool, int]:
+    return outer.diff(variable).has(variable), outer.count(variable)
+
+
+def _under(value: sp.Expr, lowest: sp.Expr) -> bool:
+    return lowest == 0 and bool(value.is_extended_negative)
+
+
+def _corners(work: Work, outer: sp.Expr, joint: Joint) -> Iterator[sp.Expr]:
+    """The values at which the formula of the law may change: those at the corners of the pieces."""
+    ends = [
+        [(law.variable, end, side) for low, high, _ in law.pieces for end, side in ((low, 1), (high, -1))]
+        for law in (joint.first, joint.second)
+    ]
+    for corner in product(*ends):
+        for near, far in (corner, corner[::-1]):
+            try:
+                value = limit_at(outer, *near, work.facts.assuming(*_span(joint, far[0])))
+                if not value.has(sp.oo, -sp.oo) and not (value := limit_at(value, *far, work.facts)).has(sp.oo, -sp.oo):
+                    yield tidy(value, work.facts)
+            except UnansweredError:
+                continue
+    if not outer.is_Add:
+        yield sp.S.Zero
+
+
+def _span(joint: Joint, variable: sp.Symbol) -> list[sp.Basic]:
+    return (joint.first if variable == joint.u else joint.second).span.inside(variable)
+
+
+@contextmanager
+def _assuming(work: Work, events: list[sp.Basic]) -> Iterator[None]:
+    before = work.facts.snapshot()
+    work.facts.assume(sp.And(*events))
+    try:
+        yield
+    finally:
+        work.facts.restore(before)

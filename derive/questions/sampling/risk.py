@@ -1,0 +1,88 @@
+"""The mean, the variance, the bias and the mean squared error of an estimator."""
+
+import sympy as sp
+
+from derive.errors import InputError, UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import TRUE, Node, Op, args_of, head_of, op
+from derive.questions.registry import ESTIMATORS, question, resolve
+from derive.questions.sampling.chain import Chain
+from derive.questions.sampling.estimators import before_the_data, statistic, unconditioned, written_out
+from derive.questions.sampling.moments import Moments
+from derive.questions.work import Result, Work
+
+
+def _moment(moments: Moments, head: str, terms: tuple[Node, ...], left: Node | None = None) -> sp.Expr:
+    """`E`, `Var` or `Cov` of formulas that may hold estimators."""
+    samples, draws = moments.samples, moments.draws
+    formulas = [written_out(samples, term) for term in terms]
+    first, *others = (statistic(samples, formula) for formula in formulas)
+    asked = left or draws.conditioned(head, *terms)
+    chain = Chain(moments.work, asked, asked if tuple(formulas) == terms else draws.conditioned(head, *formulas))
+    return moments.mean(first, chain) if head == "E" else moments.covariance(first, (others or [first])[0], chain)
+
+
+@question("E", "Var", "Cov", setting="samples")
+def _mean_or_covariance(work: Work, node: Op) -> Result:
+    terms, conditions = zip(*(unconditioned(work, arg) for arg in node.args), strict=True)
+    if conditions[-1] != TRUE:
+        raise UnsolvedError(
+            f"Moments of a statistic are not derived under a condition such as `{show(conditions[-1])}`."
+        )
+    with before_the_data(work):
+        return Result(work.tree(_moment(Moments(work), node.head, terms, node)))
+
+
+def _target(node: Op) -> Node:
+    estimator = node.args[0]
+    if len(node.args) == 1 and head_of(estimator) not in ESTIMATORS:
+        raise InputError(f"Say what `{show(estimator)}` estimates, as in `{node.head}({show(estimator)}, theta)`.")
+    return node.args[1] if len(node.args) > 1 else args_of(estimator)[0]
+
+
+def _bias(moments: Moments, node: Op) -> tuple[sp.Expr, sp.Expr]:
+    """The bias, and the value of the target."""
+    work, estimator, target = moments.work, node.args[0], _target(node)
+    formula = work.unabbreviated(resolve(work, target))
+    if moments.samples.atoms(goal := work.put(work.expr(formula))):
+        raise InputError(
+            f"`{show(target)}` varies with the sample. What is estimated must be a function of the unknowns."
+        )
+    mean = _moment(moments, "E", (estimator,))
+    work.show(node, moments.draws.conditioned("E", estimator) - target, "sampling.bias")
+    work.then(work.tree(mean) - formula, "sampling.values")
+    work.then(bias := moments.samples.neat(mean - goal), "core.simplify", key=True)
+    return bias, goal
+
+
+@question("bias")
+def _bias_and_its_cure(work: Work, node: Op) -> Result:
+    with before_the_data(work):
+        moments = Moments(work)
+        bias, goal = _bias(moments, node)
+        estimator, target = node.args[0], _target(node)
+        if bias == 0:
+            work.remark("sampling.unbiased", estimator=estimator, target=target)
+        elif goal != 0 and _is_known(work, factor := moments.samples.neat(goal / (bias + goal))):
+            cured = moments.draws.conditioned("E", work.tree(factor) * estimator)
+            work.show(cured, target, "sampling.correction", factor=factor, side=work.facts.sign(bias))
+        elif side := work.facts.sign(bias):
+            work.remark("sampling.biased", estimator=estimator, target=target, side=side)
+    return Result(work.tree(bias))
+
+
+def _is_known(work: Work, factor: sp.Expr) -> bool:
+    """Whether it could be worked out without the unknowns."""
+    unknown = {symbol for each in work.model.unknowns for symbol in work.expr(each).free_symbols}
+    return not factor.has(sp.zoo, sp.nan) and not work.statistics.depends(factor, unknown)
+
+
+@question("mse")
+def _mean_squared_error(work: Work, node: Op) -> Result:
+    with before_the_data(work):
+        moments, estimator = Moments(work), node.args[0]
+        bias, _ = _bias(moments, bias_node := op("bias", *node.args))
+        variance = _moment(moments, "Var", (estimator,))
+        work.show(node, moments.draws.conditioned("Var", estimator) + bias_node**2, "sampling.mse")
+        work.then(work.tree(variance) + work.tree(bias) ** 2, "sampling.values")
+        return Result(work.then(moments.samples.neat(variance + bias**2), "core.simplify", key=True))
