@@ -15,7 +15,7 @@ def solve_cell(cell: str, variables: Mapping[str, object]) -> Solution:
 
     `given x = $sample` takes the notebook's variable `sample`.
     """
-    model, asks, given = [], [], {}
+    model, asks, given = [], [], dict[str, object]()
     for line in cell.splitlines():
         keyword, _, rest = line.partition("#")[0].strip().partition(" ")
         if keyword == "ask":

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from jinja2 import (
     ChoiceLoader,
@@ -12,6 +13,7 @@ from jinja2 import (
     PrefixLoader,
     StrictUndefined,
     TemplateError,
+    TemplateSyntaxError,
     pass_context,
 )
 from jinja2.runtime import Context
@@ -24,7 +26,11 @@ from derive.documents.wording import Wording
 from derive.errors import InputError
 
 # LaTeX is full of braces, so its templates use other marks.
-_TEX_MARKS = ("<%", "%>", "<<", ">>", "<#", "#>")
+_TEX_MARKS: dict[str, Any] = {
+    f"{kind}_{end}_string": mark
+    for kind, marks in (("block", ("<%", "%>")), ("variable", ("<<", ">>")), ("comment", ("<#", "#>")))
+    for end, mark in zip(("start", "end"), marks, strict=True)
+}
 _METHODS = ("chain", "boxed", "line", "wrapped", "table")
 
 
@@ -47,7 +53,7 @@ def _environment(folder: str, overrides: Path | None) -> Environment:
     ours = PackageLoader("derive.templates", "")
     theirs = [] if overrides is None else [FileSystemLoader(overrides)]
     environment = Environment(
-        *_TEX_MARKS * (folder == "tex"),  # type: ignore[arg-type]
+        **(_TEX_MARKS if folder == "tex" else {}),
         loader=ChoiceLoader([*theirs, ours, PrefixLoader({"default": ours})]),
         autoescape=True,
         finalize=_put,
@@ -72,5 +78,5 @@ def fill(name: str, dialect: Dialect, wording: Wording, /, **values: object) -> 
             filled(foreign=foreign) if dialect.folder == "tex" and (foreign := foreign_characters(source)) else source
         )
     except TemplateError as error:
-        place = f"{error.name}`, line {error.lineno}" if hasattr(error, "lineno") else f"{path}`"
+        place = f"{error.name}`, line {error.lineno}" if isinstance(error, TemplateSyntaxError) else f"{path}`"
         raise InputError(f"In the template `{place}: {error.message}") from None

@@ -94,8 +94,13 @@ def _notebook(job: _Job, _: Album | None) -> str:
 
 
 _FORMATS: dict[str, Callable[[_Job, Album | None], str | bytes]] = {
-    **{"text": _text, "json": _json, "md": _markdown, "tex": _tex},
-    **{"pdf": _pdf, "html": _html, "ipynb": _notebook},
+    "text": _text,
+    "json": _json,
+    "md": _markdown,
+    "tex": _tex,
+    "pdf": _pdf,
+    "html": _html,
+    "ipynb": _notebook,
 }
 
 
@@ -115,7 +120,7 @@ def _job(
 
 
 def render(problem: Problem, derivations: Sequence[Derivation], format: str, **options: Any) -> str | bytes:
-    """The options are `detail`, `fragment`, `templates` and `figures`. LaTeX and Markdown get figures only by `write`."""
+    """The options are `detail`, `fragment`, `templates` and `figures`. Only `write` gives .tex and .md figures."""
     if format not in _FORMATS:
         raise InputError(f"`{format}` is no format. Choose from {', '.join(_FORMATS)}.")
     return _FORMATS[format](_job(problem, derivations, **options), None)

@@ -23,26 +23,25 @@ def model_lines(model: Model, wording: Wording) -> list[Equation]:
 
 
 def _law(model: Model, law: Law, wording: Wording) -> Equation:
-    name = name_of(law.variable)
+    name, is_sample = name_of(law.variable), _is_sample(model, law)
+    drawn: dict[Node, Node] = {Sym(each): op("index", Sym(each), Sym("i")) for each in (name, *model.covariates(law))}
     if law.name in ("density", "mass"):
         body, support = args_of(law.written)
-        relation = "=" if law in model.observed else "propto"
         note = wording.phrase("when" if law.name == "density" else "when_whole", condition=support)
-        return Equation(op("pdf", law.variable), ((relation, body),), note)
+        return Equation(op("pdf", law.variable), (("=" if law in model.observed else "propto", body),), note)
     if law.name == "Flat":
         return Equation(op("pdf", law.variable), (("propto", ONE),))
     parents = wording.style.parents[name] if model.priors else ()
-    drawn = {Sym(each): op("index", Sym(each), Sym("i")) for each in (name, *model.covariates(law))}
-    sampled = law in model.observed and (
-        bool(model.covariates(law))
-        or not all(p.support.values for p in model.priors)
-        or not model.priors
-        or name in model.arrays
-    )
-    variable, written = (renamed(node, drawn if sampled else {}) for node in (law.variable, law.written))
-    left = op("|", variable, both(*parents)) if parents else variable
-    note = wording.phrase("independent", size=model.sizes[name]) if sampled else Prose()
-    return Equation(left, (("~", written),), note)
+    variable, written = (renamed(node, drawn if is_sample else {}) for node in (law.variable, law.written))
+    note = wording.phrase("independent", size=model.sizes[name]) if is_sample else Prose()
+    return Equation(op("|", variable, both(*parents)) if parents else variable, (("~", written),), note)
+
+
+def _is_sample(model: Model, law: Law) -> bool:
+    """In a network of discrete causes, an observed variable is a single event unless data say otherwise."""
+    is_network = bool(model.priors) and all(prior.support.discrete for prior in model.priors)
+    size = model.sizes.get(name_of(law.variable))
+    return size is not None and (not is_network or size in model.values)
 
 
 def assumptions(model: Model, wording: Wording) -> Iterator[Prose]:
@@ -55,12 +54,12 @@ def assumptions(model: Model, wording: Wording) -> Iterator[Prose]:
 
 
 def _entry(value: object, model: Model) -> Node | str:
-    words = {code: word for word, code in model.words.items()}
+    words: dict[object, str] = {code: word for word, code in model.words.items()}
     if isinstance(value, list):
         return Op("list", tuple(Sym(e) if isinstance(e := _entry(v, model), str) else e for v in value))
     if isinstance(value, str):
         return value
-    return Sym(words[value]) if value in words else as_decimal(value, _ALL_DIGITS)  # type: ignore[index]
+    return Sym(words[value]) if value in words else as_decimal(value, _ALL_DIGITS)
 
 
 def _columns(model: Model) -> list[str]:

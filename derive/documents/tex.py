@@ -13,9 +13,17 @@ _SIGNS |= {letter: name for name, letter in GREEK.items() if name != "omicron"}
 _ESCAPES = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "#$%&_{}"},
-        **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "`": r"\textasciigrave{}"},
-        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}", "−": "$-$"},
-        **{"[": "{[}", "]": "{]}"},  # Neither may be taken for an optional argument.
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "`": r"\textasciigrave{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r"\textquotedbl{}",
+        "−": "$-$",
+        "[": "{[}",
+        "]": "{]}",  # Neither may be taken for an optional argument.
         **{sign: f"$\\{name}$" for sign, name in _SIGNS.items()},
     }
 )

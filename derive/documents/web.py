@@ -45,7 +45,7 @@ class Html(Dialect):
         rows = Rows(self.style, self.room).alone(replace(equation, links=links, note=Prose()))
         left = rows[0][0]
         if relation and not left:
-            rows = [row for row in Rows(self.style, self.room).side(relation, links[0][1], self.room)]
+            rows = Rows(self.style, self.room).side(relation, links[0][1], self.room)
         cells = "".join(f"<div>{mathml('{}' + after, display=True)}</div>" for _, after in rows)
         start = (
             f'<div class="{"left above" if relation else "left"}">{mathml(left, display=True)}</div>' if left else ""

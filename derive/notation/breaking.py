@@ -94,9 +94,9 @@ class _Breaker:
                     _PRINTER.signs[sign], operands, PAIR if sign in ",|:" else _PRINTER.binding(node) + 1
                 )
             case head, _ if head in _OPERATORS:
-                before, operand, after = _PRINTER.operator(node)
+                before, inner, after = _PRINTER.operator(node)
                 room = self.inside(max(width(before), width(after)))
-                return [] if operand is None else _between(before, room.pieces(operand, PRODUCT), after)
+                return [] if inner is None else _between(before, room.pieces(inner, PRODUCT), after)
         return []
 
     def term(self, term: Node) -> list[_Piece]:

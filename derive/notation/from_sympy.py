@@ -8,6 +8,7 @@ import sympy as sp
 
 from derive.errors import UnsolvedError
 from derive.notation.parser import parse
+from derive.notation.powers import Powers, under_one_root, with_pi_together
 from derive.notation.text import show
 from derive.notation.tree import (
     FALSE,
@@ -160,8 +161,8 @@ class _Writer:
     def product(self, expr: sp.Expr) -> Node:
         coefficient, rest = expr.as_coeff_Mul()
         negative = bool(coefficient.is_extended_negative)
-        above: list[tuple[sp.Expr, sp.Expr]] = []
-        below: list[tuple[sp.Expr, sp.Expr]] = []
+        above: Powers = []
+        below: Powers = []
         for factor in sp.Mul.make_args(rest):
             base, exponent = (factor.base, factor.exp) if factor.is_Pow else (factor, sp.S.One)
             if base.is_Add and exponent.is_Integer and (_is_negative(base) or self.sign(base) == -1):
@@ -172,12 +173,13 @@ class _Writer:
                 above.append((base, exponent))
         if negative and (k := self.reversible(above)) is not None:
             above[k], negative = (-above[k][0], sp.S.One), False
-        size = abs(coefficient)
+        size, above, below = under_one_root(abs(coefficient), above, below)
+        above, below = with_pi_together(above), with_pi_together(below)
         top, bottom = (size.p, size.q) if head_of(self.node(size)) == "/" else (size, 1)
         result = self.fraction([(sp.S(top), sp.S.One), *above], [(sp.S(bottom), sp.S.One), *below])
         return -result if negative else result
 
-    def reversible(self, powers: list[tuple[sp.Expr, sp.Expr]]) -> int | None:
+    def reversible(self, powers: Powers) -> int | None:
         """A difference of unknown sign that can take in a minus sign: `(a - b)/c`, and not `-(b - a)/c`."""
         for k, (base, exponent) in enumerate(powers):
             leading = base.is_Add and exponent == 1 and len(powers) == 1 and not _is_negative(-base)
@@ -188,7 +190,7 @@ class _Writer:
     def subtracts_main(self, total: sp.Expr) -> bool:
         return all(_is_negative(term) for term in total.args if self.holds_main(term))
 
-    def fraction(self, above: list[tuple[sp.Expr, sp.Expr]], below: list[tuple[sp.Expr, sp.Expr]]) -> Node:
+    def fraction(self, above: Powers, below: Powers) -> Node:
         if not (bottom := self.factors(below)):
             return mul(*self.factors(above))
         # Exponentials, logarithms, sums and a density's kernel stand beside the fraction, not on top of it.
@@ -204,21 +206,15 @@ class _Writer:
         top = self.factors([pair for pair in above if pair not in beside])
         return mul(mul(*top) / mul(*bottom), *self.factors(beside))
 
-    def factors(self, powers: list[tuple[sp.Expr, sp.Expr]]) -> list[Node]:
-        roots = [base for base, exponent in powers if exponent == sp.S.Half]
-        placed = [
-            (self.place(base, exponent), self.power(base, exponent))
-            for base, exponent in powers
-            if base != 1 and exponent != sp.S.Half
-        ]
-        if roots:
-            under = sp.Mul(*roots)
-            placed.append(((2, False), op("sqrt", self.node(under))))
+    def factors(self, powers: Powers) -> list[Node]:
+        placed = [(self.place(base, exponent), self.power(base, exponent)) for base, exponent in powers if base != 1]
         return [node for _, node in sorted(placed, key=lambda pair: (pair[0], _reading_order(pair[1])))]
 
     def place(self, base: sp.Expr, exponent: sp.Expr) -> tuple[int, bool]:
         if isinstance(base, sp.exp | sp.log | sp.Integral | sp.Sum | sp.Piecewise):
             return 8 + isinstance(base, sp.Integral | sp.Sum), self.holds_main(base)
+        if (exponent == sp.S.Half and not _is_square(base)) or (base.has(sp.pi) and not exponent.is_Integer):
+            return 2, False
         if base.is_number and exponent.is_Number and base.is_Atom:
             return int(not base.is_Number), False
         if _is_statistic(base):
@@ -231,7 +227,13 @@ class _Writer:
         if base.is_Symbol and head_of(node) == "^" and exponent.is_Rational and (2 * exponent).is_Integer:
             # (sigma^2)^2 is sigma^4.
             node, exponent = args_of(node)[0], exponent * _whole(args_of(node)[1])
+        if exponent == sp.S.Half:
+            return op("sqrt", node)
         return node if exponent == 1 else node ** self.node(exponent)
+
+
+def _is_square(expr: sp.Expr) -> bool:
+    return bool(expr.is_Symbol and expr.name.endswith("^2"))
 
 
 def _is_statistic(expr: sp.Expr) -> bool:

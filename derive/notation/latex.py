@@ -42,16 +42,18 @@ class Latex(Printer):
 
     signs: ClassVar[Mapping[str, str]] = {
         **{sign: f" {sign} " for sign in "=<>"},
-        **{
-            "!=": r" \ne ",
-            "<=": r" \le ",
-            ">=": r" \ge ",
-            "~": r" \sim ",
-            "|": r" \mid ",
-            "->": r" \to ",
-            "succ": r" \succ ",
-        },
-        **{"and": r" \text{ and } ", "or": r" \text{ or } ", ":": " : ", ",": ", ", "times": r" \times "},
+        "!=": r" \ne ",
+        "<=": r" \le ",
+        ">=": r" \ge ",
+        "~": r" \sim ",
+        "|": r" \mid ",
+        "->": r" \to ",
+        "succ": r" \succ ",
+        "and": r" \text{ and } ",
+        "or": r" \text{ or } ",
+        ":": " : ",
+        ",": ", ",
+        "times": r" \times ",
     }
     forms: ClassVar[Mapping[str, str]] = {
         "sqrt": r"\sqrt{#1}",
@@ -136,8 +138,8 @@ class Latex(Printer):
                 return rf"\left[{self.write(body)}\right]{self.limits(node)}"
             case "at", (body, *_):
                 return rf"\left.{self.write(body, PRODUCT)}\right|{self.limits(node)}"
-        before, body, after = self.operator(node)
-        return before + ("" if body is None else self.write(body, PRODUCT)) + after
+        before, operand, after = self.operator(node)
+        return before + ("" if operand is None else self.write(operand, PRODUCT)) + after
 
     def limits(self, node: Op) -> str:
         _, variable, low, *high = node.args
@@ -151,9 +153,9 @@ class Latex(Printer):
                 return rf"\{node.head}_{{{start}}}^{self.small(high)} ", body, ""
             case "integral", (body, variable, low, high):
                 return rf"\int_{self.small(low)}^{self.small(high)} ", body, rf" \, d{self.write(variable)}"
-            case "over", (Sym(name), below, body):
+            case "over", (Sym(name), runner, body):
                 sign = r"\operatorname*{arg\,max}" if name == "argmax" else f"\\{name}"
-                return f"{sign}_{self.small(below)} ", body, ""
+                return f"{sign}_{self.small(runner)} ", body, ""
             case "diff", (body, variable, *orders):
                 raised = "".join(f"^{self.small(order)}" for order in orders if order != ONE)
                 below = rf"\partial {self.write(variable, ATOM if raised else POWER)}{raised}"

@@ -23,11 +23,25 @@ def terminal(node: Node, style: Style | None = None) -> str:
 class Terminal(Printer):
     signs: ClassVar[Mapping[str, str]] = {
         **{sign: f" {sign} " for sign in ("=", "<", ">", "~", "|", "and", "or")},
-        **{"!=": " ≠ ", "<=": " ≤ ", ">=": " ≥ ", "->": " → ", "succ": " ≻ ", ":": ": ", ",": ", ", "times": "×"},
+        "!=": " ≠ ",
+        "<=": " ≤ ",
+        ">=": " ≥ ",
+        "->": " → ",
+        "succ": " ≻ ",
+        ":": ": ",
+        ",": ", ",
+        "times": "×",
     }
     forms: ClassVar[Mapping[str, str]] = {
-        **{"abs": "|#1|", "norm": "‖#1‖", "floor": "⌊#1⌋", "ceil": "⌈#1⌉", "binomial": "C(#1, #2)"},
-        **{"bold": "#1", "script": "#1", "not": "not (#1)", "between": "[#1] from #2 = #3 to #4"},
+        "abs": "|#1|",
+        "norm": "‖#1‖",
+        "floor": "⌊#1⌋",
+        "ceil": "⌈#1⌉",
+        "binomial": "C(#1, #2)",
+        "bold": "#1",
+        "script": "#1",
+        "not": "not (#1)",
+        "between": "[#1] from #2 = #3 to #4",
         "at": "[#1] at #2 = #3",
     }
 
@@ -102,10 +116,10 @@ class Terminal(Printer):
                 return f"{name}{self.script(below, _LOWERED, '_')} {self.write(body, PRODUCT)}"
             case "diff", (body, variable, *orders):
                 raised = "".join(self.script(order, _RAISED, "^") for order in orders if order != ONE)
-                below = f"∂{self.write(variable, ATOM if raised else POWER)}{raised}"
+                under = f"∂{self.write(variable, ATOM if raised else POWER)}{raised}"
                 if is_function(body):
-                    return f"∂{raised}{self.write(body)}/{below}"
-                return f"∂{raised}/{below} {self.write(body, POWER)}"
+                    return f"∂{raised}{self.write(body)}/{under}"
+                return f"∂{raised}/{under} {self.write(body, POWER)}"
         raise ValueError(f"No text is known for `{node.head}`.")
 
     def branch(self, node: Node) -> str:

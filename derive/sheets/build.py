@@ -92,4 +92,4 @@ def _notices(solved: Sequence[Exercise], formats: Collection[str]) -> Iterator[s
             yield f"problem {exercise.number} has only {distinct} good sets of numbers, so some students share theirs"
         for answer in exercise.solutions[0].answers if "moodle" in formats or "qti" in formats else ():
             if not quiz.numbers(answer.derivation):
-                yield f"problem {exercise.number}, {answer.problem.asks[0]}: not a number, so it is left out of the quiz"
+                yield f"problem {exercise.number}, {answer.problem.asks[0]}: not a number, so not in the quiz"

@@ -24,7 +24,7 @@ class Choice:
     options: Sequence[object]
 
     def draw(self, generator: np.random.Generator) -> object:
-        return self.options[generator.integers(len(self.options))]
+        return self.options[int(generator.integers(len(self.options)))]
 
 
 @dataclass(frozen=True)

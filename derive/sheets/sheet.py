@@ -53,7 +53,9 @@ class Sheet:
 
 
 def read_sheet(path: Path) -> Sheet:
-    fields = {key: str(value) if isinstance(value, date) else value for key, value in read_toml(path).items()}
+    fields: dict[str, Any] = {
+        key: str(value) if isinstance(value, date) else value for key, value in read_toml(path).items()
+    }
     place = f"`{path}`"
     try:
         if isinstance(version := fields.get("format"), int) and version > FORMAT_VERSION:
@@ -108,5 +110,5 @@ def _source(table: Mapping[str, Any], folder: Path) -> ProblemSource:
         else value
         for key, value in own.given.items()
     }
-    changed = {key: getattr(own, key) for key in _PROBLEM if key in table}
-    return replace(base, **changed | {"given": {**base.given, **given}})
+    changed: dict[str, Any] = {key: getattr(own, key) for key in _PROBLEM if key in table}
+    return replace(replace(base, **changed), given={**base.given, **given})

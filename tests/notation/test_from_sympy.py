@@ -6,6 +6,7 @@ from derive.notation.text import show
 
 a, b, mu, theta, x = sp.symbols("a b mu theta x")
 n = sp.Symbol("n", integer=True)
+variance = sp.Symbol("sigma^2", positive=True)
 total, squares = sp.Symbol("sum(x)"), sp.Symbol("sum((x - mu)^2)")
 
 
@@ -20,6 +21,11 @@ total, squares = sp.Symbol("sum(x)"), sp.Symbol("sum((x - mu)^2)")
         (-(n * theta - a) / b, "(a - n*theta)/b"),
         (squares / n, "1/n*sum((x - mu)^2)"),
         (total / n, "sum(x)/n"),
+        (1 / sp.sqrt(2 * sp.pi * variance), "1/sqrt(2*pi*sigma^2)"),
+        (1 / sp.sqrt(2 * sp.pi * (variance + 1)), "1/sqrt(2*pi*(sigma^2 + 1))"),
+        (sp.sqrt(2 * variance / sp.pi), "sqrt(2*sigma^2/pi)"),
+        (x / sp.sqrt(variance), "x/sigma"),
+        (2 ** (-n / 2) * sp.pi ** (-n / 2) * variance ** (-n / 2), "1/(2*pi*sigma^2)^(n/2)"),
     ],
 )
 def test_terms_stand_in_their_natural_order(expr, text):

@@ -1,4 +1,4 @@
-"""Figures as PDF, SVG or PNG. Each curve has its own dashes and its own darkness, so that grey print keeps them apart."""
+"""Figures as PDF, SVG or PNG. Each curve has its own dashes and darkness, so that grey print keeps them apart."""
 
 import io
 import warnings
