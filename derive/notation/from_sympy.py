@@ -1,6 +1,7 @@
 """SymPy expressions to formula trees, with terms and factors in the order that a lecturer writes them."""
 
 from collections.abc import Callable, Container
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -49,13 +50,16 @@ _HEADS |= {"Or": "or", "Not": "not", "Integral": "integral", "Sum": "sum", "Prod
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
-def written(expr: sp.Basic | int, main: Container[sp.Symbol] = (), sign: Sign = lambda _: None) -> Node:
+def written(
+    expr: sp.Basic | int, main: Container[sp.Symbol] = (), sign: Sign = lambda _: None, decimals: bool | None = None
+) -> Node:
     """The expression as a tree.
 
     Factors that hold one of the `main` symbols stand after the constant ones. A bracket whose `sign` is known to be
-    negative is turned round, so that we write `1 - theta` and `n - 1`.
+    negative is turned round, so that we write `1 - theta` and `n - 1`. `decimals` says whether the problem is stated
+    in decimals; by default a number is one only where it plainly was typed so.
     """
-    return _Writer(main, sign).node(sp.S(expr) if isinstance(expr, int) else expr)
+    return _Writer(main, sign, decimals).node(sp.S(expr) if isinstance(expr, int) else expr)
 
 
 def _is_negative(expr: sp.Expr) -> bool:
@@ -75,9 +79,11 @@ def _reading_order(node: Node) -> list[tuple[int, str]]:
     return [rank(part) for part in walk(node, is_statistic) if isinstance(part, Sym) or is_statistic(part)]
 
 
+@dataclass(frozen=True)
 class _Writer:
-    def __init__(self, main: Container[sp.Symbol], sign: Sign) -> None:
-        self.main, self.sign = main, sign
+    main: Container[sp.Symbol]
+    sign: Sign
+    decimals: bool | None
 
     def node(self, expr: Any) -> Node:
         if expr.is_Symbol:
@@ -98,10 +104,11 @@ class _Writer:
         return self.compound(expr)
 
     def number(self, value: Fraction) -> Node:
-        """A fraction, unless it is plainly a decimal that was typed."""
-        if value.denominator > 20 and 10**12 % value.denominator == 0 and value.denominator % 5 == 0:
-            return decimal(value, 40)
-        return lift(value)
+        is_typed = value.denominator > 20 and value.denominator % 5 == 0
+        terminates = value.denominator > 1 and 10**12 % value.denominator == 0
+        return (
+            decimal(value, 40) if terminates and (is_typed if self.decimals is None else self.decimals) else lift(value)
+        )
 
     def compound(self, expr: Any) -> Node:
         name = type(expr).__name__
@@ -119,7 +126,7 @@ class _Writer:
             case "polygamma" if expr.args[0] in (0, 1):
                 return op("trigamma" if expr.args[0] else "digamma", self.node(expr.args[1]))
             case "Integral" | "Sum" | "Product":
-                body = written(expr.function, expr.variables, self.sign)
+                body = replace(self, main=expr.variables).node(expr.function)
                 for limits in expr.limits:
                     body = op(_HEADS[name], body, *map(self.node, limits))
                 return body
@@ -175,9 +182,14 @@ class _Writer:
             above[k], negative = (-above[k][0], sp.S.One), False
         size, above, below = under_one_root(abs(coefficient), above, below)
         above, below = with_pi_together(above), with_pi_together(below)
-        top, bottom = (size.p, size.q) if head_of(self.node(size)) == "/" else (size, 1)
+        top, bottom = (size.p, size.q) if self.is_split(size, bool(below)) else (size, 1)
         result = self.fraction([(sp.S(top), sp.S.One), *above], [(sp.S(bottom), sp.S.One), *below])
         return -result if negative else result
+
+    def is_split(self, coefficient: sp.Expr, in_fraction: bool) -> bool:
+        """Whether it goes above and below the line. Even among decimals, half of something is written as a half."""
+        is_simple = coefficient.is_Rational and coefficient.q <= 20 and (in_fraction or coefficient == sp.S.Half)
+        return bool(is_simple) or head_of(self.node(coefficient)) == "/"
 
     def reversible(self, powers: Powers) -> int | None:
         """A difference of unknown sign that can take in a minus sign: `(a - b)/c`, and not `-(b - a)/c`."""
@@ -229,7 +241,7 @@ class _Writer:
             node, exponent = args_of(node)[0], exponent * _whole(args_of(node)[1])
         if exponent == sp.S.Half:
             return op("sqrt", node)
-        return node if exponent == 1 else node ** self.node(exponent)
+        return node if exponent == 1 else node ** replace(self, decimals=None).node(exponent)
 
 
 def _is_square(expr: sp.Expr) -> bool:

@@ -30,3 +30,9 @@ total, squares = sp.Symbol("sum(x)"), sp.Symbol("sum((x - mu)^2)")
 )
 def test_terms_stand_in_their_natural_order(expr, text):
     assert show(written(expr, [theta])) == text
+
+
+def test_numbers_follow_the_problem():
+    expr = sp.Rational(7, 10) * a ** sp.Rational(3, 2) + b / 2 + sp.Rational(3, 125)
+    assert show(written(expr, decimals=True)) == "0.7*a^(3/2) + b/2 + 0.024"
+    assert show(written(expr, decimals=False)) == "7*a^(3/2)/10 + b/2 + 3/125"
