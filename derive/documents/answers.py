@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
-from derive.documents.lines import Equation, Placed, shown_relation
+from derive.documents.lines import Equation, Placed, note, shown_relation
 from derive.documents.prose import Prose, with_code
 from derive.documents.wording import Wording
 from derive.notation.tree import (
@@ -13,12 +13,9 @@ from derive.notation.tree import (
     Node,
     Num,
     Op,
-    args_of,
-    both,
     decimal,
     head_of,
     lift,
-    names,
     op,
     walk,
 )
@@ -31,7 +28,8 @@ _LONGEST_NUMBER = 10**12
 @dataclass(frozen=True)
 class Answer:
     equation: Equation | None
-    remarks: tuple[Prose, ...]  # Its name and its conditions; or why there is no answer.
+    remarks: tuple[Prose, ...]  # Its conditions, or why there is no answer.
+    law: Equation | None = None  # The name of a distribution.
 
 
 def as_decimal(value: object, digits: int = 4) -> Node:
@@ -75,20 +73,16 @@ def _is_plain(each: Placed) -> bool:
     return each.whole is not None and each.whole.relation == "=" and not each.whole.at
 
 
-def _named(derivation: Derivation) -> Node | None:
-    """`theta | data ~ Beta(a, b)`."""
-    if derivation.distribution is None or not derivation.variables:
+def _law(derivation: Derivation, steps: list[Placed]) -> Equation | None:
+    """`theta | data ~ Beta(a, b)`, in the abbreviations of the steps if it is long without them."""
+    law, variables = derivation.distribution, derivation.variables
+    if law is None or not variables:
         return None
-    subject = derivation.variables[0] if len(derivation.variables) == 1 else op("group", Op(",", derivation.variables))
-    after_data = head_of(derivation.question) in ("posterior", "predictive", "updates")
-    return op("~", op("|", subject, DATA) if after_data else subject, derivation.distribution)
-
-
-def _bounds(support: Node | None) -> Node | None:
-    """The whole line needs no mention."""
-    events = [] if support is None else args_of(support) if head_of(support) == "and" else [support]
-    finite = [event for event in events if "oo" not in names(event)]
-    return both(*finite) if finite else None
+    subject = variables[0] if len(variables) == 1 else op("group", Op(",", variables))
+    if head_of(derivation.question) in ("posterior", "predictive", "updates"):
+        subject = op("|", subject, DATA)
+    named = [e.whole.right for e in steps if e.whole and (e.whole.left, e.whole.relation) == (subject, "~")]
+    return Equation(subject, (("~", named[-1] if named and len([*walk(law)]) > _LONGEST / 2 else law),))
 
 
 def answer_of(derivation: Derivation, steps: list[Placed], wording: Wording) -> Answer:
@@ -97,10 +91,7 @@ def answer_of(derivation: Derivation, steps: list[Placed], wording: Wording) -> 
     if not (sides := _sides(derivation, steps)):
         return Answer(None, (wording.phrase("no_closed_form"),))
     relation = "propto" if head_of(derivation.question) in ("jeffreys", "conjugate") else "="
-    bounds, named = _bounds(derivation.support), _named(derivation)
-    note = Prose() if bounds is None else wording.phrase("when", condition=bounds)
     links = tuple((shown_relation(relation, side), side) for side in sides)
-    remarks = [] if named is None else [wording.phrase("named", law=named)]
-    if derivation.conditions:
-        remarks.append(wording.phrase("conditions", conditions=derivation.conditions))
-    return Answer(Equation(derivation.question, links, note), tuple(remarks))
+    equation = Equation(derivation.question, links, note(filter(None, [derivation.support]), wording))
+    remarks = (wording.phrase("conditions", conditions=derivation.conditions),) if derivation.conditions else ()
+    return Answer(equation, remarks, _law(derivation, steps))

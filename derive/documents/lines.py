@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from derive.documents.prose import Prose
 from derive.documents.wording import Wording
 from derive.notation.marks import is_approximate
-from derive.notation.tree import Node, Num, both, walk
+from derive.notation.tree import INFINITY, Node, Num, args_of, both, operands, walk
 from derive.steps import Claim, Step, Table
 
 _EXACT = ("=", ":=")
@@ -25,6 +25,7 @@ class Line:
     equation: Equation | None = None  # It can stand alone: its left side is where its chain began.
     relation: str | None = None  # To the line above, if it goes on from there.
     table: Table | None = None
+    boxed: bool = False  # It is the answer.
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,18 @@ def placed(steps: Sequence[Step]) -> Iterator[Placed]:
         )
 
 
-def _note(claim: Claim, wording: Wording) -> Prose:
-    return wording.phrase("when", condition=both(*claim.when)) if claim.when else Prose()
+def note(events: Iterable[Node], wording: Wording) -> Prose:
+    """Where a line holds. The whole real line needs no mention."""
+    bounds = [event for event in operands(both(*events), "and") if not {INFINITY, -INFINITY} & set(args_of(event))]
+    return wording.phrase("when", condition=both(*bounds)) if bounds else Prose()
+
+
+def _headed(table: Table | None, wording: Wording) -> Table | None:
+    """A heading that is a word may have other wording among the templates."""
+    if table is None:
+        return None
+    headings = wording.sentences("columns.toml")
+    return replace(table, columns=tuple(headings.get(c, c) if isinstance(c, str) else c for c in table.columns))
 
 
 def lines(steps: list[Placed], wording: Wording, *, summary: bool = False) -> list[Line]:
@@ -87,9 +98,9 @@ def lines(steps: list[Placed], wording: Wording, *, summary: bool = False) -> li
     result = []
     for above, each in zip([None, *steps], steps, strict=False):
         step, whole = each.step, each.whole
-        reason = wording.reason(step.rule, step.details)
+        reason, table = wording.reason(step.rule, step.details), _headed(step.table, wording)
         if whole is None or step.claim is None:
-            result.append(Line(reason, table=step.table))
+            result.append(Line(reason, table=table))
             continue
         follows = above is not None and above.chain == each.chain and above.step.table is None
         if (
@@ -102,9 +113,9 @@ def lines(steps: list[Placed], wording: Wording, *, summary: bool = False) -> li
         relation = step.claim.relation if adjacent else whole.relation
         noted = follows and above and above.whole and above.whole.when == whole.when
         link = (shown_relation(whole.relation, whole.right), whole.right)
-        equation = Equation(whole.left, (link,), Prose() if noted else _note(whole, wording))
+        equation = Equation(whole.left, (link,), Prose() if noted else note(whole.when, wording))
         goes_on = adjacent or (follows and whole.relation == "=")
-        result.append(Line(reason, equation, shown_relation(relation, whole.right) if goes_on else None, step.table))
+        result.append(Line(reason, equation, shown_relation(relation, whole.right) if goes_on else None, table))
     return result
 
 

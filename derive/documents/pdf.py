@@ -15,6 +15,7 @@ from derive.errors import InputError
 _NAME, _SECONDS, _MOST_RUNS = "document", 300, 3
 # Whatever the document says, TeX runs no program and opens no file outside its folder and its own installation.
 _CONFINED = {"openin_any": "p", "openout_any": "p", "shell_escape": "f", "max_print_line": "1000"}
+_TAGGED = re.compile(r" \\\\\n(.*) \\tag\*\{(?:\\small (.*)|\\parbox\{\d+em\}\{\\raggedleft\\small (.*)\})\}")
 _UNICODE_ENGINES = ("xelatex", "lualatex")
 
 
@@ -70,6 +71,7 @@ def _by_typst(source: str, folder: Path) -> bytes:
     except ImportError:
         raise InputError('A PDF needs TeX, or else `pip install "derive-stats[pdf]"`. HTML needs neither.') from None
     # pandoc knows no text inside an alignment.
+    source = _TAGGED.sub(lambda line: f"\n\\intertext{{{line[2] or line[3]}}}\n{line[1]}", source)
     source = re.sub(r"^\\intertext\{(.*)\}$", r"\\end{align*}\n\1\n\\begin{align*}", source, flags=re.MULTILINE)
     options = ["--standalone", "--sandbox", "--variable=mainfont:New Computer Modern"]
     main = folder / f"{_NAME}.typ"

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from derive.documents.dialects import Dialect
 from derive.documents.lines import Equation, Line
+from derive.documents.prose import Prose
 from derive.documents.rows import Rows, aligned, displayed
 from derive.notation.vocabulary import GREEK
+from derive.notation.width import width
 
 _SIGNS = {"≤": "le", "≥": "ge", "≠": "ne", "≈": "approx", "∞": "infty", "∼": "sim", "∈": "in", "∑": "sum", "√": "surd"}
 _SIGNS |= {letter: name for name, letter in GREEK.items() if name != "omicron"}
@@ -33,6 +35,9 @@ _FOREIGN = re.compile(
 )
 
 
+_GUTTER, _NARROWEST_TAG, _WIDEST_TAG, _SMALL_LETTER = 2.0, 10, 20, 0.45  # In ems.
+
+
 def foreign_characters(source: str) -> list[str]:
     """Their codes in hexadecimal."""
     return sorted({f"{ord(character):04X}" for character in _FOREIGN.findall(source)})
@@ -51,10 +56,25 @@ class Tex(Dialect):
         return r"\texttt{" + r"\allowbreak{}".join(map(self.text, parts)) + "}"
 
     def chain(self, lines: Sequence[Line]) -> str:
-        """The body of an `align*`, with the reasons of all lines but the first."""
-        first, *rest = map(aligned, Rows(self.style, self.room).chain(lines))
-        reasons = (f"\n\\intertext{{{self.put(line.reason)}}}\n" if line.reason else " \\\\\n" for line in lines[1:])
-        return first + "".join(reason + rows for reason, rows in zip(reasons, rest, strict=True))
+        """The body of an `align*`. The reasons after the first stand in the margin, or above a line that fills it."""
+        first, *rest = Rows(self.style, self.room).chain(lines)
+        source = aligned(first)
+        for line, rows in zip(lines[1:], rest, strict=True):
+            if tag := self._tag(line.reason, self.room - width(first[0][0]) - width(rows[0][1]) - _GUTTER, len(rows)):
+                source += f" \\\\\n{aligned(rows)} \\tag*{{{tag}}}"
+            else:
+                source += f"\n\\intertext{{{self.put(line.reason)}}}\n{aligned(rows)}"
+        return source
+
+    def _tag(self, reason: Prose, margin: float, rows: int) -> str | None:
+        text = self.put(reason)
+        formulas = [width(formula) for formula in re.findall(r"\$(.*?)\$", text)]
+        size = _SMALL_LETTER * len(re.sub(r"\$.*?\$", "", text)) + sum(formulas)
+        if rows == 1 and size <= margin:
+            return rf"\small {text}"
+        margin = int(min(margin, _WIDEST_TAG))
+        fits = rows == 1 and margin >= max([_NARROWEST_TAG, *formulas]) and size <= 2.5 * margin
+        return rf"\parbox{{{margin}em}}{{\raggedleft\small {text}}}" if fits else None
 
     def boxed(self, equation: Equation) -> str:
         return displayed(Rows(self.style, self.room - 1.5).alone(equation))

@@ -78,22 +78,27 @@ def _part(derivation: Derivation, name: str, detail: str, shown: dict[Hashable, 
     sources = list(dict.fromkeys(shown[each.identity] for each in wanted if each.identity in shown))
     new = [each for each in wanted if each.identity not in shown]
     shown |= {each.identity: name for each in new}
-    page = _ending_in(answer, new, wording, detail == "key")
+    page = _with_answer(answer, new, wording, detail == "key")
     if sources:
         page.insert(0, Line(wording.phrase("recall" if new else "found", parts=[f"({s})" for s in sorted(sources)])))
     return Part(name, question_in_words(derivation.question, wording), tuple(page), answer)
 
 
-def _ending_in(answer: Answer, steps: list[Placed], wording: Wording, summary: bool) -> list[Line]:
-    """The box takes the place of the last lines, where it would only repeat them. Their first reason stays."""
-    boxed = [] if answer.equation is None else [(answer.equation.left, side) for _, side in answer.equation.links]
-    end = len(steps)
-    while end and (whole := steps[end - 1].whole) and not steps[end - 1].step.table:
-        is_decimal = steps[end - 1].step.rule == "core.decimal" and any(whole.right == side for _, side in boxed)
-        if not (is_decimal or (whole.left, whole.right) in boxed):
-            break
-        end -= 1
-    page = lines(steps[: end + 1], wording, summary=summary)
-    if end == len(steps):
-        return page
-    return page[:end] if steps[end].step.rule == "core.decimal" else [*page[:end], Line(page[end].reason)]
+def _with_answer(answer: Answer, steps: list[Placed], wording: Wording, summary: bool) -> list[Line]:
+    """The box takes the place of the lines that reach the answer, and keeps the first of their reasons."""
+    sides = [] if answer.equation is None else [side for _, side in answer.equation.links]
+
+    def is_answer(each: Placed) -> bool:
+        if each.whole is None or each.step.table or not answer.equation or each.whole.right not in sides:
+            return False
+        return each.whole.left == answer.equation.left or each.step.rule == "core.decimal"
+
+    end = next((k + 1 for k in reversed(range(len(steps))) if is_answer(steps[k])), len(steps))
+    start = next((k + 1 for k in reversed(range(end)) if not is_answer(steps[k])), 0)
+    page = lines(steps, wording, summary=summary)
+    reason = page[start].reason if start < end and steps[start].step.rule != "core.decimal" else Prose()
+    box = [] if answer.equation is None else [Line(reason, answer.equation, boxed=True)]
+    afterthoughts = lines(steps[end:], wording)
+    is_named = any(line.equation and answer.law and line.equation.links == answer.law.links for line in page)
+    named = [] if answer.law is None or is_named else [Line(wording.phrase("named"), answer.law)]
+    return [*page[:start], *box, *map(Line, answer.remarks), *afterthoughts, *named]

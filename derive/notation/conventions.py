@@ -19,6 +19,7 @@ from derive.notation.tree import (
     DATA,
     ONE,
     TRUE,
+    TWO,
     ZERO,
     Node,
     Num,
@@ -190,6 +191,8 @@ class _Marker:
     def argument(self, node: Node) -> Node:
         """A family's parameter, whose keyword is a word."""
         match node:
+            case Op("=", (Sym("var"), Op("^", (_, power)) as square)) if power == TWO:
+                return self.mark(square)
             case Op("=", (Sym(keyword), value)):
                 return op("=", word(keyword), self.mark(value))
         return self.mark(node)

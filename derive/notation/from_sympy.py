@@ -174,6 +174,8 @@ class _Writer:
             base, exponent = (factor.base, factor.exp) if factor.is_Pow else (factor, sp.S.One)
             if base.is_Add and exponent.is_Integer and (_is_negative(base) or self.sign(base) == -1):
                 base, negative = -base, negative != bool(exponent % 2)
+            elif base.is_Add and exponent.is_Integer and exponent.is_even and self.is_backwards(base):
+                base = -base
             if _is_negative(exponent):
                 below.append((base, -exponent))
             else:
@@ -185,6 +187,12 @@ class _Writer:
         top, bottom = (size.p, size.q) if self.is_split(size, bool(below)) else (size, 1)
         result = self.fraction([(sp.S(top), sp.S.One), *above], [(sp.S(bottom), sp.S.One), *below])
         return -result if negative else result
+
+    def is_backwards(self, difference: sp.Expr) -> bool:
+        """Under a square, a value goes before the constant that it is measured from: `(x_new - mu_n)^2`."""
+        added = sp.Add(*(term for term in difference.args if not _is_negative(term)))
+        is_constant = added.free_symbols and all(map(_is_greek, added.free_symbols)) and not self.holds_main(added)
+        return bool(is_constant) and any(not _is_greek(symbol) for symbol in difference.free_symbols)
 
     def is_split(self, coefficient: sp.Expr, in_fraction: bool) -> bool:
         """Whether it goes above and below the line. Even among decimals, half of something is written as a half."""
@@ -212,6 +220,11 @@ class _Writer:
             (base, exponent)
             for base, exponent in above
             if isinstance(base, sp.exp | sp.Integral | sp.Sum)
+            or (
+                isinstance(base, sp.log)
+                and plain_below
+                and any(not other.is_Number for other, _ in above if other != base)
+            )
             or (_is_long_sum(base) and exponent == 1 and plain_below)
             or (self.holds_main(base) and (isinstance(base, sp.log) or (constant_below and not exponent.is_Number)))
         ]
@@ -242,6 +255,10 @@ class _Writer:
         if exponent == sp.S.Half:
             return op("sqrt", node)
         return node if exponent == 1 else node ** replace(self, decimals=None).node(exponent)
+
+
+def _is_greek(symbol: sp.Symbol) -> bool:
+    return symbol.name.partition("^")[0].partition("_")[0] in GREEK
 
 
 def _is_square(expr: sp.Expr) -> bool:

@@ -1,6 +1,7 @@
 """A marking scheme: a part's points, shared out over its key steps and its answer."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 from derive.documents.lines import Line
 from derive.documents.worked import Part
@@ -15,7 +16,7 @@ class Scheme:
 
 def scheme(part: Part, points: float) -> Scheme:
     """In half points. About a third is for the answer, and all of it where there is no step before the answer."""
-    steps = [line for line in part.lines if line.equation or line.table]
+    steps = [line for line in takewhile(lambda line: not line.boxed, part.lines) if line.equation or line.table]
     halves = int(4 * points / 3) if steps else 0
     count = min(len(steps), halves)
     rewarded = [steps[(k + 1) * len(steps) // count - 1] for k in range(count)]

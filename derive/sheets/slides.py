@@ -32,20 +32,12 @@ class Slides:
         return _filled(lines, [self.height(line) for line in lines], _HEIGHT)
 
     def steps(self, part: Part) -> list[list[Line]]:
-        """The last slide leaves room for the answer."""
-        answer = self.height(part.answer.equation) + sum(map(self.height, part.answer.remarks)) + 0.7
-        heights = [self.height(line) for line in part.lines]
-        room = _HEIGHT - self.height(part.question) + _TEXT
-        leads_in = bool(part.lines) and not (part.lines[-1].equation or part.lines[-1].table)
-        if leads_in:
-            return _filled(part.lines, [*heights[:-1], heights[-1] + answer], room)
-        pages = _filled([*part.lines, None], [*heights, answer], room)
-        return [[line for line in page if line] for page in pages]
+        return _filled(part.lines, map(self.height, part.lines), _HEIGHT - self.height(part.question) + _TEXT)
 
     def height(self, item: Prose | Equation | Table | Line | None) -> float:
         match item:
             case Line():
-                return self.height(item.reason) + self.height(item.equation) + self.height(item.table)
+                return self.height(item.reason) + self.height(item.equation) + self.height(item.table) + item.boxed
             case Prose() if item:
                 return math.ceil(len(Text(self.dialect.style).put(item)) / _CHARACTERS) * _TEXT + 0.5
             case Equation():
