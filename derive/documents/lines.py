@@ -95,7 +95,7 @@ def lines(steps: list[Placed], wording: Wording, *, summary: bool = False) -> li
 
     In a `summary`, a line whose chain began out of sight has the reason of that beginning before its own.
     """
-    result = []
+    result: list[Line] = []
     for above, each in zip([None, *steps], steps, strict=False):
         step, whole = each.step, each.whole
         reason, table = wording.reason(step.rule, step.details), _headed(step.table, wording)
@@ -109,6 +109,8 @@ def lines(steps: list[Placed], wording: Wording, *, summary: bool = False) -> li
             and step != each.opening
         ):
             reason = Prose((*wording.reason(each.opening.rule, each.opening.details).spans, " ", *reason.spans))
+        if result and not follows and result[-1].reason == reason and result[-1].relation is None:
+            reason = Prose()  # One sentence introduces both lines.
         adjacent = follows and above is not None and above.position + 1 == each.position
         relation = step.claim.relation if adjacent else whole.relation
         noted = follows and above and above.whole and above.whole.when == whole.when

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from derive.model.model import Model, name_of
+from derive.model.model import Model, name_of, next_draw
 from derive.model.shapes import shapes_of
 from derive.notation.conventions import Style
 from derive.notation.tree import Node, Sym, names
@@ -19,7 +19,7 @@ def style_of(model: Model, derivations: Sequence[Derivation] = ()) -> Style:
     return Style(
         unknowns=model.unknowns,
         sizes={**model.sizes, **records},
-        parents=parents,
+        parents=parents | {next_draw(name).name: parents[name] for name in model.sizes if name in parents},
         axes=_axes(model, derivations) if model.is_multivariate else {},
         taken=frozenset(model.symbols),
         words=frozenset(model.words) | recorded,
