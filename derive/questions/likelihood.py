@@ -36,8 +36,10 @@ def log_of(expr: sp.Expr, facts: Facts) -> sp.Expr:
     if isinstance(expr, sp.Piecewise):
         return sp.Piecewise(*((log_of(value, facts), event) for value, event in expr.args if value != 0))
     if expr.is_Add:
-        top, bottom = sp.together(expr).as_numer_denom()
-        expr = sp.factor_terms(top) / bottom
+        # An exponential stays in its term: as a denominator, it would overflow where the term merely vanishes.
+        held = {each: sp.Dummy(positive=True) for each in expr.atoms(sp.exp)}
+        top, bottom = sp.together(expr.xreplace(held)).as_numer_denom()
+        expr = (sp.factor_terms(top) / bottom).xreplace({stand_in: each for each, stand_in in held.items()})
     if expr.is_Mul:
         known = [factor for factor in expr.args if facts.sign(factor) == 1]
         if (rest := sp.Mul(*(factor for factor in expr.args if factor not in known))) != expr:
@@ -116,6 +118,9 @@ def derivative(work: Work, expr: sp.Expr, parameter: Node) -> sp.Expr:
 
 def _support(work: Work, law: Law) -> list[sp.Basic]:
     unknown, x = set(map(name_of, work.model.unknowns)), work.expr(law.variable)
+    if unknown.intersection(names(law.support.high)) and work.expr(law.support.low) == -work.expr(law.support.high):
+        if not work.statistics.draws(high := work.expr(law.support.high)):
+            return [sp.Ge(high, work.statistics.symbol("max", abs(x)), evaluate=False)]
     events = []
     for edge, extreme, sign in ((law.support.low, "min", "<="), (law.support.high, "max", ">=")):
         if unknown.intersection(names(edge)):

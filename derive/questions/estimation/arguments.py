@@ -8,6 +8,7 @@ import sympy as sp
 
 from derive.algebra.crossing import crossing
 from derive.algebra.facts import Facts
+from derive.algebra.region import Edge, branch, interior, stretches
 from derive.algebra.tidy import tidy
 from derive.errors import NoAnswerError
 from derive.notation.text import show
@@ -16,7 +17,6 @@ from derive.questions.estimation.conditions import positive
 from derive.questions.estimation.curve import Curve, Peak, is_undefined
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.objective import Objective
-from derive.questions.estimation.region import Edge, branch, interior, stretches
 from derive.questions.estimation.stationary import inward, stationary
 from derive.questions.likelihood import exp_of
 from derive.questions.work import Work

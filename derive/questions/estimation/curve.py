@@ -8,9 +8,9 @@ import sympy as sp
 
 from derive.algebra.crossing import Crossing, crossing
 from derive.algebra.facts import Facts
+from derive.algebra.region import Edge, Stretch
 from derive.notation.tree import Node, add, mul, op
 from derive.questions.estimation.objective import Objective
-from derive.questions.estimation.region import Edge, Stretch
 from derive.questions.likelihood import exp_of
 from derive.questions.work import Work
 

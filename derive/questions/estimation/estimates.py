@@ -9,7 +9,7 @@ import sympy as sp
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.model.model import name_of
 from derive.notation.text import show
-from derive.notation.tree import Node, Op, Sym, decimal, head_of, is_statistic, names, op, substitute, walk
+from derive.notation.tree import Node, Op, Sym, decimal, head_of, is_statistic, names, op, substitute
 from derive.questions.estimation.climb import summits
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.objective import Objective
@@ -17,7 +17,6 @@ from derive.questions.estimation.profile import Profile, beside, profile
 from derive.questions.estimation.scan import Summit
 from derive.questions.estimation.surface import Surface, data_scope, is_given, surface_of
 from derive.questions.givens import exact_or_rounded
-from derive.questions.registry import resolve
 from derive.questions.work import Result, Work
 from derive.verify.arithmetic import UndefinedError, Value
 from derive.verify.evaluate import evaluate
@@ -30,13 +29,6 @@ class Estimates:
     exact: bool = True
     free: Mapping[Node, str] = field(default_factory=dict)  # Each with the range that it may move in.
     beside: Mapping[Node, Node] = field(default_factory=dict)  # One choice of all unknowns, for the verifier.
-
-
-def function_of_unknowns(work: Work, target: Node) -> Node:
-    """With its questions answered for fixed unknowns, whatever priors those have."""
-    if not (work.model.priors and any(head_of(part) in ("P", "E", "Var") for part in walk(target))):
-        return resolve(work, target)
-    return resolve(work, target)
 
 
 def unknowns_in(work: Work, formula: Node) -> list[sp.Symbol]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from derive.algebra.statistics import Statistics
+from derive.algebra.statistics.counts import with_size
 from derive.algebra.tidy import length, tidy
 from derive.questions.work import Work
 
@@ -19,7 +20,7 @@ def textbook(work: Work, value: sp.Expr) -> sp.Expr:
     if isinstance(value, sp.Min | sp.Max | sp.log | sp.floor | sp.ceiling):
         return value.func(*(textbook(work, arg) for arg in value.args))
     forms = dict.fromkeys(_forms(work.statistics, value))
-    return min((_tidied(form) for form in forms), key=lambda form: _cost(work.statistics, form))
+    return min(map(_tidied, forms), key=length)
 
 
 def _forms(statistics: Statistics, value: sp.Expr) -> Iterator[sp.Expr]:
@@ -29,12 +30,24 @@ def _forms(statistics: Statistics, value: sp.Expr) -> Iterator[sp.Expr]:
         yield centred
     yield statistics.averaged(value)
     yield value
+    yield from with_size(statistics, value)
+    yield from _logs_joined(statistics, value)
     plain = {s: term for s, (head, term) in found.items() if head == "sum" and not statistics.of(term)}
     means = value.xreplace({s: statistics.size(s) * statistics.symbol("mean", term) for s, term in plain.items()})
     if means.is_Symbol and not any(term.is_Pow and term.base.is_Add for term in plain.values()):
         yield means
     elif any(root.exp == sp.S.Half and root.base.is_Add for root in value.atoms(sp.Pow)):
         yield means
+
+
+def _logs_joined(statistics: Statistics, value: sp.Expr) -> Iterator[sp.Expr]:
+    """`sum(log(x)) - n*log(m)` as `sum(log(x/m))`."""
+    for symbol, (head, term) in statistics.of(value).items():
+        if head == "sum" and isinstance(term, sp.log):
+            for other in (log for log in value.atoms(sp.log) if not log.has(symbol)):
+                joined = statistics.symbol("sum", sp.log(term.args[0] / other.args[0]))
+                if not (form := tidy(value.xreplace({symbol: joined + statistics.size(symbol) * other}))).has(other):
+                    yield form
 
 
 def _tidied(value: sp.Expr) -> sp.Expr:
@@ -46,7 +59,3 @@ def _tidied(value: sp.Expr) -> sp.Expr:
 
 def _root(square: sp.Expr) -> sp.Expr:
     return sp.sqrt(min(sp.factor_terms(square), sp.factor_terms(sp.expand(square)), key=length))
-
-
-def _cost(statistics: Statistics, value: sp.Expr) -> int:
-    return length(value)

@@ -5,10 +5,10 @@ import sympy as sp
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.notation.text import show
 from derive.notation.tree import Node, Op
-from derive.questions.estimation.estimates import Estimates, function_of_unknowns, maximise, plugged_in, unknowns_in
+from derive.questions.estimation.estimates import Estimates, maximise, plugged_in, unknowns_in
 from derive.questions.estimation.objective import of_likelihood
 from derive.questions.likelihood import require_data, show_objective
-from derive.questions.registry import question
+from derive.questions.registry import question, resolve
 from derive.questions.work import Result, Work
 
 
@@ -26,6 +26,6 @@ def likeliest(work: Work, wanted: list[sp.Symbol]) -> Estimates | None:
 
 @question("mle")
 def _mle(work: Work, node: Op) -> Result:
-    target: Node = function_of_unknowns(work, node.args[0])
+    target: Node = resolve(work, node.args[0])
     estimates = likeliest(work, unknowns_in(work, target))
     return Result(None) if estimates is None else plugged_in(work, node, target, estimates)

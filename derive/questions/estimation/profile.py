@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
+from derive.algebra.region import Stretch
+from derive.algebra.statistics.counts import with_size
 from derive.algebra.tidy import length
 from derive.errors import NoAnswerError
 from derive.notation.text import show
@@ -14,7 +16,6 @@ from derive.questions.estimation.conditions import expect, need, positive
 from derive.questions.estimation.curve import Peak, is_undefined
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.objective import Objective
-from derive.questions.estimation.region import Stretch
 from derive.questions.likelihood import collected, exp_of, split_logs, with_constants_joined
 from derive.questions.work import Work
 
@@ -72,7 +73,10 @@ def _step(work: Work, state: Profile) -> Profile | None:
 
 
 def _spelt_out(work: Work, state: Profile, event: sp.Basic) -> sp.Basic:
-    return type(event)(state.spelt_out(work, event.lhs), 0, evaluate=False) if event.is_Relational else event
+    if not event.is_Relational:
+        return event
+    gap = state.spelt_out(work, event.lhs)
+    return type(event)(min((gap, *map(sp.expand_mul, with_size(work.statistics, gap))), key=length), 0, evaluate=False)
 
 
 def _simplest(work: Work, rest: Objective) -> tuple[sp.Symbol, Peak] | None:
@@ -208,6 +212,8 @@ def _show_dependants(work: Work, before: Profile, after: Profile) -> None:
     """The earlier unknowns that the newest value has settled."""
     for unknown in reversed([*before.values, *before.plateaus]):
         if after.settled(work, unknown) and not before.settled(work, unknown):
+            if work.facts.sign(divisor := after.values[unknown].as_numer_denom()[1]) == 1:
+                need(work, positive(divisor))
             left, at = after.whole.estimate(work, unknown), beside(work, after)
             rule = "likelihood.back" if unknown in before.values else "likelihood.pinned"
             work.show(left, after.values[unknown], rule, at=at, key=True, unknown=unknown)

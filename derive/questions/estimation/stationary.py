@@ -4,11 +4,11 @@ import sympy as sp
 
 from derive.algebra.crossing import Crossing
 from derive.algebra.equations import inverse
+from derive.algebra.region import Edge
 from derive.notation.tree import op
 from derive.questions.estimation.conditions import positive
 from derive.questions.estimation.curve import Curve, Peak, is_undefined
 from derive.questions.estimation.forms import textbook
-from derive.questions.estimation.region import Edge
 
 
 def inward(curve: Curve, line: Crossing, edge: Edge) -> sp.Expr:

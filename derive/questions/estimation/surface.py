@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
+from derive.algebra.region import hull
 from derive.model.model import name_of
 from derive.notation.tree import Node, both, bound_variable, names, walk
 from derive.notation.vocabulary import CONSTANTS
 from derive.questions.estimation.conditions import with_all_given
 from derive.questions.estimation.objective import Objective
-from derive.questions.estimation.region import hull
 from derive.questions.work import Work
 from derive.verify.arithmetic import MP, UndefinedError, Value, floats
 from derive.verify.evaluate import bind, evaluate
@@ -114,7 +114,8 @@ def surface_of(work: Work, objective: Objective, known: Mapping[Node, Node]) -> 
     def given(expr: sp.Basic) -> Node:
         return work.tree(with_all_given(work, expr))
 
-    formula, unknowns = given(objective.log), objective.unknowns
+    unknowns, terms = objective.unknowns, sp.Add.make_args(objective.log)
+    formula = given(sp.Add(*(term for term in terms if work.statistics.depends(term, unknowns))))
     constraints = [type(e)(with_all_given(work, e.lhs), 0, evaluate=False) for e in objective.constraints]
     if not all(is_given(work, each, work.model.unknowns) for each in (formula, *map(work.tree, constraints))):
         return None

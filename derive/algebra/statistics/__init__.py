@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 import sympy as sp
 
 from derive.algebra.facts import Facts, node_of
+from derive.algebra.statistics import brackets, counts
 from derive.model.model import Model
 from derive.notation.from_sympy import written
 from derive.notation.tree import Node, Op, is_statistic, op
@@ -24,7 +25,9 @@ class Statistics:
 
     def symbol(self, head: str, term: sp.Expr) -> sp.Expr:
         """The symbol of `head(term)`, such as `max(x)`."""
-        return self.facts.symbol(op(head, written(term, self.draws(term), self.facts.bracket_sign)))
+        draws = self.draws(term)
+        main = {draw for draw in draws if draw.name in self.model.laws} if head == "count" else draws
+        return self.facts.symbol(op(head, written(term, main, self.facts.bracket_sign)))
 
     def draws(self, expr: sp.Basic) -> set[sp.Symbol]:
         """The observed variables and covariates in an expression."""
@@ -63,43 +66,11 @@ class Statistics:
         for statistic, (head, term) in self.of(expr).items():
             if head == "sum" and self.depends(term, [symbol]):
                 held: dict[sp.Expr, sp.Expr] = {}
-                parts = sp.Add.make_args(sp.expand(self._holding(term, symbol, held), log=False))
-                brackets = {stand_in: bracket for bracket, stand_in in held.items()}
-                opened = sp.Add(*(self.total(part.xreplace(brackets), self.size(statistic)) for part in parts))
+                parts = sp.Add.make_args(sp.expand(brackets.holding(self, term, symbol, held), log=False))
+                originals = {stand_in: bracket for bracket, stand_in in held.items()}
+                opened = sp.Add(*(self.total(part.xreplace(originals), self.size(statistic)) for part in parts))
                 changes[statistic] = statistic if self.hides(opened, symbol) else opened
         return expr.xreplace(changes)
-
-    def _holding(self, term: sp.Expr, symbol: sp.Symbol, held: dict[sp.Expr, sp.Expr]) -> sp.Expr:
-        """With a stand-in for each sum of terms that holds a draw but not the symbol."""
-        if not term.is_Add:
-            is_product = term.is_Mul or (term.is_Pow and term.exp.is_Integer)
-            return term.func(*(self._holding(arg, symbol, held) for arg in term.args)) if is_product else term
-        if not term.has(symbol):
-            sign = self._leading_sign(term)
-            return sign * held.setdefault(sign * term, sp.Dummy()) if self.draws(term) else term
-        groups = sp.collect(sp.expand_mul(term), symbol, evaluate=False)
-        if any(weight.has(symbol) for weight in groups.values()):
-            return term
-        return sp.Add(*(power * self._holding(self._grouped(w), symbol, held) for power, w in groups.items()))
-
-    def _leading_sign(self, total: sp.Expr) -> int:
-        """That of its plainest draw, so that we write `t - mean(t)`."""
-        plainest = min(total.args, key=lambda term: (not self.draws(term), sp.count_ops(abs(term)), len(term.free_symbols)))
-        return -1 if plainest.could_extract_minus_sign() else 1
-
-    def _grouped(self, term: sp.Expr) -> sp.Expr:
-        """`y - mean(y) - b*t + b*mean(t)` as `y - mean(y) - b*(t - mean(t))`."""
-        if term.is_Mul or (term.is_Pow and term.exp.is_Integer) or isinstance(term, sp.Abs):
-            return term.func(*map(self._grouped, term.args))
-        if not (term.is_Add and any(head == "mean" for head, _ in self.of(term).values())):
-            return term
-        parts = sp.Add.make_args(sp.expand_mul(term))
-        centred, rest = sp.S.Zero, sp.Add(*parts)
-        for mean, (head, feature) in self.of(term).items():
-            if head == "mean" and (weight := -rest.coeff(mean)) != 0 and weight == rest.coeff(feature):
-                centred += sp.factor_terms(weight) * (feature - mean)
-                rest = sp.expand_mul(rest - weight * (feature - mean))
-        return centred + rest if centred != 0 else term
 
     def total(
         self, term: sp.Expr, size: sp.Expr, apart: Collection[sp.Symbol] = (), *, expand: bool = False
@@ -115,11 +86,11 @@ class Statistics:
             return sp.Add(*(self.total(part, size, apart, expand=expand) for part in term.args))
         constant, varying = term.as_independent(*draws, as_Add=False)
         if varying.is_Add or varying.has(sp.Piecewise):
-            opened = varying if varying.is_Add else self._without_cases(varying)
+            opened = varying if varying.is_Add else counts.without_cases(self, varying)
             if opened.is_Add or opened != varying:
                 inner = self.total(opened, size, apart, expand=expand)
                 return constant * inner
-        if isinstance(varying, sp.Piecewise) and _is_indicator(varying):
+        if isinstance(varying, sp.Piecewise) and counts.is_indicator(varying):
             return constant * self.symbol("count", varying.args[0].cond)
         if expand or self.depends(varying, apart):
             opened = sp.expand(varying, multinomial=expand, deep=False) if not expand else sp.expand(varying, log=False)
@@ -127,25 +98,6 @@ class Statistics:
             if pieces != [varying] and (expand or not any(self.depends(piece, apart) for piece in pieces)):
                 return constant * self.total(opened, size, apart, expand=expand)
         return constant * self.symbol("sum", varying)
-
-    def _without_cases(self, term: sp.Expr) -> sp.Expr:
-        """Cases on the draw, as indicators times values."""
-        if any(_is_indicator(f) for f in sp.Mul.make_args(term)) or not isinstance(
-            folded := sp.piecewise_fold(term), sp.Piecewise
-        ):
-            return term
-        *branches, (last, _) = folded.args
-        result, earlier = last, sp.false
-        for value, event in branches:
-            gap = value - last
-            if isinstance(event, sp.Eq) and (draw := next((s for s in event.args if s in self.draws(event)), None)):
-                gap = gap.xreplace({draw: event.lhs + event.rhs - draw})
-            elif earlier != sp.false:
-                event = sp.And(event, ~earlier)
-            indicator = sp.Piecewise((1, event), (0, True))
-            result += sp.Add(*(indicator * part for part in sp.Add.make_args(sp.expand_mul(gap))))
-            earlier = sp.Or(earlier, event)
-        return result
 
     def diff(self, expr: sp.Expr, symbol: sp.Symbol, *, whole: bool = False) -> sp.Expr:
         """The derivative, taken inside sums too. With `whole`, that of a sum of squares is left as one sum."""
@@ -161,9 +113,9 @@ class Statistics:
         return result
 
     def _of_square(self, base: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
-        rate, sign = sp.factor_terms(self.diff(base, symbol)), self._leading_sign(base)
+        rate, sign = sp.factor_terms(self.diff(base, symbol)), brackets.leading_sign(self, base)
         constant, varying = rate.as_independent(*self.draws(base), as_Add=False)
-        turn = self._leading_sign(varying) if varying.is_Add else 1
+        turn = brackets.leading_sign(self, varying) if varying.is_Add else 1
         return 2 * sign * turn * constant * self.symbol("sum", (turn * varying) * (sign * base))
 
     def substitute(self, expr: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
@@ -177,7 +129,7 @@ class Statistics:
 
     def _rebuilt(self, head: str, term: sp.Expr, old: sp.Symbol) -> sp.Expr:
         if head == "sum":
-            return self.total(self._grouped(term), self.size(old))
+            return self.total(brackets.about_means(self, term), self.size(old))
         if self.draws(term):
             return self.symbol(head, term)
         return term ** self.size(old) if head == "prod" else term
@@ -191,16 +143,25 @@ class Statistics:
                 changes[statistic] = self.total(self.raw(term), size, expand=True) / (size if head == "mean" else 1)
         return expr.xreplace(changes)
 
+    def canonical(self, expr: sp.Expr) -> sp.Expr:
+        """Raw, and with counts and products in one form too, so that given statistics can be matched."""
+        products = {s: term for s, (head, term) in self.of(expr).items() if head == "prod" and self.facts.sign(term) == 1}
+        logs = {s: sp.exp(self.total(sp.expand_log(sp.log(term), force=True), self.size(s))) for s, term in products.items()}
+        return counts.in_one_basis(self, self.raw(expr.xreplace(logs)))
+
     def centred(self, expr: sp.Expr) -> sp.Expr:
         """With sums of squares and products taken about the means, which keeps their sign in sight."""
         changes = {}
         for statistic, (head, term) in self.of(expr).items():
             features = sorted(self._features(term), key=str)
-            if head != "sum" or not features or sp.Poly(term, *features).total_degree() != 2:
+            if head != "sum" or not features or self.of(term):
+                continue
+            stand_ins = {feature: sp.Dummy() for feature in features}
+            if (polynomial := term.xreplace(stand_ins).as_poly(*stand_ins.values())) is None or polynomial.total_degree() != 2:
                 continue
             size, means = self.size(statistic), {feature: self.symbol("mean", feature) for feature in features}
             changes[statistic] = size * term.xreplace(means)
-            for powers, coefficient in sp.Poly(term, *features).terms():
+            for powers, coefficient in polynomial.terms():
                 if sum(powers) == 2:
                     gaps = sp.Mul(*((f - means[f]) ** power for f, power in zip(features, powers, strict=True)))
                     changes[statistic] += coefficient * self.symbol("sum", gaps)
@@ -224,5 +185,3 @@ class Statistics:
         return expr.xreplace({s: self.size(s) * self.symbol("mean", term) for s, term in chosen.items()})
 
 
-def _is_indicator(expr: sp.Expr) -> bool:
-    return isinstance(expr, sp.Piecewise) and [value for value, _ in expr.args] == [1, 0]

@@ -59,6 +59,7 @@ def _tightest(edges: Iterable[Edge], side: int, facts: Facts) -> Edge:
             continue
         if same or not any(facts.holds(edge.inside(other.value, strictly=False)) for other in kept):
             kept = [*(other for other in kept if not facts.holds(other.inside(edge.value, strictly=False))), edge]
+    kept = [edge for edge in kept if edge.closed or edge.value != 0] or kept  # A sign is checked at the estimate too.
     if len(kept) < 2:
         return kept[0] if kept else Edge(side * sp.oo, side)
     return Edge((sp.Min if side > 0 else sp.Max)(*(edge.value for edge in kept)), side, any(e.closed for e in kept))

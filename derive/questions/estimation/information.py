@@ -1,0 +1,161 @@
+"""Fisher information, and the Jeffreys prior that it gives."""
+
+import sympy as sp
+
+from derive.algebra.distribution import expected
+from derive.algebra.tidy import tidy
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.model.law import Law
+from derive.model.model import name_of
+from derive.notation.text import show
+from derive.notation.tree import Node, Op, add, names, op
+from derive.questions.estimation.draws import for_fixed_unknowns
+from derive.questions.expectations import distribution_of
+from derive.questions.likelihood import collected, density, derivative, log_of
+from derive.questions.registry import question
+from derive.questions.work import Result, Work
+
+
+def require_regular(work: Work, parameter: Node) -> None:
+    for law in work.model.observed:
+        if name_of(parameter) in names(law.support.event(law.variable)) and not law.support.values:
+            raise NoAnswerError(
+                f"The support of `{show(law.variable)}` moves with `{show(parameter)}`, so the model is not regular: "
+                "it has no Fisher information, and the Cramér-Rao bound does not hold."
+            )
+
+
+def _log_density(work: Work, law: Law) -> sp.Expr:
+    def derive() -> sp.Expr:
+        log = collected(log_of(density(work, law), work.facts))
+        work.show(op("log", op("pdf", law.variable)), log, "likelihood.one_draw")
+        return log
+
+    return work.once(("log density", law), derive)
+
+
+def _by_feature(term: sp.Expr, draw: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
+    """Each function of the draw, with its coefficient."""
+    features: dict[sp.Expr, sp.Expr] = {}
+    for part in sp.Add.make_args(sp.expand_mul(term) if term.has(draw) else term):
+        coefficient, feature = part.as_independent(draw, as_Add=False)
+        features[feature] = features.get(feature, 0) + coefficient
+    return features
+
+
+def _from_zero_score(work: Work, law: Law) -> dict[sp.Expr, sp.Expr]:
+    """The score has mean zero. Where it holds just one function of the draw, that gives its mean with no integral."""
+    draw, means = work.expr(law.variable), {sp.S.One: sp.S.One}
+    moving = names(law.support.event(law.variable))
+    for unknown in (unknown for unknown in work.model.unknowns if name_of(unknown) not in moving):
+        features = _by_feature(derivative(work, _log_density(work, law), unknown), draw)
+        if len(new := [feature for feature in features if feature not in means]) == 1:
+            rest = sp.Add(*(weight * means[feature] for feature, weight in features.items() if feature in means))
+            if (weight := tidy(features[new[0]])) != 0:
+                means[new[0]] = tidy(-rest / weight, work.facts)
+    return means
+
+
+def _mean(work: Work, law: Law, feature: sp.Expr) -> sp.Expr:
+    left = for_fixed_unknowns(work, work.tree(feature))
+    if feature in (known := work.once(("zero score", law), lambda: _from_zero_score(work, law))):
+        if feature != 1:
+            work.show(left, known[feature], "likelihood.zero_score")
+        return known[feature]
+    try:
+        found = expected(feature, [distribution_of(work, law)], work.facts)
+    except UnsolvedError:
+        if law.atoms:
+            raise
+        total = work.expr(law.total(work.tree(feature * density(work, law))))
+        work.show(left, total, "likelihood.open_mean")
+        return total
+    for condition in found.conditions:
+        work.require(condition)
+    work.show(left, value := tidy(found.value, work.facts), "likelihood.mean", discrete=law.support.discrete)
+    return value
+
+
+def _of_one_draw(work: Work, law: Law, first: Node, second: Node) -> tuple[Node, sp.Expr]:
+    """One draw's information, as an expectation and worked out."""
+    log, draw = _log_density(work, law), work.expr(law.variable)
+    slope, left = derivative(work, log, first), op("diff", op("log", op("pdf", law.variable)), first)
+    if (bend := derivative(work, slope, second)).has(sp.DiracDelta, sp.Derivative):
+        # At a kink there is no second derivative.
+        work.show(left, slope, "likelihood.slope_of_one", first=first)
+        term = sp.expand_mul(slope * derivative(work, log, second)).replace(_is_squared_sign, lambda _: sp.S.One)
+        mean = for_fixed_unknowns(work, work.tree(term))
+    else:
+        left = op("diff", left.args[0], first, 2) if first == second else op("diff", left, second)
+        term, bent = -bend, work.show(left, bend, "likelihood.bend", first=first, second=second)
+        mean = -for_fixed_unknowns(work, bent)
+    whole = any(work.statistics.depends(f, [draw]) and f.as_numer_denom()[1].is_Add for f in _by_feature(term, draw))
+    features = {term: sp.S.One} if whole else _by_feature(term, draw)
+    means = (w * work.once(("mean", law, f), lambda f=f: _mean(work, law, f)) for f, w in features.items())  # type: ignore[misc]
+    return mean, sp.Add(*means)
+
+
+def _is_squared_sign(part: sp.Basic) -> bool:
+    return part.is_Pow and isinstance(part.base, sp.sign) and part.exp == 2
+
+
+def information(work: Work, first: Node, second: Node) -> sp.Expr:
+    """An entry of the information matrix of the whole sample."""
+
+    def derive() -> sp.Expr:
+        require_regular(work, first)
+        laws = [law for law in work.model.observed if {name_of(first), name_of(second)} <= set(names(law.written))]
+        terms, filled, total = [], [], sp.S.Zero
+        for law in laws:
+            size, (mean, value) = work.model.sizes[name_of(law.variable)], _of_one_draw(work, law, first, second)
+            varies = bool(work.statistics.draws(value))
+            terms.append(op("sum", mean) if work.model.covariates(law) else _times(size, mean))
+            filled.append(op("sum", work.tree(value)) if varies else size * work.tree(value))
+            total += work.statistics.total(tidy(value, work.facts), work.expr(size))
+        total = tidy(total, work.facts)
+        if first == second:
+            work.show(op("fisher", first), add(*terms), "likelihood.information", kinked=not _are_negated(terms))
+        elif laws:
+            work.show(add(*terms), total, "likelihood.cross_information", first=first, second=second)
+            return total
+        if laws:
+            work.then(add(*filled) if total != 0 else 0, "likelihood.put_expectations")
+            work.then(total, "core.simplify", key=True)
+        return total
+
+    return work.once(("information", frozenset((first, second))), derive)
+
+
+def _times(size: Node, mean: Node) -> Node:
+    return -(size * mean.args[0]) if isinstance(mean, Op) and mean.head == "neg" else size * mean
+
+
+def _are_negated(terms: list[Node]) -> bool:
+    return all("-E(" in show(term) or show(term).startswith("-") for term in terms)
+
+
+@question("fisher")
+def _fisher(work: Work, node: Op) -> Result:
+    return Result(work.tree(work.put(information(work, node.args[0], node.args[0]))))
+
+
+@question("jeffreys")
+def _jeffreys(work: Work, node: Op) -> Result:
+    """Of one parameter with the others held fixed, or of several together."""
+    matrix = sp.Matrix([[information(work, first, second) for second in node.args] for first in node.args])
+    volume = tidy(matrix.det(method="berkowitz"), work.facts)
+    symbols = [symbol for parameter in node.args for symbol in work.expr(parameter).free_symbols]
+    root = sp.S.One
+    for factor in sp.Mul.make_args(volume):
+        base, power = factor.as_base_exp()
+        sign = work.facts.sign(base)
+        if work.statistics.depends(factor, symbols):
+            root *= (sign * base) ** (power / 2) if sign else abs(base) ** (power / 2)
+    if len(node.args) > 1:
+        left = work.define("J", op("sqrt", work.tree(volume)), "likelihood.jeffreys_joint")
+    else:
+        work.show(node, left := op("sqrt", work.tree(volume)), "likelihood.jeffreys", relation="propto", about=node.args)
+    formula = work.tree(work.put(root))
+    with work.where():
+        work.then(formula, "likelihood.drop_constants", relation="propto", key=True)
+    return Result(formula, variables=node.args)

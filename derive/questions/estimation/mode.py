@@ -1,0 +1,82 @@
+"""The posterior mode."""
+
+import sympy as sp
+
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.model.law import Law
+from derive.model.model import name_of
+from derive.notation.text import show
+from derive.notation.tree import Node, Op, op
+from derive.questions.bayes.posterior import marginal
+from derive.questions.estimation.estimates import maximise, plugged_in
+from derive.questions.estimation.objective import Objective, allowed, from_data, within
+from derive.questions.likelihood import LIKELIHOOD, LOGLIK, collected, exp_of, likelihood, log_of, show_objective
+from derive.questions.registry import question, resolve
+from derive.questions.work import NeedsValuesError, Result, Work
+
+
+@question("map")
+def _map(work: Work, node: Op) -> Result:
+    (target,) = node.args
+    if target not in work.model.unknowns or not work.model.priors:
+        choices = " or ".join(f"`map({show(unknown)})`" for unknown in work.model.unknowns)
+        raise UnsolvedError(f"A mode moves with the parametrisation, so ask for that of an unknown itself: {choices}.")
+    estimates = maximise(work, of_posterior(work, target), [work.expr(target)])
+    return Result(None) if estimates is None else plugged_in(work, node, target, estimates)
+
+
+def of_posterior(work: Work, unknown: Node) -> Objective:
+    law = work.model.laws[name_of(unknown)]
+    if law.atoms:
+        raise NoAnswerError("The posterior has a point mass beside a density, and their heights cannot be compared.")
+    derive = _prior_times_likelihood if len(work.model.unknowns) == 1 else _marginal
+    return work.once(("objective", unknown), lambda: derive(work, law))
+
+
+def _prior_times_likelihood(work: Work, law: Law) -> Objective:
+    unknown, logs = work.expr(law.variable), bool(work.options.get("logs", True))
+    if not law.normalised:
+        _require_proper(work, law.variable)
+    show_objective(work)
+    kernel = _varying(work, work.put(work.expr(resolve(work, law.body))), unknown)
+    prior = work.show(
+        op("pdf", law.variable), kernel, "likelihood.prior_kernel", relation="propto", about=(law.variable,), unknown=unknown
+    )
+    log = collected(log_of(kernel, work.facts) + likelihood(work).log)
+    if logs:
+        node = work.define("g", LOGLIK if kernel == 1 else op("log", prior) + LOGLIK, "likelihood.log_posterior")
+    else:
+        node = work.define("g", LIKELIHOOD if kernel == 1 else prior * LIKELIHOOD, "likelihood.posterior_product")
+    work.then(log if logs else exp_of(log, work), "likelihood.put_and_collect")
+    constraints = (*allowed(work, (law.variable,)), *from_data(work))
+    return Objective("map", node, log, (unknown,), constraints, logs)
+
+
+def _varying(work: Work, product: sp.Expr, unknown: sp.Symbol) -> sp.Expr:
+    return sp.Mul(*(factor for factor in sp.Mul.make_args(product) if work.statistics.depends(factor, [unknown])))
+
+
+def _require_proper(work: Work, unknown: Node) -> None:
+    """A typed prior may leave no posterior at all. That is found out on a board of its own, and shown only if so."""
+    scratch = Work(work.model, specific=work.specific)
+    try:
+        marginal(scratch, unknown)
+    except NoAnswerError:
+        marginal(work, unknown)
+        raise
+    except NeedsValuesError:
+        raise
+    except UnsolvedError:
+        return
+    for condition in scratch.conditions:
+        work.require(scratch.unabbreviated(condition))
+
+
+def _marginal(work: Work, law: Law) -> Objective:
+    unknown, belief = work.expr(law.variable), marginal(work, law.variable)
+    kernel = _varying(work, belief.kernel, unknown)
+    node = work.define("g", op("log", work.tree(kernel)), "likelihood.log_marginal")
+    log = collected(log_of(kernel, work.facts))
+    work.then(log, "likelihood.split_log")
+    constraints = (*allowed(work, (law.variable,)), *within(work, law.variable, belief.support))
+    return Objective("map", node, log, (unknown,), constraints)

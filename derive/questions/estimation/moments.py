@@ -1,0 +1,131 @@
+"""The method of moments."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import sympy as sp
+
+from derive.algebra.equations import roots
+from derive.algebra.tidy import length, tidy
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import Node, Op, op
+from derive.questions.estimation.conditions import with_all_given
+from derive.questions.estimation.draws import for_fixed_unknowns
+from derive.questions.estimation.estimates import Estimates, best_point, plugged_in
+from derive.questions.estimation.forms import textbook
+from derive.questions.estimation.objective import Objective, allowed
+from derive.questions.estimation.surface import surface_of
+from derive.questions.expectations import distribution_of, show_expectation
+from derive.questions.likelihood import require_data
+from derive.questions.registry import question, resolve
+from derive.questions.work import NeedsValuesError, Result, Work
+
+Solution = dict[sp.Symbol, sp.Expr]
+_SPARE_POWERS = 3  # Moments that no unknown moves are passed over.
+
+
+class Match(NamedTuple):
+    moment: sp.Expr
+    average: sp.Expr
+
+
+@question("mom")
+def _mom(work: Work, node: Op) -> Result:
+    require_data(work)
+    target = resolve(work, node.args[0])
+    estimates = work.once("moments", lambda: _estimates(work))
+    return Result(None) if estimates is None else plugged_in(work, node, target, estimates)
+
+
+def _matches(work: Work, unknowns: list[sp.Symbol]) -> Iterator[Match]:
+    for power in range(1, len(unknowns) + _SPARE_POWERS + 1):
+        for law in work.model.observed:
+            term = work.expr(law.variable) ** power
+            left = for_fixed_unknowns(work, work.tree(term))
+            moment = work.facts.unabbreviated(show_expectation(work, left, term, [distribution_of(work, law)]))
+            if moment.has(sp.oo, -sp.oo):
+                raise NoAnswerError(f"`{show(left)}` is infinite, so there is no moment to match.")
+            size = work.statistics.size(work.expr(law.variable))
+            if work.statistics.depends(moment := work.statistics.total(moment, size, unknowns) / size, unknowns):
+                yield Match(work.put(sp.factor_terms(moment)), work.put(work.statistics.symbol("mean", term)))
+
+
+def _estimates(work: Work) -> Estimates | None:
+    unknowns = list(map(work.expr, work.model.unknowns))
+    matches = list(islice(_matches(work, unknowns), len(unknowns)))
+    if len(matches) < len(unknowns):
+        raise UnsolvedError("Too few of the first moments depend on the unknowns.")
+    solutions, left = _solutions(work, [moment - average for moment, average in matches], unknowns)
+    if left or not (solution := _in_range(work, solutions)):
+        return _numerically(work, matches, unknowns)
+    values = {work.tree(u): work.tree(textbook(work, value)) for u, value in reversed(solution.items())}
+    for match in matches:
+        work.show(match.moment, match.average, "likelihood.match_moment", at=values, key=True)
+    for count, (unknown, value) in enumerate(values.items()):
+        rule = "back" if count else "moment_root" if len(solutions) > 1 else "solve_moment"
+        work.show(op("mom", unknown), value, f"likelihood.{rule}", at=values, key=True, unknown=unknown)
+    if any(work.facts.holds(with_all_given(work, event)) is False for event in _constraints(work, solution)):
+        work.remark("likelihood.out_of_range", key=True)
+    return Estimates("mom", values)
+
+
+def _solutions(work: Work, gaps: Sequence[sp.Expr], unknowns: Sequence[sp.Symbol]) -> tuple[list[Solution], bool]:
+    """Every candidate, by elimination, and whether that got stuck."""
+    if not gaps:
+        return [{}], False
+    for index, gap in enumerate(gaps):
+        options = [(u, roots(gap, u, work.facts)) for u in unknowns if gap.has(u) and not work.statistics.hides(gap, u)]
+        for unknown, values in sorted(((u, v) for u, v in options if v), key=lambda o: length(sp.Tuple(*o[1]))):
+            found, rest = [], [other for other in unknowns if other != unknown]
+            for value in values:
+                others = [tidy(work.statistics.substitute(g, {unknown: value}), work.facts) for g in gaps if g is not gap]
+                later, stuck = _solutions(work, others, rest)
+                if stuck:
+                    break
+                found += [{unknown: value.xreplace(each), **each} for each in later]
+            else:
+                return found, False
+    return [], True
+
+
+def _constraints(work: Work, solution: Solution) -> list[sp.Basic]:
+    events = [event for event in allowed(work, work.model.unknowns) if not work.statistics.draws(event)]
+    return [type(event)(tidy(event.lhs.xreplace(solution)), 0, evaluate=False) for event in events]
+
+
+def _in_range(work: Work, solutions: list[Solution]) -> Solution | None:
+    """The only root is the estimate even where it is out of range. Of several, just one must be within it."""
+    solutions = [solution for solution in solutions if not any(v.has(sp.I, sp.zoo, sp.nan) for v in solution.values())]
+    if len(solutions) > 1:
+        solutions = [s for s in solutions if all(_may_hold(work, event) for event in _constraints(work, s))]
+    if len(solutions) > 1 and not work.specific and work.givens.all:
+        raise NeedsValuesError("The data decide which root lies in the range.")
+    if len(solutions) > 1:
+        raise UnsolvedError("The moment equations have several solutions, and the model does not choose among them.")
+    return solutions[0] if solutions else None
+
+
+def _may_hold(work: Work, event: sp.Basic) -> bool:
+    holds = work.facts.holds(event)
+    return work.usually(event) is not False if holds is None else holds
+
+
+def _numerically(work: Work, matches: list[Match], unknowns: list[sp.Symbol]) -> Estimates | None:
+    """The equations hold where the sum of their squared gaps is least."""
+    work.remark("likelihood.moments_open", equations=[op("=", *map(work.tree, match)) for match in matches])
+    sizes = [abs(with_all_given(work, match.average)) or 1 for match in matches]
+    misfit = sp.Add(*(((moment - average) / size) ** 2 for (moment, average), size in zip(matches, sizes, strict=True)))
+    objective = Objective("mom", work.tree(misfit), -misfit, tuple(unknowns), tuple(allowed(work, work.model.unknowns)))
+    if (surface := surface_of(work, objective, {})) is None:
+        work.remark("likelihood.needs_data", key=True)
+        return None
+    work.givens.in_force = work.givens.all
+    try:
+        values: dict[Node, Node] = best_point(surface, "fit")
+    except NoAnswerError:
+        raise UnsolvedError("The search found no single solution of the moment equations for these data.") from None
+    for unknown, value in values.items():
+        work.show(op("mom", unknown), value, "likelihood.moments_numerically", at=values, key=True)
+    return Estimates("mom", values, exact=False)

@@ -1,0 +1,72 @@
+"""The Cramér-Rao bound, and the standard error and the interval that come from it."""
+
+import sympy as sp
+
+from derive.algebra.tidy import tidy
+from derive.errors import InputError, NoAnswerError
+from derive.model.support import literal
+from derive.notation.text import show
+from derive.notation.tree import ONE, Node, Op, op
+from derive.questions.estimation.estimates import unknowns_in, value_at, with_values
+from derive.questions.estimation.forms import textbook
+from derive.questions.estimation.information import information, require_regular
+from derive.questions.estimation.mle import likeliest
+from derive.questions.registry import answer, question, resolve
+from derive.questions.work import Result, Work
+from derive.steps import Table
+
+
+@question("crlb")
+def _crlb(work: Work, node: Op) -> Result:
+    target = work.unabbreviated(resolve(work, node.args[0]))
+    unknowns = work.model.unknowns or tuple(map(work.tree, work.expr(target).free_symbols))
+    for unknown in unknowns:
+        require_regular(work, unknown)
+    slopes = sp.Matrix([work.statistics.diff(work.expr(target), work.expr(unknown)) for unknown in unknowns])
+    matrix = sp.Matrix([[information(work, first, second) for second in unknowns] for first in unknowns])
+    if (volume := tidy(matrix.det(method="berkowitz"), work.facts)) == 0:
+        raise NoAnswerError("The information is singular: the data cannot tell some values of the unknowns apart.")
+    if len(unknowns) == 1:
+        slope = slopes[0]
+        top = ONE if slope == 1 else op("diff", target, unknowns[0]) ** 2
+        work.show(node, top / work.tree(volume), "likelihood.bound", derivative=slope != 1)
+        bound = slope**2 / volume
+    else:
+        rows = tuple((unknown, *map(work.tree, matrix.row(k))) for k, unknown in enumerate(unknowns))
+        work.remark("likelihood.information_matrix", table=Table(("", *unknowns), rows))
+        if matrix.is_diagonal():
+            bound = sp.Add(*(slope**2 / matrix[k, k] for k, slope in enumerate(slopes)))
+        else:
+            bound = (slopes.T * matrix.adjugate(method="berkowitz") * slopes)[0] / matrix.det(method="berkowitz")
+        work.show(node, bound, "likelihood.bound_matrix")
+    return Result(work.then(work.put(textbook(work, tidy(bound, work.facts))), "core.simplify", key=True))
+
+
+@question("se")
+def _se(work: Work, node: Op) -> Result:
+    bound = answer(work, op("crlb", node.args[0])).formula
+    assert bound is not None
+    if (estimates := likeliest(work, unknowns_in(work, bound))) is None:
+        return Result(None)
+    hats: dict[Node, Node] = {unknown: op("mle", unknown) for unknown in estimates.values}
+    work.show(node, op("sqrt", with_values(bound, hats)), "likelihood.standard_error")
+    value = value_at(work, op("sqrt", bound), estimates)
+    return Result(work.then(value, "likelihood.put_estimates", key=True), estimates.exact)
+
+
+@question("wald")
+def _wald(work: Work, node: Op) -> Result:
+    target, level = node.args
+    if (share := literal(level)) is not None and not 0 < share < 1:
+        raise InputError(f"The level in `{show(node)}` must lie between 0 and 1, as in 0.95.")
+    centre, error = (answer(work, op(head, target)) for head in ("mle", "se"))
+    if centre.formula is None or error.formula is None:
+        return Result(None)
+    quantile = op("PhiInv", work.tree((1 + work.expr(level)) / 2))
+
+    def interval(middle: Node, spread: Node) -> Node:
+        return op("list", middle - quantile * spread, middle + quantile * spread)
+
+    work.show(node, interval(op("mle", target), op("se", target)), "likelihood.wald")
+    formula = work.then(interval(centre.formula, error.formula), "core.combine", key=True)
+    return Result(formula, centre.exact and error.exact)
