@@ -14,6 +14,7 @@ from derive.algebra.integrate import Integration, closed
 from derive.algebra.span import Span
 from derive.errors import UnsolvedError
 
+_FEW_VALUES = 4
 Part = tuple[sp.Expr, sp.Basic]  # A term, and the event under which it counts.
 
 
@@ -36,6 +37,14 @@ class Distribution:
         density, low, high = (put(sp.S(part), values) for part in (self.density, self.low, self.high))
         atoms = tuple((put(sp.S(value), values), put(sp.S(mass), values)) for value, mass in self.atoms)
         return Distribution(values.get(self.variable, self.variable), density, low, high, self.discrete, atoms)
+
+    def listed(self) -> Distribution:
+        """A count of a few values, as a table."""
+        last = self.high - self.low
+        if not (self.discrete and self.density != 0 and last.is_Integer and last < _FEW_VALUES):
+            return self
+        masses = {self.low + k: put(self.density, {self.variable: self.low + k}) for k in range(last + 1)}
+        return replace(self, density=sp.S.Zero, atoms=tuple((masses | dict(self.atoms)).items()))
 
     def disjoint(self) -> Distribution:
         """The same, with no value counted both by the density and by an atom."""
@@ -87,7 +96,7 @@ def _parts(term: sp.Expr, event: sp.Basic, distributions: list[Distribution], fa
             yield term, sp.true if holds else event
         return
     first, *later = distributions
-    first = first.disjoint()
+    first = first.listed().disjoint() if event.has(first.variable) else first.disjoint()
     if first.density != 0:
         span = Span.over(first.variable.name, first.low, first.high, facts, first.discrete)
         yield from _over_span(first, span, _given(term, event, later, span.inner_facts, {first.variable: span.x}))

@@ -39,11 +39,11 @@ def _without_facts(expr: sp.Expr) -> sp.Expr:
 def _shortest(expr: sp.Expr) -> sp.Expr:
     if expr.is_Function or not expr.has(sp.Add) or expr.has(sp.oo, -sp.oo) or length(expr) > _LARGEST_FACTORED:
         return expr
+    if _is_rational(expr):
+        return min(factored(expr), expr, key=length)
     functions = expr.atoms(*gammas.KINDS)
     aligned = expr.xreplace(gammas.aligned(functions)) if len(functions) > 1 else expr
-    forms = [_merged(factored(aligned), None), expr]
-    if not all(map(_is_rational, expr.args)) and (grouped := _grouped(aligned)) is not None:
-        forms.append(grouped)
+    forms = [_merged(factored(aligned), None), expr, _grouped(aligned)]
     return min(forms, key=lambda form: (form.has(*gammas.KINDS), _weight(form)))
 
 
@@ -58,10 +58,10 @@ def _is_rational(expr: sp.Expr) -> bool:
     return bool(expr.is_Symbol or expr.is_Rational)
 
 
-def _grouped(expr: sp.Expr) -> sp.Expr | None:
+def _grouped(expr: sp.Expr) -> sp.Expr:
     """One term for each product of functions and symbolic powers, with its rational coefficient in factors."""
     if not 1 < len(terms := _opened(expr)) <= _MOST_GROUPED:
-        return None
+        return expr
     groups: dict[sp.Expr, list[sp.Expr]] = {}
     for term in terms:
         weights, others = sp.sift(sp.Mul.make_args(_merged(term, None)), _is_rational, binary=True)
@@ -148,8 +148,9 @@ def _spread(base: sp.Expr, exponent: sp.Expr, facts: Facts | None) -> list[Power
             return _spread(inner, power * exponent, facts)
         if power.is_even and exponent.is_Rational and inner.is_real:
             return [(_by_sign(sp.Abs(inner), facts), power * exponent)]
-    if base.is_Mul and not (base.as_coeff_Mul()[0] < 0 and not exponent.is_Integer):
-        known = [factor for factor in base.args if exponent.is_integer or _is_positive(factor, facts)]
+    if base.is_Mul:
+        freely = exponent.is_Integer or (exponent.is_integer and base.as_coeff_Mul()[0] > 0)
+        known = [factor for factor in base.args if freely or _is_positive(factor, facts)]
         if known:
             rest = sp.Mul(*(factor for factor in base.args if factor not in known))
             return [pair for factor in (*known, rest) for pair in _spread(factor, exponent, facts)]
@@ -178,7 +179,17 @@ def _powers(product: sp.Expr, facts: Facts | None) -> sp.Expr:
         lifted = [(factored(b) if b.is_Add and not e.is_Integer and _has_fraction(b) else b, e) for b, e in whole]
         if (spread := [pair for base, exponent in lifted for pair in _spread(base, exponent, facts)]) != whole:
             forms.append(_collected(spread, facts))
+        forms.append(_as_ratio(forms[-1]))
     return min(forms, key=length)
+
+
+def _as_ratio(product: sp.Expr) -> sp.Expr:
+    """`x^k/s^k` is `(x/s)^k`, where these are its only symbolic powers."""
+    powers = [f for f in sp.Mul.make_args(product) if f.is_Pow and not f.exp.is_Number]
+    if len(powers) != 2 or powers[0].exp != -powers[1].exp or not all(p.base.is_nonnegative for p in powers):
+        return product
+    top, bottom = sorted(powers, key=lambda power: power.exp.could_extract_minus_sign())
+    return product / (top * bottom) * (top.base / bottom.base) ** top.exp
 
 
 def _has_fraction(total: sp.Expr) -> bool:

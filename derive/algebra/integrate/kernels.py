@@ -9,7 +9,7 @@ from derive.algebra import gammas
 from derive.algebra.integrate.records import Rewrite
 from derive.algebra.kernel import Kernel, monomials
 from derive.algebra.span import coefficients
-from derive.algebra.tidy import tidy
+from derive.algebra.tidy import length, tidy
 from derive.notation.special import BetaI, GammaP, Phi
 
 _HALF = sp.S.Half
@@ -30,7 +30,8 @@ def gamma_shape(kernel: Kernel, *others: sp.Expr) -> GammaShape | None:
     if kernel.powers.keys() - {x, *others} or len(terms) != 1 or not x.is_positive:
         return None
     ((power, weight),) = terms.items()
-    return GammaShape(tidy((kernel.powers.get(x, 0) + 1) / power), tidy(-weight), power, factor)
+    shape = (kernel.powers.get(x, 0) + 1) / power
+    return GammaShape(min(tidy(shape), sp.expand_mul(shape), key=length), tidy(-weight), power, factor)
 
 
 def _whole_gamma(form: GammaShape, kernel: Kernel) -> tuple[sp.Expr, int, tuple[sp.Basic, ...]]:

@@ -7,11 +7,12 @@ import sympy as sp
 from derive.algebra.cases import in_cases
 from derive.algebra.distribution import total
 from derive.algebra.integrate import DivergenceError, closed
+from derive.algebra.tidy import tidy
 from derive.errors import InputError, NoAnswerError, UnsolvedError
 from derive.model.law import FAMILIES, Law
 from derive.model.model import name_of, next_draw
 from derive.notation.text import show
-from derive.notation.tree import ONE, OTHERWISE, TRUE, ZERO, Node, Op, args_of, cases, head_of, op, substitute, walk
+from derive.notation.tree import ONE, OTHERWISE, TRUE, ZERO, Node, Op, add, args_of, cases, head_of, op, substitute, walk
 from derive.questions.expectations.board import distribution_of, may_use_numbers
 from derive.questions.expectations.summaries import summarise
 from derive.questions.integrals import show_moves, show_worked
@@ -86,9 +87,9 @@ def _cdf(work: Work, node: Op) -> Result:
     law = _normalised(work, _law(work, node))
     if not law.normalised and law in work.model.priors and not work.model.parents(law):
         raise NoAnswerError(f"`{show(law.variable)}` has no distribution function, as its prior is improper.")
-    own, variable = distribution_of(work, law), law.variable
+    own, variable = distribution_of(work, law).listed(), law.variable
     if own.density == 0:
-        return Result(work.show(node, _staircase(work, law), "expectations.staircase", key=True), variables=(variable,))
+        return Result(work.show(node, _staircase(work, variable, own.atoms), "expectations.staircase", key=True), variables=(variable,))
     x, bound = own.variable, sp.Symbol(work.fresh("k" if own.discrete else "t").name, real=True)
     ends = [("<", own.low, ZERO), (">=", own.high, ONE)]
     outside = [(op(sign, variable, work.tree(end)), value) for sign, end, value in ends if not end.is_infinite]
@@ -107,19 +108,18 @@ def _cdf(work: Work, node: Op) -> Result:
     inside = substitute(inside, {variable: op("floor", variable)}) if own.discrete else inside
     if not outside:
         return Result(inside, variables=(variable,))
-    within = map(args_of, args_of(inside)) if head_of(inside) == "cases" else [(OTHERWISE, inside)]
+    within = map(add, args_of, args_of(inside)) if head_of(inside) == "cases" else [(OTHERWISE, inside)]
     formula = cases(*outside, *((event, value) for event, value in within))
     return Result(work.show(node, formula, "expectations.cdf_everywhere", key=True), variables=(variable,))
 
 
-def _staircase(work: Work, law: Law) -> Node:
-    atoms = distribution_of(work, law).atoms
+def _staircase(work: Work, variable: Node, atoms: tuple[tuple[sp.Expr, sp.Expr], ...]) -> Node:
     if not all(value.is_number for value, _ in atoms):
         return op(
             "+", *(work.tree(mass) * op("indicator", op(">=", law.variable, work.tree(v))) for v, mass in atoms), 0
         )
     steps, reached = [], sp.S.Zero
     for value, mass in sorted(atoms, key=lambda atom: atom[0]):
-        steps.append((op("<", law.variable, work.tree(value)), work.tree(reached)))
+        steps.append((op("<", variable, work.tree(value)), work.tree(tidy(reached))))
         reached += mass
     return cases(*steps, (OTHERWISE, ONE))

@@ -8,7 +8,7 @@ import sympy as sp
 
 from derive.algebra.distribution import Distribution, pinned, relevant, total
 from derive.algebra.equations import roots
-from derive.algebra.events import branches
+from derive.algebra.events import KINKS, branches
 from derive.algebra.facts import Facts
 from derive.algebra.integrate import closed
 from derive.algebra.tidy import extreme, tidy
@@ -41,6 +41,7 @@ def _asked(what: Node, condition: Node) -> Node:
 
 def _cdf(work: Work, node: Op, term: sp.Expr, distributions: Sequence[Distribution], given: sp.Basic) -> Cdf:
     needed, rest = pinned(relevant(distributions, sp.Tuple(term, given)), given)
+    needed = [each.listed() for each in needed]
     own = next((each for each in needed if each.variable == term), None)
     fixed = own and not sp.Tuple(own.low, own.high).has(*(each.variable for each in needed))
     low, high = (own.low, own.high) if own and fixed else (-sp.oo, sp.oo)
@@ -121,28 +122,40 @@ def _inverted(cdf: Cdf, level: sp.Expr, facts: Facts) -> sp.Expr | None:
         return None
     verdicts = [(root, event, facts.holds(event)) for root, event in found]
     certain = [root for root, _, holds in verdicts if holds]
-    possible = [(root, event) for root, event, holds in verdicts if holds is None]
+    possible = [(root, _undecided(event, facts)) for root, event, holds in verdicts if holds is None]
     if certain or len(possible) == 1:
         return certain[0] if certain else possible[0][0]
     return sp.Piecewise(*possible[:-1], (possible[-1][0], True)) if possible else None
+
+
+def _undecided(event: sp.Basic, facts: Facts) -> sp.Basic:
+    return sp.And(*(part for part in sp.And.make_args(event) if not facts.holds(part)))
 
 
 def _roots(
     formula: sp.Expr, events: list[sp.Basic], t: sp.Symbol, level: sp.Expr, facts: Facts
 ) -> list[tuple[sp.Expr, sp.Basic]] | None:
     """Each candidate, with the event that it lies where its formula holds."""
-    if sides := branches(formula, t):
-        possible = [(side, case) for side, case in sides if facts.holds(case) is not False]
-        found = [_roots(tidy(s, facts.assuming(c)), [*events, c], t, level, facts.assuming(c)) for s, c in possible]
-        return None if None in found else [root for part in found for root in part or []]
+    found = []
+    for side, case in (sides := branches(formula, t)):
+        if facts.holds(case) is not False:
+            side = tidy(side, known := facts.assuming(case))
+            if (part := _roots(side, [*events, _by_level(case, side, t, level)], t, level, known)) is None:
+                return None
+            found += part
+    if sides:
+        return found
     if (candidates := roots(formula - level, t, facts)) is None:
         return None
-    real = [root for root in candidates if root.is_real is not False]
-    return [(root, sp.And(*(_plainer(event.xreplace({t: root}), facts) for event in events))) for root in real]
+    return [(root, sp.And(*events).xreplace({t: root})) for root in candidates if root.is_real is not False]
 
 
-def _plainer(event: sp.Basic, facts: Facts) -> sp.Basic:
-    return facts.plainest(event) if event.is_Relational and facts.holds(event) is None else event
+def _by_level(case: sp.Basic, formula: sp.Expr, t: sp.Symbol, level: sp.Expr) -> sp.Basic:
+    """`t > c` as `level > F(c)`."""
+    if not case.is_Relational or formula.has(*KINKS) or not (slope := (case.lhs - case.rhs).diff(t)).is_number or not slope:
+        return case
+    edge = t - (case.lhs - case.rhs) / slope
+    return (case if slope > 0 else case.reversed).func(level, tidy(formula.xreplace({t: sp.expand_mul(edge)})))
 
 
 def _numerically(work: Work, cdf: Cdf, level: sp.Expr) -> Node | None:
