@@ -17,6 +17,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 
 from derive.notation.vocabulary import BINDERS, STATISTICS
 
@@ -64,10 +65,16 @@ class Num(Node):
     value: Fraction
     places: int | None = field(default=None, compare=False)
 
+    def __hash__(self) -> int:
+        return hash(self.value.numerator)  # Far quicker than a fraction's own.
+
 
 @dataclass(frozen=True, slots=True)
 class Sym(Node):
     name: str
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,6 +187,7 @@ def walk(node: Node, skip: Callable[[Node], bool] | None = None) -> Iterator[Nod
             pending.extend(reversed(part.args))
 
 
+@lru_cache(maxsize=20_000)
 def names(node: Node, skip: Callable[[Node], bool] | None = None) -> tuple[str, ...]:
     """The names of the symbols in a formula, bound ones too, in order of appearance."""
     return tuple(dict.fromkeys(part.name for part in walk(node, skip) if isinstance(part, Sym)))

@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from importlib import import_module
 from typing import Any
 
@@ -17,6 +17,7 @@ Value = Any
 
 MP = mpmath.mp.clone()  # Private, so that neither SymPy nor the user's program changes its precision.
 MP.dps = 30
+_PLAIN = (MP.mpf, np.ndarray, np.floating, float, int, MP.constant)
 
 
 class UndefinedError(ArithmeticError):
@@ -27,10 +28,15 @@ class UnknownError(Exception):
     """The verifier has no way to evaluate this, at any point."""
 
 
+@lru_cache(maxsize=20_000)
+def _ratio(top: int, bottom: int, precision: int) -> Value:
+    return MP.mpf(top) / bottom
+
+
 def number(value: Value) -> Value:
-    if isinstance(value, Fraction):
-        return MP.mpf(value.numerator) / value.denominator if value.denominator > 1 else MP.mpf(value.numerator)
-    return MP.mpf(value) if isinstance(value, int | float) else value
+    if type(value) is Fraction:
+        return _ratio(value.numerator, value.denominator, MP.prec)
+    return MP.mpf(value) if isinstance(value, (int, float)) else value
 
 
 def is_batch(value: Value) -> bool:
@@ -38,11 +44,11 @@ def is_batch(value: Value) -> bool:
 
 
 def is_plain(value: Value) -> bool:
-    return isinstance(value, MP.mpf | np.ndarray | np.floating | float | int) or hasattr(value, "_mpf_")
+    return isinstance(value, _PLAIN)
 
 
 def floats(value: Value) -> Value:
-    return value if is_batch(value) or not isinstance(value, MP.mpf | Fraction | MP.constant) else float(value)
+    return value if is_batch(value) or not isinstance(value, (MP.mpf, MP.constant, Fraction)) else float(value)
 
 
 def _scipy(name: str) -> Callable[..., Value]:
@@ -89,6 +95,8 @@ def _power(base: Value, exponent: Value) -> Value:
 
 def _equal(a: Value, b: Value) -> bool:
     """Rounding must not decide a tie such as `248/3100 < 0.08`."""
+    if abs(float(a) - float(b)) > 1e-9 * (1 + abs(float(a))):
+        return False
     return a == b or (MP.isfinite(a - b) and abs(a - b) <= 1000 * MP.eps * abs(a))
 
 
@@ -100,10 +108,10 @@ def _comparisons(equal: Callable[[Value, Value], Value], negate: Callable[[Value
     return {
         "=": equal,
         "!=": lambda a, b: negate(equal(a, b)),
-        "<": lambda a, b: (a < b) & negate(equal(a, b)),
-        ">": lambda a, b: (a > b) & negate(equal(a, b)),
-        "<=": lambda a, b: (a < b) | equal(a, b),
-        ">=": lambda a, b: (a > b) | equal(a, b),
+        "<": lambda a, b: (less := a < b) is not False and less & negate(equal(a, b)),
+        ">": lambda a, b: (more := a > b) is not False and more & negate(equal(a, b)),
+        "<=": lambda a, b: (less := a <= b) is True or less | equal(a, b),
+        ">=": lambda a, b: (more := a >= b) is True or more | equal(a, b),
     }
 
 
@@ -133,9 +141,18 @@ EXACT: dict[str, Callable[..., Value]] = {
     **{name: make(MP) for name, make in NUMERIC.items()},
     **_OPERATORS,
     **_comparisons(_equal, operator.not_),
-    "*": _over(_times), "^": _power, "max": max, "min": min, "floor": _rounded(MP.floor), "ceil": _rounded(MP.ceil),
-    "Gamma": MP.gamma, "B": MP.beta, "digamma": MP.digamma, "polygamma": MP.psi,
-    "BetaI": _incomplete_beta, "GammaP": _incomplete_gamma,
+    "*": _over(_times),
+    "^": _power,
+    "max": max,
+    "min": min,
+    "floor": _rounded(MP.floor),
+    "ceil": _rounded(MP.ceil),
+    "Gamma": MP.gamma,
+    "B": MP.beta,
+    "digamma": MP.digamma,
+    "polygamma": MP.psi,
+    "BetaI": _incomplete_beta,
+    "GammaP": _incomplete_gamma,
     "trigamma": lambda z: MP.psi(1, z),
     "indicator": lambda event: MP.mpf(int(event)),
     "not": operator.not_,
@@ -146,8 +163,14 @@ BATCHED: dict[str, Callable[..., Value]] = {
     **{name: _scipy(name) for name in ("erf", "erfc", "digamma", "polygamma")},
     **_OPERATORS,
     **_comparisons(_batch_equal, np.logical_not),
-    "*": _over(_batch_times), "^": operator.pow, "max": _over(np.maximum), "min": _over(np.minimum),
-    "Gamma": _gamma, "binomial": _binomial, "Phi": _scipy("ndtr"), "PhiInv": _scipy("ndtri"),
+    "*": _over(_batch_times),
+    "^": operator.pow,
+    "max": _over(np.maximum),
+    "min": _over(np.minimum),
+    "Gamma": _gamma,
+    "binomial": _binomial,
+    "Phi": _scipy("ndtr"),
+    "PhiInv": _scipy("ndtri"),
     "factorial": lambda k: _gamma(k + 1),
     "B": lambda a, b: np.exp(log_gamma(a) + log_gamma(b) - log_gamma(a + b)),
     "trigamma": lambda z: _scipy("polygamma")(1, z),
@@ -160,12 +183,12 @@ BATCHED: dict[str, Callable[..., Value]] = {
 
 def apply(head: str, *args: Value) -> Value:
     """Where it has no value, a single number raises `UndefinedError` and a batch holds NaN."""
-    if head in BATCHED and any(map(is_batch, args)):
+    if np.ndarray in map(type, args) and head in BATCHED:
         return BATCHED[head](*map(floats, args))
     try:
         result = EXACT[head](*args)
     except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence) as error:
         raise UndefinedError from error
-    if isinstance(result, MP.mpc) or (isinstance(result, MP.mpf) and MP.isnan(result)):
+    if type(result) is MP.mpc or (type(result) is MP.mpf and result._mpf_ == mpmath.libmp.fnan):
         raise UndefinedError
     return result

@@ -51,6 +51,8 @@ def _vector_form(node: Op, scope: Scope) -> Form | None:
 def evaluate(node: Node, scope: Scope) -> Value:
     if isinstance(node, Num):
         return number(node.value)
+    if isinstance(node, Sym) and node.name in scope.values:
+        return number(scope.values[node.name])
     if (meant := meaning(node, scope)) is not None:
         return evaluate(meant, scope)
     if isinstance(node, Sym):
@@ -64,8 +66,6 @@ def evaluate(node: Node, scope: Scope) -> Value:
 
 
 def _named(name: str, scope: Scope) -> Value:
-    if name in scope.values:
-        return number(scope.values[name])
     if name in scope.model.words:
         return MP.mpf(scope.model.words[name])
     if name in ("otherwise", "data"):
@@ -104,9 +104,9 @@ def choose(branches: tuple[Node, ...], scope: Scope, value: Callable[[Node], Val
         return nothing
     condition, formula = args_of(branches[0])
     taken = evaluate(condition, scope)
-    if not np.any(taken):
+    if not (taken.any() if is_batch(taken) else taken):
         return choose(branches[1:], scope, value, nothing)
-    if np.all(taken):
+    if not is_batch(taken) or taken.all():
         return value(formula)
     first, second = value(formula), choose(branches[1:], scope, value, nothing)
     if isinstance(first, tuple):

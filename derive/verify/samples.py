@@ -1,16 +1,19 @@
 """Statistics, draw by draw."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
 from derive.notation.text import show
-from derive.notation.tree import Node, Op, Sym, is_statistic, names, op
+from derive.notation.tree import Node, Op, Sym, head_of, is_statistic, names, op, walk
+from derive.notation.vocabulary import QUESTIONS
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, apply, floats, is_batch, is_plain, number
-from derive.verify.evaluate import FORMS, STATISTIC, evaluate, register
+from derive.verify.evaluate import FORMS, STATISTIC, evaluate, meaning, register
 from derive.verify.logs import LOG_FORMS, Signed, from_log, log_of, signed_log
-from derive.verify.scope import Sample, Scope
+from derive.verify.scope import Doubt, Sample, Scope
 
 LONGEST_EXACT = 500  # A longer sample is worked in floats.
 _BLOCK = 2_000_000  # Numbers in a batch at one time.
@@ -39,8 +42,8 @@ def _columns(term: Node, scope: Scope) -> dict[str, Sample]:
 def _reached(term: Node, scope: Scope, skip: Callable[[Node], bool] | None) -> Iterator[str]:
     for name in names(term, skip):
         yield name
-        if Sym(name) in scope.definitions:
-            yield from _reached(scope.definitions[Sym(name)], scope, skip)
+        if (meant := meaning(Sym(name), scope) if name not in scope.values else None) is not None:
+            yield from _reached(scope.definitions.get(Sym(name) ** 2, meant), scope, skip)
 
 
 def each_draw(columns: dict[str, Sample], scope: Scope) -> Iterator[tuple[Scope, Value]]:
@@ -67,9 +70,9 @@ def _blocks(columns: dict[str, Sample], scope: Scope) -> Iterator[tuple[Scope, V
 
 def _in_blocks(columns: dict[str, Sample], scope: Scope) -> bool:
     draws = [sample.draws for sample in columns.values()]
-    if not len(draws[0]) or not all(np.ndim(each[0]) == 0 and is_plain(number(each[0])) for each in draws):
+    if len(draws[0]) <= (0 if scope.rank else LONGEST_EXACT):
         return False
-    return scope.rank > 0 or len(draws[0]) > LONGEST_EXACT
+    return all(np.ndim(each[0]) == 0 and is_plain(number(each[0])) for each in draws)
 
 
 def _settled(value: Value, scope: Scope) -> Value:
@@ -108,16 +111,31 @@ def _ranked(values: list[Value], position: int) -> Value:
 
 @register(FORMS, STATISTIC)
 def _statistic(node: Op, scope: Scope) -> Value:
-    head, (term,) = node.head, node.args
+    term = node.args[0]
     if not (columns := _columns(term, scope)):
         if STATISTIC not in OVER_COMPONENTS:
             raise UnknownError(f"`{show(node)}` runs over no sample")
         return OVER_COMPONENTS[STATISTIC](node, scope)
-    if (key := (node, MP.dps)) in scope.memory:
-        scope.doubt.inexact |= len(next(iter(columns.values())).draws) > LONGEST_EXACT
-        return scope.memory[key]
-    of_data_alone = all(name in columns for name in names(term))
-    scope = scope.having({}, new_axes=-scope.rank) if of_data_alone else scope
+    others = [scope.values.get(name) for name in _reached(term, scope, None) if name not in columns]
+    single = all(value is None or isinstance(value, (MP.mpf, int, Fraction)) for value in others)
+    if not single or _has_questions(term) or (scope.doubt.shaking and others):
+        return _over_sample(node, columns, scope)
+    if (key := (node, MP.prec, *others)) not in scope.memory:
+        alone = replace(scope, rank=0, doubt=Doubt())
+        scope.memory[key] = _over_sample(node, columns, alone), alone.doubt.inexact
+    value, inexact = scope.memory[key]
+    scope.doubt.inexact |= inexact
+    return value
+
+
+@lru_cache(maxsize=4096)
+def _has_questions(term: Node) -> bool:
+    """Such a term depends on more than the names in it."""
+    return any(head_of(part) in QUESTIONS for part in walk(term))
+
+
+def _over_sample(node: Op, columns: dict[str, Sample], scope: Scope) -> Value:
+    head, (term,) = node.head, node.args
     if head == "mean":
         first = next(iter(columns.values()))
         count = MP.fsum(map(number, first.weights)) if first.weights else MP.mpf(len(first.draws))
@@ -128,8 +146,6 @@ def _statistic(node: Op, scope: Scope) -> Value:
         value = _by_draws(head, term, columns, scope)
     else:
         value = from_log(*log_product(node, scope)) if head == "prod" else _by_blocks(head, term, columns, scope)
-    if of_data_alone:
-        scope.memory[key] = value
     return value
 
 
