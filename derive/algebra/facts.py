@@ -130,6 +130,11 @@ class Facts:
     def restore(self, snapshot: list[Bound]) -> None:
         self._assumed, self._ranges, self._known = snapshot, {}, {}
 
+    def afresh(self, snapshot: list[Bound]) -> Facts:
+        facts = copy.copy(self)
+        facts.restore(snapshot)
+        return facts
+
     def assuming(self, *events: sp.Basic) -> Facts:
         self._read_model()
         facts = copy.copy(self)
@@ -182,7 +187,7 @@ class Facts:
         gap = sp.S.One
         for factor in sp.Mul.make_args(sp.factor_terms(sp.together(event.gts - event.lts))):
             signs = self.signs(factor)
-            gap *= next(iter(signs)) if signs in (POSITIVE, NEGATIVE) else factor
+            gap *= next(iter(signs)) if signs in (POSITIVE, NEGATIVE) else factor.primitive()[1]
         terms = sp.Add.make_args(sp.expand_mul(gap, deep=False))
         small = -sp.Add(*(term for term in terms if term.could_extract_minus_sign()))
         large = sp.Add(*(term for term in terms if not term.could_extract_minus_sign()))

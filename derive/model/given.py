@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from derive.errors import InputError
-from derive.model.model import Model
+from derive.model.finite import listed_values
+from derive.model.model import Model, name_of
 from derive.model.support import Support, literal
 from derive.notation.parser import parse
 from derive.notation.spelling import respell
 from derive.notation.text import show
-from derive.notation.tree import ONE, ZERO, Node, Op, Sym, args_of, head_of, is_statistic, lift, names, op, walk
+from derive.notation.tree import ONE, ZERO, Node, Op, Sym, add, args_of, head_of, is_statistic, lift, names, op, walk
+from derive.notation.trim import trim
 
 _COINS = (("yes y", "no n"), ("h head heads", "t tail tails"), ("true t", "false f"), ("success", "failure"))
 
@@ -38,11 +40,20 @@ def read_given(model: Model, given: Mapping[str, object]) -> Model:
     for name, array in arrays.items():
         if name in model.sizes:
             _fix_size(values, model.sizes[name], name, len(array))
+    _size_from_counts(model, values)
     return replace(model, values=values, arrays=arrays, whole=model.whole | _counts(model, values))
 
 
 def _listed(entries: list[Any] | float) -> Node:
     return Op("list", tuple(map(_listed, entries))) if isinstance(entries, list) else parse(repr(entries))
+
+
+def _size_from_counts(model: Model, values: dict[Node, Node]) -> None:
+    """The counts of all of a variable's values add up to the size of its sample."""
+    for law in model.observed:
+        counts = [values.get(op("count", op("=", law.variable, value))) for value in listed_values(model, law) or ()]
+        if counts and None not in counts:
+            values.setdefault(model.sizes[name_of(law.variable)], trim(add(*filter(None, counts))))
 
 
 def _counts(model: Model, values: dict[Node, Node]) -> set[str]:

@@ -9,6 +9,7 @@ from derive.errors import InputError
 from derive.model.given import read_given
 from derive.model.law import Law, read_law
 from derive.model.model import FIRST_WORD_CODE, Model, name_of
+from derive.model.signs import implied_signs
 from derive.model.support import Support, bounds
 from derive.notation.parser import parse_statement
 from derive.notation.text import show
@@ -45,7 +46,7 @@ def read_model(text: str, given: Mapping[str, object] | None = None) -> Model:
     typed = [event for s in statements if head_of(s) not in ("~", "known") for event in operands(s, "and")]
     brought = [event for law in laws for event in law.constraints]
     constraints = tuple(dict.fromkeys([*typed, *brought, *(op(">", Sym(name), 0) for name in squares)]))
-    priors = [_bounded(law, typed, constraints) for law in laws if name_of(law.variable) in depended_on]
+    priors = [_bounded(law, typed) for law in laws if name_of(law.variable) in depended_on]
     sizes = _sizes(draws, observed)
     whole = [*sizes.values(), *(law.variable for law in laws if law.support.discrete and not law.support.values)]
     whole += [argument for law in laws for argument in law.whole]
@@ -60,6 +61,8 @@ def read_model(text: str, given: Mapping[str, object] | None = None) -> Model:
         words=_words(laws),
     )
     model = read_given(model, given or {})
+    constraints = tuple(dict.fromkeys([*constraints, *(implied_signs(model) if not model.is_multivariate else ())]))
+    model = replace(model, constraints=constraints, priors=tuple(_spread(law, constraints) for law in priors))
     return replace(model, unknowns=_unknowns(model, squares))
 
 
@@ -142,10 +145,13 @@ def _squares(laws: list[Law]) -> list[str]:
     return list(dict.fromkeys(name_of(p) for p in parts if _is_square(p) and args_of(p)[0] not in parts))
 
 
-def _bounded(law: Law, typed: list[Node], constraints: tuple[Node, ...]) -> Law:
-    """A flat or Jeffreys prior covers all that the constraints allow, and a typed bound truncates any other."""
-    if law.name in ("Flat", "Jeffreys"):
-        return replace(law, support=bounds(law.variable, constraints))
+def _spread(law: Law, constraints: tuple[Node, ...]) -> Law:
+    """A flat or Jeffreys prior covers all that the constraints allow."""
+    return replace(law, support=bounds(law.variable, constraints)) if law.name in ("Flat", "Jeffreys") else law
+
+
+def _bounded(law: Law, typed: list[Node]) -> Law:
+    """A typed bound on a variable truncates its prior."""
     support = bounds(law.variable, typed, law.support)
     if (support.low, support.high) == (law.support.low, law.support.high):
         return law

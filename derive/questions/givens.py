@@ -8,9 +8,10 @@ import numpy as np
 import sympy as sp
 
 from derive.algebra.facts import Facts, node_of
+from derive.algebra.gammas import put
 from derive.algebra.statistics import Statistics
 from derive.model.model import FIRST_WORD_CODE, Model
-from derive.notation.tree import Node, Sym, decimal, head_of, is_statistic, lift, names, rewrite, walk
+from derive.notation.tree import Node, Num, Sym, decimal, head_of, is_statistic, lift, names, rewrite, walk
 from derive.notation.vocabulary import CONSTANTS
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, is_plain
 from derive.verify.evaluate import evaluate
@@ -41,6 +42,13 @@ class Givens:
         self.early = self.all if specific else frozenset(symbolic | (of_data if symbolic & of_data else set()))
         self.in_force = self.early
         self._solved: dict[frozenset[Node], dict[sp.Symbol, sp.Expr]] = {}
+
+    @cached_property
+    def in_decimals(self) -> bool:
+        """Whether the problem writes its numbers as decimals, so that its solution should too."""
+        typed = (part for node in (*self.model.statements, *self.model.values.values()) for part in walk(node))
+        arrays = (array for array in self.model.arrays.values() if array.dtype.kind == "f")
+        return any(isinstance(part, Num) and part.places for part in typed) or any((a % 1).any() for a in arrays)
 
     @cached_property
     def data(self) -> Scope:
@@ -129,7 +137,7 @@ class Givens:
         return partly if statistics.of(whole) else whole
 
     def _replaced(self, expr: sp.Expr, statistics: Statistics) -> sp.Expr:
-        return expr.xreplace({s: v for s, v in self.values(expr, statistics).items() if s in expr.free_symbols})
+        return put(expr, self.values(expr, statistics))
 
     def put_as_written(self, node: Node, statistics: Statistics, tree: Callable[[sp.Expr], Node]) -> Node:
         """The formula with each given part replaced by its value, and nothing worked out."""

@@ -1,10 +1,26 @@
 """The end of every derivation: formula = numbers = result."""
 
+from collections.abc import Callable
+
 import sympy as sp
 
 from derive.algebra.tidy import tidy
 from derive.notation.text import show
-from derive.notation.tree import DATA, TRUE, Node, Op, Sym, args_of, head_of, is_statistic, names, op, renamed, walk
+from derive.notation.tree import (
+    DATA,
+    TRUE,
+    Node,
+    Op,
+    Sym,
+    args_of,
+    head_of,
+    is_statistic,
+    names,
+    op,
+    renamed,
+    rewrite,
+    walk,
+)
 from derive.notation.vocabulary import FAMILIES, RELATIONS
 from derive.questions.values import as_decimals, as_formula, as_python, is_settled, value_of
 from derive.questions.work import NeedsValuesError, Result, Work
@@ -19,13 +35,15 @@ def with_numbers(work: Work, question: Node, result: Result) -> Derivation:
     """Put the remaining given values into a result, and find its value if nothing symbolic is left."""
     work.givens.in_force = work.givens.all
     conditions = tuple(
-        dict.fromkeys(rest for event in list(work.conditions) if (rest := _left_of(work, event)) != TRUE)
+        dict.fromkeys(rest for event in work.stated_conditions() if (rest := _left_of(work, event)) != TRUE)
     )
     if result.formula is None:
         return Derivation(question, (), conditions=conditions, variables=result.variables)
     general = work.unabbreviated(result.formula)
     support, family = (None if part is None else _worked(work, part) for part in (result.support, result.distribution))
-    formula = _worked(work, general) if _filled(work, general) != general else general
+    formula = general
+    if _filled(work, general) != general:
+        formula = _worked(work, general) if result.support is not None else everywhere(work, general, result, _worked)
     value = value_of(work, formula)
     with work.where(*[] if result.support is None else [result.support]):
         if _filled(work, general) != general and work.givens.early != work.givens.all:
@@ -38,6 +56,15 @@ def with_numbers(work: Work, question: Node, result: Result) -> Derivation:
         formula = as_formula(value)
     plain = None if value is None else as_python(value)
     return Derivation(question, (), formula, general, plain, result.variables, support, family, conditions)
+
+
+def everywhere(work: Work, node: Node, result: Result, change: Callable[[Work, Node], Node]) -> Node:
+    """Algebra takes a draw to be in its support. A formula that also holds outside gets a stand-in for it meanwhile."""
+    if not any(head_of(part) == "cases" for part in walk(node)) or work.model.is_multivariate:
+        return change(work, node)
+    stand_ins: dict[Node, Node] = {v: Sym(f"{v.name}_anywhere") for v in result.variables if isinstance(v, Sym)}
+    free = rewrite(work.unabbreviated(node), lambda part: part if is_statistic(part) else stand_ins.get(part))
+    return renamed(change(work, free), {stand_in: variable for variable, stand_in in stand_ins.items()})
 
 
 def _filled(work: Work, node: Node) -> Node:

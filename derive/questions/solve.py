@@ -10,7 +10,7 @@ from derive.model.model import Model
 from derive.notation.tree import ZERO, Node, Op, both, head_of, walk
 from derive.notation.vocabulary import QUESTIONS
 from derive.questions.deadline import OutOfTime, deadline
-from derive.questions.numbers import with_numbers
+from derive.questions.numbers import everywhere, with_numbers
 from derive.questions.registry import answer, resolve
 from derive.questions.vectors.finish import with_arrays
 from derive.questions.work import Result, Work
@@ -69,12 +69,18 @@ def _result(work: Work, question: Node) -> Result:
     formula = resolve(work, question)
     parts = [answer(work, part) for part in walk(question, _is_question) if isinstance(part, Op) and _is_question(part)]
     supports = [part.support for part in parts if part.support is not None]
+    variables = tuple(dict.fromkeys(variable for part in parts for variable in part.variables))
+    support = both(*supports) if supports else None
+    result = Result(formula, all(part.exact for part in parts), variables, support)
     with work.where(*supports):
         work.show(question, formula, "core.combine")
         if not work.model.is_multivariate:
-            formula = work.then(tidy(work.put(work.expr(work.unabbreviated(formula)))), "core.simplify", key=True)
-    variables = tuple(dict.fromkeys(variable for part in parts for variable in part.variables))
-    return Result(formula, all(part.exact for part in parts), variables, both(*supports) if supports else None)
+            formula = work.then(everywhere(work, formula, result, _simplified), "core.simplify", key=True)
+    return replace(result, formula=formula)
+
+
+def _simplified(work: Work, formula: Node) -> Node:
+    return work.tree(tidy(work.put(work.expr(work.unabbreviated(formula))), work.facts))
 
 
 def _is_question(node: Node) -> bool:

@@ -53,11 +53,13 @@ class Work:
         self.givens = Givens(model, self.facts, specific)
         self.lines: list[Step | Checkpoint] = []
         self.conditions: list[Node] = []
+        self.unstated: set[Node] = set()  # Conditions that only the steps need, and not the answer.
         self.definitions: dict[Node, Node] = {}
         self._memory: dict[Hashable, Any] = {}
         self._when: tuple[Node, ...] = ()
         if self.givens.early and not model.is_multivariate:
             self.givens.assume_consequences(self.statistics)
+        self._base = self.facts.snapshot()
 
     def expr(self, node: Node) -> sp.Expr:
         """A formula for SymPy, with symbols that know their sign and statistics in their standard form."""
@@ -67,7 +69,9 @@ class Work:
         """A formula for the page, arranged as a function of the `main` symbols; by default, of the unknowns."""
         if isinstance(formula, Node):
             return formula
-        return written(formula, main or [*map(self.expr, self.model.unknowns)], self.facts.bracket_sign)
+        return written(
+            formula, main or [*map(self.expr, self.model.unknowns)], self.facts.bracket_sign, self.givens.in_decimals
+        )
 
     def put(self, expr: sp.Expr) -> sp.Expr:
         """The expression with those given values in it that this work uses from the start."""
@@ -146,6 +150,15 @@ class Work:
             if holds is None and (node := self.tree(self.facts.plainest(event))) not in self.conditions:
                 self.conditions.append(node)
                 self.facts.assume(event)
+
+    def stated_conditions(self) -> list[Node]:
+        """The conditions of the answer, less those that follow from the others."""
+        kept = [condition for condition in self.conditions if condition not in self.unstated]
+        for condition in list(kept) if len(kept) > 1 and not self.model.is_multivariate else ():
+            others = (self.expr(other) for other in kept if other != condition)
+            if self.facts.afresh(self._base).assuming(*others).holds(self.expr(condition)):
+                kept.remove(condition)
+        return kept
 
     def usually(self, event: sp.Basic | Node) -> bool | None:
         """Whether an event holds at every one of many ordinary points (True), at none (False) or at some (None).
