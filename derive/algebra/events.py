@@ -40,21 +40,25 @@ def intervals(
     return found
 
 
-def branches(expr: sp.Basic, x: sp.Symbol | None, kinds: tuple[type, ...] = KINKS) -> list[tuple[sp.Basic, sp.Basic]]:
-    """The expression on each side of one of its kinks in `x`, or in anything, with disjoint events. Empty if none."""
-    kinks = (part for part in sp.preorder_traversal(expr) if isinstance(part, kinds) and (x is None or part.has(x)))
+def sides(kink: sp.Expr) -> tuple[sp.Expr, sp.Basic, sp.Expr]:
+    """`first, event, second`, where the kink is the first under the event, and otherwise the second."""
+    first, *rest = kink.args
+    if isinstance(kink, sp.Piecewise):
+        return first.expr, first.cond, sp.Piecewise(*rest) if rest else sp.S.Zero
+    if isinstance(kink, sp.sign):
+        return sp.S.One, first > 0, sp.Piecewise((-1, first < 0), (0, True))
+    if isinstance(kink, sp.Abs):
+        return -first, first < 0, first
+    second = kink.func(*rest)
+    return first, first > second if isinstance(kink, sp.Max) else first < second, second
+
+
+def branches(expr: sp.Basic, x: sp.Symbol) -> list[tuple[sp.Basic, sp.Basic]]:
+    """The expression on each side of one of its kinks, with disjoint events. Empty if it has no kink."""
+    kinks = (part for part in sp.preorder_traversal(expr) if isinstance(part, KINKS) and part.has(x))
     if (kink := next(kinks, None)) is None:
         return []
-    if isinstance(kink, sp.Piecewise):
-        (first, event), *rest = kink.args
-        second = sp.Piecewise(*rest) if rest else sp.S.Zero
-    elif isinstance(kink, sp.sign):
-        first, event, second = sp.S.One, kink.args[0] > 0, sp.Piecewise((-1, kink.args[0] < 0), (0, True))
-    elif isinstance(kink, sp.Abs):
-        first, event, second = -kink.args[0], kink.args[0] < 0, kink.args[0]
-    else:
-        first, second = kink.args[0], kink.func(*kink.args[1:])
-        event = first > second if isinstance(kink, sp.Max) else first < second
+    first, event, second = sides(kink)
     return [(expr.xreplace({kink: first}), event), (expr.xreplace({kink: second}), ~event)]
 
 
@@ -70,8 +74,8 @@ def spans(event: sp.Basic, within: Span) -> list[Span]:
         return [
             span for k, part in enumerate(event.args) for span in _all([part, *(~e for e in event.args[:k])], within)
         ]
-    if sides := branches(event, within.x):
-        return [span for part, case in sides for span in _all([case, part], within)]
+    if halves := branches(event, within.x):
+        return [span for part, case in halves for span in _all([case, part], within)]
     if isinstance(event, sp.Ne):
         return spans(sp.Or(event.lhs < event.rhs, event.lhs > event.rhs), within) if within.discrete else [within]
     if isinstance(event, sp.Eq):
@@ -147,7 +151,7 @@ def _beyond(term: sp.Expr, bound: sp.Expr, side: int, strict: bool, within: Span
 def _power_beyond(term: sp.Expr, bound: sp.Expr, side: int, strict: bool, within: Span) -> Iterator[Span]:
     base, power = term.args
     for sign in (1, -1) if power.is_Integer else (1,):
-        flip = sign**power if sign < 0 else 1
+        flip = -1 if sign < 0 and power.is_odd else 1
         size, toward = bound * flip, side * flip
         halves = _positive(sign * base, sign < 0, within) if power.is_Integer else [within]
         for half in halves:

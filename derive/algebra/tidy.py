@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import permutations
 
 import sympy as sp
 
@@ -40,16 +42,28 @@ def _shortest(expr: sp.Expr) -> sp.Expr:
     if expr.is_Function or not expr.has(sp.Add) or expr.has(sp.oo, -sp.oo) or length(expr) > _LARGEST_FACTORED:
         return expr
     if _is_rational(expr):
-        return min(factored(expr), expr, key=length)
+        return min(factored(expr), expr, key=_weight)
     functions = expr.atoms(*gammas.KINDS)
     aligned = expr.xreplace(gammas.aligned(functions)) if len(functions) > 1 else expr
-    forms = [_merged(factored(aligned), None), expr, _grouped(aligned)]
+    product = _merged(factored(aligned), None)
+    forms = [product, expr, _grouped(aligned), *_taken_in(product)]
     return min(forms, key=lambda form: (form.has(*gammas.KINDS), _weight(form)))
 
 
 def _weight(expr: sp.Basic) -> int:
-    """The length, with functions counting for more."""
-    return (4 if expr.is_Function else 1) + sum(map(_weight, expr.args))
+    """The length, where a function counts for more, and so do fractions within a bracket."""
+    nested = (expr.is_Mul or expr.is_Pow) and any(arg.is_Add and _has_fraction(arg) for arg in expr.args)
+    return (4 if expr.is_Function else 7 if nested else 1) + sum(map(_weight, expr.args))
+
+
+def _taken_in(product: sp.Expr) -> Iterator[sp.Expr]:
+    """`exp(a)/(exp(a) - 1)` is also `1/(1 - exp(-a))`."""
+    factors = sp.Mul.make_args(product)
+    for outer, bracket in permutations(factors if len(factors) < 8 else (), 2):
+        base, power = bracket.as_base_exp()
+        if isinstance(outer, sp.exp) and base.is_Add and power.is_Integer and base.has(sp.exp):
+            inside = sp.Add(*(_merged(term * sp.exp(outer.args[0] / power), None) for term in base.args))
+            yield sp.Mul(*(factor for factor in factors if factor not in (outer, bracket))) * inside**power
 
 
 def _is_rational(expr: sp.Expr) -> bool:

@@ -32,7 +32,7 @@ def power(kernel: Kernel) -> Iterator[Rewrite]:
     if kernel.exponent != 0 or len(kernel.powers) != 1:
         return
     ((base, exponent),) = kernel.powers.items()
-    if (line := span.line(base)) is None:
+    if (line := span.line(base)) is None or (kernel.polynomial_bases() and 0 in span.facts.signs(line[0])):
         return
     slope, raised = line[0], exponent + 1
     antiderivative = sp.log(base) / slope if raised == 0 else base**raised / (slope * raised)

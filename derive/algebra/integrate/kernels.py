@@ -89,16 +89,21 @@ def two_lines(kernel: Kernel) -> tuple[sp.Expr, sp.Expr, sp.Expr, sp.Expr] | Non
     return kernel.powers.get(x, sp.S.Zero) + 1, kernel.powers[others[0]], line[1], line[0]
 
 
+def _has_short_polynomial(kernel: Kernel) -> bool:
+    """Its few terms then give an elementary result, and under no condition."""
+    return any(kernel.powers[base] <= 3 for base in kernel.polynomial_bases())
+
+
 def _beta(kernel: Kernel, *, whole: bool) -> Iterator[Rewrite]:
     if (form := two_lines(kernel)) is None or kernel.span.facts.sign(form[3]) != -1:
         return
     a, power, intercept, slope = form
     b, width = power + 1, tidy(-intercept / slope)
     low, high = (end if end.is_infinite else tidy(end / width) for end in kernel.span.ends)
-    if ((low, high) == (0, 1)) == whole and not high.is_infinite:
+    if ((low, high) == (0, 1)) == whole and not high.is_infinite and (whole or not _has_short_polynomial(kernel)):
         share = BetaI(high, a, b) - BetaI(low, a, b)
         value = intercept**power * width**a * gammas.beta(a, b) * share
-        yield Rewrite("beta" if whole else "partial_beta", value, (a > 0, b > 0, high <= 1), {"a": a, "b": b})
+        yield Rewrite("beta" if whole else "partial_beta", value, (a > 0, b > 0, intercept > 0, high <= 1), {"a": a, "b": b})
 
 
 def beta(kernel: Kernel) -> Iterator[Rewrite]:
@@ -113,6 +118,8 @@ def beta_prime(kernel: Kernel) -> Iterator[Rewrite]:
     if (form := two_lines(kernel)) is None or kernel.span.facts.sign(form[3]) == -1:
         return
     a, power, intercept, slope = form
+    if (power.is_Integer and power > 0) or (kernel.span.ends != (0, sp.oo) and _has_short_polynomial(kernel)):
+        return
     b, scale = tidy(-power - a), tidy(intercept / slope)
     low, high = (sp.S.One if end.is_infinite else BetaI(tidy(end / (end + scale)), a, b) for end in kernel.span.ends)
     value = intercept**power * scale**a * gammas.beta(a, b) * (high - low)

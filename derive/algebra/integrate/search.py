@@ -124,8 +124,8 @@ class _Search:
         conditions = [c for c in inner.conditions if discrete or not (isinstance(c, sp.Ne) and c.has(span.x))]
         conditions = [part for condition in conditions for part in _throughout(condition, span)]
         span = replace(span, facts=span.facts.assuming(*conditions))
-        outer = self._or_why_not(tidy(inner.value, span.inner_facts), span)
-        stages = (replace(inner.stages[0], form=span.total(body)), *outer.stages)
+        outer = self._or_why_not(body := tidy(inner.value, span.inner_facts), span)
+        stages = (Stage((Move("inner", span.total(body)),), span.total(body), {}), *outer.stages)
         return Integration(outer.value, (*conditions, *outer.conditions), stages)
 
     def _or_why_not(self, body: sp.Expr, span: Span) -> Integration:

@@ -71,6 +71,8 @@ def _pdf(work: Work, node: Op) -> Result:
         expr = work.expr(formula)
         if (given := work.put(expr)) != expr:
             formula = work.then(given, "core.numbers")
+        elif law.parts and any(head_of(part) == "cases" for part in walk(formula)):
+            formula = work.then(work.tree(in_cases(given, work.facts), work.expr(law.variable)), "core.simplify")
         if given.has(sp.Integral, sp.Sum):
             try:
                 with work.attempt():
@@ -108,7 +110,7 @@ def _cdf(work: Work, node: Op) -> Result:
     inside = substitute(inside, {variable: op("floor", variable)}) if own.discrete else inside
     if not outside:
         return Result(inside, variables=(variable,))
-    within = map(add, args_of, args_of(inside)) if head_of(inside) == "cases" else [(OTHERWISE, inside)]
+    within = map(args_of, args_of(inside)) if head_of(inside) == "cases" else [(OTHERWISE, inside)]
     formula = cases(*outside, *((event, value) for event, value in within))
     return Result(work.show(node, formula, "expectations.cdf_everywhere", key=True), variables=(variable,))
 

@@ -147,7 +147,9 @@ def _roots(
         return found
     if (candidates := roots(formula - level, t, facts)) is None:
         return None
-    return [(root, sp.And(*events).xreplace({t: root})) for root in candidates if root.is_real is not False]
+    slopes = {root: tidy(formula.diff(t).xreplace({t: root}), facts) for root in candidates if root.is_real is not False}
+    rising = [root for root, slope in slopes.items() if len(slopes) == 1 or facts.sign(slope) != -1]
+    return [(root, sp.And(*events).xreplace({t: root})) for root in rising]
 
 
 def _by_level(case: sp.Basic, formula: sp.Expr, t: sp.Symbol, level: sp.Expr) -> sp.Basic:
