@@ -5,7 +5,7 @@ Integrands take points along a new first axis. Further axes are a batch of integ
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ Integrand = Callable[[Array], tuple[Array, Array]]  # Points to (log of the abso
 _REACH = 200.0  # Of the mapped variable: exp(200) is far out in any tail that has a finite integral.
 _NEGLIGIBLE = 40.0  # In logs, below the peak.
 _TOLERANCE = 1e-10
+_MOST_PEAKS, _SPLITS = 12, 3
 
 
 class Area(NamedTuple):
@@ -46,10 +47,18 @@ class Interval:
     low: Array
     high: Array
     rank: int  # The number of batch axes.
-    summed: bool = False  # The batch will be added up, so that its tiny members need no care.
+    costly: bool = False
+    weights: Array = None  # If the batch will be added up, its tiny members need no care.
 
-    def matters(self, logs: Array) -> Array:
-        return logs >= np.max(logs) - 2 * _NEGLIGIBLE if self.summed else logs > -np.inf
+    def matters(self, logs: Array, among: Array) -> Array:
+        if self.weights is None:
+            return logs > -np.inf
+        return logs + self.weights >= np.max(among + self.weights) - _NEGLIGIBLE
+
+    def tolerance(self, logs: Array) -> Array:
+        if self.weights is None:
+            return _TOLERANCE
+        return _TOLERANCE * np.exp((np.max(logs + self.weights) - logs - self.weights) / 2)
 
     def column(self, values: Array) -> Array:
         return np.reshape(values, (-1,) + (1,) * self.rank)
@@ -88,82 +97,98 @@ class Interval:
 def _peak(interval: Interval, integrand: Integrand, u: Array, logs: Array) -> tuple[Array, Array]:
     """Zoom in on the highest point until its neighbours are nearly as high. Returns its place and its width."""
     for _ in range(22):
-        u = np.broadcast_to(u, logs.shape)
         best = np.clip(np.argmax(logs, axis=0), 1, len(logs) - 2)[None] + interval.column([-1, 0, 1])
-        (left, centre, right), (before, top, after) = (np.take_along_axis(a, best, 0) for a in (u, logs))
-        sharp = (
-            (top - np.minimum(before, after) > 6)
-            & (np.isfinite(np.minimum(before, after)) | (right - left > 1e-3))
-            & (top > -np.inf)
+        (left, centre, right), (before, top, after) = (
+            np.take_along_axis(np.broadcast_to(each, logs.shape), best, 0) for each in (u, logs)
         )
+        lower = np.minimum(before, after)
+        # A member of a sum may rise as far as it falls to its neighbours, and still not matter.
+        hopeful = interval.matters(2 * top - lower, top)
+        sharp = (top - lower > 6) & (np.isfinite(lower) | (right - left > 1e-3)) & (top > -np.inf) & hopeful
         if not sharp.any():
             break
         # A peak that is already resolved keeps its width.
         spread = (right - left) / 2 * np.where(sharp, 1, 4)
-        u = centre + spread * interval.column(np.linspace(-1, 1, 9))
+        u = centre + spread * interval.column(np.linspace(-1, 1, 9 if top.size > 1 or interval.costly else 33))
         logs, _ = interval.terms(integrand, u)
-    return centre, np.minimum((right - left) / 2, 1.0) if logs[0].size > 1 else _width(left, right, before, top, after)
+    curvature = 2 * top - before - after
+    curvature = np.where(np.isfinite(curvature), np.maximum(curvature, 1e-6), 1.0)
+    return centre, np.minimum((right - left) / np.sqrt(curvature), 1.0)
 
 
-def _width(left: Array, right: Array, before: Array, top: Array, after: Array) -> Array:
-    curvature = np.nan_to_num(2 * top - before - after, nan=1.0, posinf=1.0)
-    return np.minimum((right - left) / np.sqrt(np.maximum(curvature, 1e-6)), 1.0)
+def _tops(logs: Array) -> Array:
+    """The local maxima that stand clear of rounding."""
+    middle, before, after = logs[1:-1], logs[:-2], logs[2:]
+    clear = middle - np.minimum(before, after) > 1e-9 * np.abs(middle)
+    return np.flatnonzero((middle >= before) & (middle > after) & np.isfinite(middle) & clear) + 1
 
 
 def _valleys(logs: Array) -> list[int]:
-    """The deep minima between the peaks that matter."""
-    rises = np.flatnonzero((logs[1:-1] >= logs[:-2]) & (logs[1:-1] > logs[2:]) & np.isfinite(logs[1:-1])) + 1
-    peaks = sorted(sorted(rises, key=lambda index: -logs[index])[:12])
-    lows = [(first + int(np.argmin(logs[first:second])), first, second) for first, second in pairwise(peaks)]
-    return [low for low, first, second in lows if logs[low] < min(logs[first], logs[second]) - 3]
+    """The minima between the highest peaks, if the points are too far apart to show the true height of some."""
+    peaks = sorted(sorted(_tops(logs), key=lambda index: -logs[index])[:_MOST_PEAKS])
+    lesser = [peak for peak in peaks if logs[peak] < np.max(logs)]
+    if not any(8 < 2 * logs[peak] - logs[peak - 1] - logs[peak + 1] < np.inf for peak in lesser):
+        return []
+    return [first + int(np.argmin(logs[first:second])) for first, second in pairwise(peaks)]
 
 
 class _Grid(NamedTuple):
+    """Points `u = centre + width * sinh(t)` for `t` in even steps, with the logs and signs of the rule's terms."""
+
+    step: float
+    t: Array
     u: Array
     logs: Array
     signs: Array
-    area: Area
 
 
-def _refined(interval: Interval, integrand: Integrand, u: Array, logs: Array, least: int = 0) -> _Grid:
-    centre, width = _peak(interval, integrand, u, logs)
+class _Rule:
+    """The trapezoid rule about the highest peak that a scan shows."""
 
-    def sampled(t: Array) -> tuple[Array, Array, Array]:
-        t = interval.column(t)
-        u = centre + width * np.sinh(t)
-        logs, signs = interval.terms(integrand, np.clip(u, -_REACH, _REACH))
-        return u, np.where(np.abs(u) < _REACH, logs + np.log(width * np.cosh(t)), -np.inf), signs
+    def __init__(self, interval: Interval, integrand: Integrand, u: Array, logs: Array) -> None:
+        self.interval, self.integrand = interval, integrand
+        self.centre, self.width = _peak(interval, integrand, u, logs)
+        # Each call of the integrand has a fixed cost, so a cheap lone integral starts with all the points it may need.
+        step = 1 / 4 if logs[0].size > 1 or interval.costly else 1 / 16
+        reach = np.ceil(np.arcsinh(_REACH / max(np.min(self.width), 1e-12)))
+        self.first = self._sampled(np.arange(-reach, reach + step, step), step)
 
-    step, tops = 0.25, np.max(logs, axis=0)
-    narrowest = np.min(np.where(interval.matters(tops), width, 1.0))
-    reach = np.ceil(np.arcsinh(_REACH / max(narrowest, 1e-12)))
-    t = np.arange(-reach, reach + step, step)
-    u, logs, signs = sampled(t)
-    heights = np.max(logs, axis=0)
-    relevant = interval.matters(heights)
-    kept = np.flatnonzero(
-        ((logs > heights - _NEGLIGIBLE) & np.isfinite(logs) & relevant).reshape(len(t), -1).any(axis=1)
-    )
-    if not kept.size:
-        return _Grid(u, logs, signs, Area(heights, np.zeros_like(heights), heights))
-    window = slice(max(kept[0] - 1, 0), kept[-1] + 2)
-    t, u, logs, signs = t[window], u[window], logs[window], signs[window]
-    for level in range(max(least, 8 if heights.size == 1 else 3)):
-        coarse = np.sum(signs * np.exp(logs - heights), axis=0) * step
-        middles, step = t[:-1] + step / 2, step / 2
-        order = np.argsort(t := np.concatenate([t, middles]))
-        u, logs, signs = (np.concatenate(pair)[order] for pair in zip((u, logs, signs), sampled(middles), strict=True))
-        t, sizes = t[order], np.exp(logs - heights)
-        fine, scale = np.sum(signs * sizes, axis=0) * step, np.sum(sizes, axis=0) * step
-        cut_off = _outermost(sizes) + _outermost(sizes[::-1])
-        change = np.abs(fine - coarse)
-        if level >= least - 1 and not (relevant & (change > np.maximum(_TOLERANCE * scale, cut_off * step))).any():
-            break
-    error = change + cut_off + 1e-14 * scale
-    parts = (np.log(np.abs(fine)) + heights, np.sign(fine), np.log(error) + heights)
-    empty = (-np.inf, 0.0, -np.inf)
-    area = Area(*(np.where(np.isfinite(heights), part, none) for part, none in zip(parts, empty, strict=True)))
-    return _Grid(u, logs + np.log(step), signs, area)
+    def _sampled(self, t: Array, step: float) -> _Grid:
+        column = self.interval.column(t)
+        u = self.centre + self.width * np.sinh(column)
+        logs, signs = self.interval.terms(self.integrand, np.clip(u, -_REACH, _REACH))
+        return _Grid(
+            step, t, u, np.where(np.abs(u) < _REACH, logs + np.log(self.width * np.cosh(column)), -np.inf), signs
+        )
+
+    def _halved(self, grid: _Grid) -> _Grid:
+        middles = self._sampled(grid.t[:-1] + grid.step / 2, grid.step / 2)
+        order = np.argsort(np.concatenate([grid.t, middles.t]))
+        return _Grid(middles.step, *(np.concatenate(pair)[order] for pair in zip(grid[1:], middles[1:], strict=True)))
+
+    def refined(self, finest: float = np.inf) -> tuple[_Grid, Area]:
+        """Halve the step until the sum stands, and at least down to `finest`."""
+        grid, heights = self.first, np.max(self.first.logs, axis=0)
+        relevant = self.interval.matters(heights, heights)
+        counting = (grid.logs > heights - _NEGLIGIBLE) & np.isfinite(grid.logs) & relevant
+        if not (kept := np.flatnonzero(counting.reshape(len(grid.t), -1).any(axis=1))).size:
+            return grid, Area(heights, np.zeros_like(heights), heights)
+        grid = _Grid(grid.step, *(column[max(kept[0] - 1, 0) : kept[-1] + 2] for column in grid[1:]))
+        limit = 2.0**-5 if heights.size > 1 or self.interval.costly else 2.0**-10
+        while True:
+            sizes = np.exp(grid.logs - heights)
+            fine, coarse, rough = (np.sum((grid.signs * sizes)[::k], axis=0) * k * grid.step for k in (1, 2, 4))
+            scale, cut_off = np.sum(sizes, axis=0) * grid.step, _outermost(sizes) + _outermost(sizes[::-1])
+            # The next halving would change the sum by less again, in at least the same proportion.
+            change = np.abs(fine - coarse)
+            change = change * np.fmin(1, change / np.abs(fine - rough))
+            unsettled = change > np.maximum(self.interval.tolerance(heights) * scale, cut_off * grid.step)
+            if grid.step <= limit or (grid.step <= finest and not (relevant & unsettled).any()):
+                break
+            grid = self._halved(grid)
+        parts = (np.log(np.abs(fine)) + heights, np.sign(fine), np.log(change + cut_off + 1e-14 * scale) + heights)
+        pairs = zip(parts, (-np.inf, 0.0, -np.inf), strict=True)
+        return grid, Area(*(np.where(np.isfinite(heights), part, nothing) for part, nothing in pairs))
 
 
 def _outermost(sizes: Array) -> Array:
@@ -171,21 +196,37 @@ def _outermost(sizes: Array) -> Array:
     return np.take_along_axis(sizes, np.argmax(sizes > 0, axis=0)[None], 0)[0]
 
 
+def _area(interval: Interval, integrand: Integrand, splits: int) -> Area:
+    def split(places: Array) -> Area:
+        ends = pairwise([interval.low, *np.sort(interval.mapped(places)[0]), interval.high])
+        return add_areas([_area(replace(interval, low=a, high=b), integrand, splits - 1) for a, b in ends])
+
+    u = interval.scan(25 if interval.rank or interval.costly else 257)
+    logs, _ = interval.terms(integrand, u)
+    if splits == _SPLITS and not interval.costly and len(_tops(logs)) > _MOST_PEAKS / 2:
+        logs, _ = interval.terms(integrand, u := interval.scan(8193))
+    if splits and (valleys := _valleys(logs)):
+        return split(u[valleys])
+    rule = _Rule(interval, integrand, u, logs)
+    # The rule's own points look round the peak at every scale, and may see a neighbour that the scan could not.
+    if splits and (valleys := _valleys(rule.first.logs)):
+        return split(rule.first.u[valleys])
+    area = rule.refined()[1]
+    if np.isfinite(area.log).all() or interval.weights is not None:
+        return area
+    return area._replace(log=np.where(interval.holes(integrand, u) & (area.sign == 0), np.nan, area.log))
+
+
 def integrate(
-    integrand: Integrand, low: Array, high: Array, rank: int = 0, *, split: bool = True, summed: bool = False
+    integrand: Integrand, low: Array, high: Array, rank: int = 0, *, costly: bool = False, weights: Array = None
 ) -> Area:
-    """The integral of a function that is smooth between `low` and `high`. A lone one is split between its modes."""
+    """The integral of a function that is smooth between `low` and `high`. A lone one is split between its modes.
+
+    A `costly` integrand is called at fewer points. `weights` are the logs of those with which a batch will be added up.
+    """
     with np.errstate(all="ignore"):
-        interval = Interval(np.asarray(low, float), np.asarray(high, float), rank, summed)
-        u = interval.scan(257 if split and not rank else 25)
-        logs, _ = interval.terms(integrand, u)
-        if split and not rank and (valleys := _valleys(logs)):
-            ends = [low, *np.sort(interval.mapped(u[valleys])[0]), high]
-            return add_areas([integrate(integrand, *piece, split=False) for piece in pairwise(ends)])
-        area = _refined(interval, integrand, u, logs).area
-        if np.isfinite(area.log).all():
-            return area
-        return area._replace(log=np.where(interval.holes(integrand, u) & (area.sign == 0), np.nan, area.log))
+        interval = Interval(np.asarray(low, float), np.asarray(high, float), rank, costly, weights)
+        return _area(interval, integrand, 0 if rank else _SPLITS)
 
 
 def discretise(log_density: Integrand, low: float, high: float) -> tuple[Array, Array]:
@@ -193,6 +234,6 @@ def discretise(log_density: Integrand, low: float, high: float) -> tuple[Array, 
     with np.errstate(all="ignore"):
         interval = Interval(np.asarray(low, float), np.asarray(high, float), 0)
         u = interval.scan(257)
-        grid = _refined(interval, log_density, u, interval.terms(log_density, u)[0], least=5)
+        grid, _ = _Rule(interval, log_density, u, interval.terms(log_density, u)[0]).refined(finest=2.0**-7)
         usable = np.isfinite(grid.logs)
-        return interval.mapped(grid.u[usable])[0], np.exp(grid.logs[usable])
+        return interval.mapped(grid.u[usable])[0], np.exp(grid.logs[usable]) * grid.step

@@ -1,18 +1,41 @@
 """Where an integrand jumps or bends, so that quadrature can be split there."""
 
-from collections.abc import Iterator
-from itertools import combinations, pairwise
+from functools import lru_cache
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from derive.model.model import name_of
-from derive.notation.tree import Node, Op, bound_variable, is_statistic, names, op, rewrite, walk
+from derive.notation.tree import (
+    INFINITY,
+    OTHERWISE,
+    ZERO,
+    Node,
+    Op,
+    bound_variable,
+    is_statistic,
+    names,
+    op,
+    rewrite,
+    substitute,
+    walk,
+)
 from derive.quadrature import Interval
-from derive.verify.arithmetic import UndefinedError, UnknownError, Value, floats
+from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, floats, number
 from derive.verify.evaluate import bind, evaluate, meaning
+from derive.verify.factors import is_linear
 from derive.verify.scope import Scope
 
-_MOST_DRAWS = 12  # With more, only the smallest and the largest draw get a break.
+_MOST_DRAWS = 12  # With more, a switch that is not linear gets a break only for the smallest and the largest draw.
+
+
+class _Switch(NamedTuple):
+    """A formula whose change of sign changes which branch holds."""
+
+    gap: Node
+    for_each_draw: bool = False
+    extremes_only: bool = False  # It makes a product over the sample zero, so the first draw to cross decides.
 
 
 def spelt_out(node: Node, scope: Scope) -> Node:
@@ -20,37 +43,58 @@ def spelt_out(node: Node, scope: Scope) -> Node:
     return rewrite(node, lambda part: None if (meant := meaning(part, scope)) is None else spelt_out(meant, scope))
 
 
-def _switches(node: Node, scope: Scope) -> Iterator[Node]:
-    """Formulas whose change of sign changes which branch holds."""
+@lru_cache(maxsize=4096)
+def _switches(node: Node) -> tuple[_Switch, ...]:
     if not isinstance(node, Op):
-        return
+        return ()
     if is_statistic(node):
-        for switch in _switches(node.args[0], scope):
-            yield from _for_each_draw(switch, scope)
-        return
+        term = node.args[0]
+        guards = _guards(term) if node.head == "prod" else ()
+        return tuple(_Switch(switch.gap, True, switch in guards) for switch in _switches(term))
     if (variable := bound_variable(node)) is not None:
-        ends = node.args[2:]
-        for switch in _switches(node.args[0], scope):
-            yield from (op("at", switch, variable, end) for end in ends) if variable in walk(switch) else [switch]
-        yield from (first - second for first, second in combinations(ends, 2))
-        for end in ends:
-            yield from _switches(end, scope)
-        return
-    if node.head in ("<", "<=", ">", ">=", "max", "min"):
-        yield from (first - second for first, second in combinations(node.args, 2))
-    elif node.head in ("abs", "sign"):
-        yield node.args[0]
-    for arg in node.args:
-        yield from _switches(arg, scope)
+        ends, inner = node.args[2:], _switches(node.args[0])
+        found = [switch for switch in inner if variable not in walk(switch.gap)]
+        moving = (switch for switch in inner if switch not in found)
+        finite = [end for end in ends if end not in (INFINITY, -INFINITY)]
+        found += [switch._replace(gap=substitute(switch.gap, {variable: end})) for switch in moving for end in finite]
+        found += [_Switch(first - second) for first, second in combinations(finite, 2)]
+        return (*found, *(switch for end in ends for switch in _switches(end)))
+    compared = combinations(node.args, 2) if node.head in ("<", "<=", ">", ">=", "max", "min") else ()
+    own = [node.args[0]] if node.head in ("abs", "sign") else [first - second for first, second in compared]
+    return tuple(dict.fromkeys([*map(_Switch, own), *(switch for arg in node.args for switch in _switches(arg))]))
 
 
-def _for_each_draw(switch: Node, scope: Scope) -> list[Node]:
-    if not (drawn := [name for name in names(switch) if name in scope.samples]):
-        return [switch]
-    sample = scope.samples[drawn[0]]
-    if len(sample.draws) > _MOST_DRAWS or sample.weights:
-        return [op("min", switch), op("max", switch)]
-    return [op("order", switch, position + 1) for position in range(len(sample.draws))]
+def _guards(term: Node) -> tuple[_Switch, ...]:
+    match term:
+        case Op("cases", (Op(":", (event, value)), Op(":", last))) if last == (OTHERWISE, ZERO):
+            return (*_switches(event), *_guards(value))
+    return ()
+
+
+def _crossing(gap: Node, variable: Node, scope: Scope) -> Value:
+    """The root of a linear formula."""
+    start = floats(evaluate(gap, bind(variable, MP.zero, scope)))
+    step = 1 + np.abs(start)
+    return -start * step / (floats(evaluate(gap, bind(variable, number(step), scope))) - start)
+
+
+def _breaks(switch: _Switch, variable: Node, interval: Interval, scope: Scope) -> list[Value]:
+    gap, linear = switch.gap, is_linear(switch.gap, variable, frozenset(scope.samples))
+    drawn = {name: scope.samples[name] for name in names(gap) if name in scope.samples and switch.for_each_draw}
+    if not drawn:
+        return [_crossing(gap, variable, scope)] if linear else _roots(gap, variable, interval, scope)
+    sample = next(iter(drawn.values()))
+    if not len(sample.draws):
+        return []
+    if linear and not sample.weights and np.ndim(sample.draws[0]) == 0:
+        columns = {name: interval.column(np.asarray(each.draws, float)) for name, each in drawn.items()}
+        places = np.atleast_1d(_crossing(gap, variable, scope.having(columns, new_axes=1)))
+        few = switch.extremes_only or (scope.rank and len(places) > _MOST_DRAWS)
+        return [np.min(places, axis=0), np.max(places, axis=0)] if few else list(places)
+    ranked = [op("order", gap, position + 1) for position in range(min(len(sample.draws), _MOST_DRAWS))]
+    if switch.extremes_only or len(sample.draws) > _MOST_DRAWS or sample.weights:
+        ranked = [op("min", gap), op("max", gap)]
+    return [root for each in ranked for root in _roots(each, variable, interval, scope)]
 
 
 def _roots(switch: Node, variable: Node, interval: Interval, scope: Scope) -> list[Value]:
@@ -82,12 +126,17 @@ def _roots(switch: Node, variable: Node, interval: Interval, scope: Scope) -> li
 def pieces(body: Node, variable: Node, low: Value, high: Value, scope: Scope) -> list[tuple[Value, Value]]:
     """The ends of the stretches on which a spelt-out body is smooth."""
     interval, breaks = Interval(np.asarray(low), np.asarray(high), scope.rank), []
-    for switch in dict.fromkeys(_switches(body, scope)):
-        if name_of(variable) in names(switch):
+    for switch in _switches(body):
+        if name_of(variable) in names(switch.gap) and not (switch.for_each_draw and name_of(variable) in scope.samples):
             try:
-                breaks += _roots(switch, variable, interval, scope)
+                with np.errstate(all="ignore"):
+                    places = _breaks(switch, variable, interval, scope)
             except (UndefinedError, UnknownError):
                 continue
-    ends = np.sort(np.stack(np.broadcast_arrays(low, *breaks, high)), axis=0) if breaks else [low, high]
-    apart = [(a, b) for a, b in pairwise(ends) if np.any((b > a) & ~np.isclose(a, b, 1e-13, 0))]
-    return apart or [(low, high)]
+            inside = (np.where((place > low) & (place < high), place, low) for place in places)
+            breaks += [place for place in inside if np.any(place > low)]
+    if not breaks:
+        return [(low, high)]
+    ends = np.sort(np.stack(np.broadcast_arrays(low, *breaks, high)), axis=0)
+    apart = ((ends[1:] > ends[:-1]) & ~np.isclose(ends[:-1], ends[1:], 1e-13, 0)).reshape(len(ends) - 1, -1).any(axis=1)
+    return [(ends[k], ends[k + 1]) for k in np.flatnonzero(apart)] or [(low, high)]

@@ -1,0 +1,208 @@
+"""Integrals by quadrature, and series term by term."""
+
+from collections.abc import Callable, Hashable
+from functools import reduce
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from derive.model.model import Model
+from derive.notation.tree import ONE, Op, is_statistic, mul, op, operands, walk
+from derive.quadrature import Area, Integrand, add_areas, integrate, log_sum
+from derive.verify.arithmetic import MP, UndefinedError, Value, apply, floats, is_batch, is_plain, number
+from derive.verify.evaluate import FORMS, bind, evaluate, register
+from derive.verify.factors import ANYTHING, free_names, hoisted, is_costly, is_total
+from derive.verify.kinks import pieces, spelt_out
+from derive.verify.logs import LOG_FORMS, Signed, from_log, log_of, signed_log
+from derive.verify.scope import Scope
+
+_LONGEST_LOOP, _LONGEST_SERIES = 40, 2**17
+_HOPELESS = 120.0  # In logs. Where the cheap factors are this far below their best, the costly ones are not evaluated.
+_MOST_PIECES = 4  # More are integrated side by side.
+_MOST_REMEMBERED = 2000
+
+# Most lines of a derivation hold an integral that an earlier line held, at the same points.
+_remembered: WeakKeyDictionary[Model, dict[Hashable, tuple[Area, object]]] = WeakKeyDictionary()
+
+
+def _blurred(area: Area, scope: Scope) -> Signed:
+    if np.size(area.log) == 1 and area.log_error > max(area.log - 3, -25 if area.log < area.log_error + 3 else -np.inf):
+        raise UndefinedError  # It diverges, or we cannot tell.
+    if scope.doubt.shaking is None:
+        return scope.doubt.blur(area.log, 0), area.sign
+    shift = scope.doubt.blur(0.0, 1.0)
+    shaken = Area(area.log_error + np.log(abs(shift)), np.sign(shift), area.log_error)
+    return add_areas([area, shaken])[:2]
+
+
+def _times(first: Signed, second: Signed) -> Signed:
+    """Zero times anything is zero, since a factor may have no value where another rules the point out."""
+    zero = (first[1] == 0) | (second[1] == 0)
+    return np.where(zero, -np.inf, first[0] + second[0]), np.where(zero, 0.0, first[1] * second[1])
+
+
+def _integrand(total: Op, scope: Scope, log_step: Callable[[Value], Value]) -> Integrand:
+    """`log_step` says roughly how much of the range a point stands for."""
+    body, variable = total.args[:2]
+    costly = [factor for factor in operands(body, "*") if is_costly(factor)]
+    cheap = mul(*(factor for factor in operands(body, "*") if factor not in costly))
+
+    def integrand(points: Value) -> Signed:
+        log, sign = signed_log(cheap, bind(variable, points, scope, new_axes=1))
+        log = log + np.zeros_like(points)
+        if not costly:
+            return log, sign
+        weights = np.nan_to_num(log + log_step(points), nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
+        hopeful = weights > np.max(weights, axis=0) - _HOPELESS
+        rows = np.flatnonzero(hopeful.reshape(len(log), -1).any(axis=1))
+        if not rows.size:
+            return log, sign
+        rows = np.resize(rows, max(len(rows), 2))  # A batch of one would pass for a single number.
+        inner = bind(variable, np.broadcast_to(points, (len(log), *np.shape(points)[1:]))[rows], scope, new_axes=1)
+        alone = weights[rows] if len(costly) == 1 and not scope.rank else None
+        found = (
+            _log_total(f, inner, alone) if isinstance(f, Op) and is_total(f) else signed_log(f, inner) for f in costly
+        )
+        part = np.broadcast_arrays(*reduce(_times, found, (log[rows], np.broadcast_to(sign, log.shape)[rows])))
+        logs, signs = (np.full((len(log), *part[0].shape[1:]), nothing) for nothing in (-np.inf, 0.0))
+        logs[rows], signs[rows] = part
+        return logs, signs
+
+    return integrand
+
+
+def _integral(total: Op, scope: Scope, weights: Value) -> Area:
+    body, variable, *ends = total.args
+    first, last = (floats(evaluate(end, scope)) for end in ends)
+    low, high = np.minimum(first, last), np.maximum(first, last)
+
+    def log_step(points: Value) -> Value:
+        return np.log(np.minimum(np.minimum(points - low, high - points), 1 + np.abs(points)))
+
+    integrand, stretches = _integrand(total, scope, log_step), pieces(body, variable, low, high, scope)
+    if len(stretches) > _MOST_PIECES and not scope.rank and not is_costly(body):
+        area = _side_by_side(integrand, np.array(stretches))
+    else:
+        costly = is_costly(body)
+        area = add_areas([integrate(integrand, a, b, scope.rank, costly=costly, weights=weights) for a, b in stretches])
+    return area._replace(sign=area.sign * np.where(last < first, -1.0, 1.0))
+
+
+def _side_by_side(integrand: Integrand, stretches: Value) -> Area:
+    """Many short stretches, as between the draws of a long sample. Those that are low throughout are left out."""
+
+    def flat(points: Value) -> Signed:
+        log, sign = np.broadcast_arrays(*integrand(np.ravel(points)))
+        return log.reshape(np.shape(points)), sign.reshape(np.shape(points))
+
+    low, high = stretches[1:-1].T
+    heights = np.fmax.reduce(flat(low + (high - low) * np.array([[0.01], [0.5], [0.99]]))[0]) + np.log(high - low)
+    kept = ~(heights < np.fmax.reduce(heights) - _HOPELESS / 2)
+    middle = integrate(flat, low[kept], high[kept], 1, weights=0.0)
+    inner = Area(*log_sum(middle.log, middle.sign), log_sum(middle.log_error)[0])
+    return add_areas([inner, *(integrate(integrand, *stretches[end]) for end in (0, -1))])
+
+
+def _sum(total: Op, scope: Scope, weights: Value) -> Area:
+    first, last = (floats(evaluate(end, scope)) for end in total.args[2:])
+    low, high = np.ceil(first - 1e-9), np.floor(last + 1e-9)
+    integrand = _integrand(total, scope, np.zeros_like)
+
+    def term(indices: Value) -> Signed:
+        log, sign = integrand(indices)
+        inside = (indices >= low) & (indices <= high)
+        return np.where(inside, log, -np.inf), np.where(inside, sign, 0.0)
+
+    if np.all(np.isfinite(low)):
+        return _series(lambda k: term(low + k), np.max(high - low) + 1, scope.rank, weights)
+    start = np.where(np.isfinite(high), high, 0.0)
+    halves = (lambda k: term(start - k)), (lambda k: term(start + 1 + k))
+    return add_areas([_series(half, np.inf, scope.rank, weights) for half in halves])
+
+
+def _series(term: Integrand, length: float, rank: int, weights: Value) -> Area:
+    """Blocks of doubling length. Those of a slow tail shrink geometrically, which gives the rest."""
+    blocks: list[Area] = []
+    start, end = 0, int(np.clip(np.nan_to_num(length), 2, 32))
+    while True:
+        log, sign = log_sum(*term(np.arange(start, end, dtype=float).reshape((-1,) + (1,) * rank)))
+        blocks.append(Area(log, sign, log - 30))
+        total = add_areas(blocks)
+        spent = (log < total.log - 35) | (np.isneginf(total.log) & (end > 2000)) | np.isnan(total.log)
+        if weights is not None and end > 100:
+            spent = spent | (weights + np.maximum(total.log, 0) < np.nanmax(weights + total.log) - 45)
+        if end >= length or (len(blocks) > 1 and np.all(spent)):
+            return total
+        patience = 8 * _LONGEST_SERIES if np.size(log) > 1 else 2e7 if length < 2e7 else _LONGEST_SERIES
+        if end * np.size(log) >= patience and len(blocks) > 3:
+            return add_areas([total, _tail(*(block.log for block in blocks[-3:]), sign, total.log)])
+        start, end = end, 2 * end
+
+
+def _tail(earlier: Value, previous: Value, last: Value, sign: Value, total: Value) -> Area:
+    """The rest of a geometric run of blocks. The drift of their ratio says how far it can be trusted."""
+    ratio, before = np.nan_to_num(np.exp(last - previous)), np.nan_to_num(np.exp(previous - earlier))
+    rest = np.where(ratio < 0.95, last + np.log(ratio / (1 - ratio)), total + 9)
+    drift = np.log(np.minimum(1e-12 + 2 * np.abs(ratio - before) / (ratio * (1 - ratio)), 1))
+    return Area(rest, sign, np.where(ratio < 0.95, rest + np.nan_to_num(drift), rest))
+
+
+def _key(total: Op, scope: Scope) -> Hashable | None:
+    """All that the value depends on. None if that cannot be told, or is a batch."""
+    free = free_names(total, frozenset(scope.samples))
+    values = tuple(scope.values.get(name) for name in sorted(free))
+    samples = scope.samples.values() if any(map(is_statistic, walk(total))) or free & scope.samples.keys() else ()
+    drawn = [(id(s.draws),) if is_batch(s.draws) else (*s.draws, *(s.weights or ())) for s in samples]
+    single = (v is None or (is_plain(number(v)) and not is_batch(v)) for part in (values, *drawn) for v in part)
+    simulated = any(is_batch(sample.draws) and sample.draws.ndim > 1 for sample in samples)
+    return (total, values, *drawn) if ANYTHING not in free and not simulated and all(single) else None
+
+
+def _area(total: Op, scope: Scope, weights: Value) -> Area:
+    find = _integral if total.head == "integral" else _sum
+    if (key := _key(total, scope)) is None:
+        return find(total, scope, weights)
+    scope = scope.having({}, new_axes=-scope.rank)
+    if scope.doubt.shaking is not None and is_costly(total.args[0]):
+        return find(total, scope, None)
+    if len(known := _remembered.setdefault(scope.model, {})) > _MOST_REMEMBERED:
+        known.clear()
+    if key not in known:
+        known[key] = find(total, scope, None), scope.samples  # Holding the samples keeps their ids from being reused.
+    return known[key][0]
+
+
+def _short_range(node: Op, scope: Scope) -> range | None:
+    low, high = (evaluate(end, scope) for end in node.args[2:])
+    if is_batch(low) or is_batch(high) or not high - low <= _LONGEST_LOOP:
+        return None
+    return range(int(apply("ceil", low)), int(apply("floor", high)) + 1) if high >= low else range(0)
+
+
+@register(LOG_FORMS, "integral", "sum")
+def _log_total(node: Op, scope: Scope, weights: Value = None) -> Signed:
+    body, variable, *ends = node.args
+    if node.head == "sum" and (indices := _short_range(node, scope)) is not None:
+        terms = [signed_log(body, bind(variable, MP.mpf(index), scope)) for index in indices] or [log_of(MP.zero)]
+        return add_areas([Area(log, sign, -np.inf) for log, sign in terms])[:2]
+    body = spelt_out(body, bind(variable, MP.one, scope))
+    constant, total = hoisted(
+        op(node.head, body, variable, *(spelt_out(end, scope) for end in ends)), frozenset(scope.samples)
+    )
+    if constant == ONE:
+        return _blurred(_area(total, scope, weights), scope)
+    factor = signed_log(constant, scope)
+    if not np.any(factor[1]):
+        return factor
+    return _times(factor, _blurred(_area(total, scope, None if weights is None else weights + factor[0]), scope))
+
+
+@register(FORMS, "integral", "sum", "prod")
+def _total(node: Op, scope: Scope) -> Value:
+    body, variable, low, high = node.args
+    if node.head != "integral" and (indices := _short_range(node, scope)) is not None:
+        terms = [evaluate(body, bind(variable, MP.mpf(index), scope)) for index in indices]
+        return apply("+" if node.head == "sum" else "*", *terms) if terms else MP.mpf(node.head == "prod")
+    if node.head == "prod":
+        return evaluate(op("exp", op("sum", op("log", body), variable, low, high)), scope)
+    return from_log(*_log_total(node, scope))
