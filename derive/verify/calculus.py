@@ -33,7 +33,7 @@ def _derivative(node: Op, scope: Scope) -> Value:
     step = apply("*", size, MP.mpf(2) ** (-12 + 2 * order) if in_floats else MP.mpf(2) ** (-MP.prec // 2))
     # Shaking each of the values apart would swamp their small differences.
     steady = replace(scope, doubt=Doubt())
-    with MP.workprec(MP.prec * (1 + order)):
+    with MP.workprec(MP.prec * (1 if in_floats else 1 + order)):
         terms = [
             apply("*", MP.mpf(weight), evaluate(body, bind(variable, apply("+", centre, step * shift), steady)))
             for shift, weight in enumerate(weights, -2)

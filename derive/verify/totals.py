@@ -184,7 +184,8 @@ def _log_total(node: Op, scope: Scope, weights: Value = None) -> Signed:
     body, variable, *ends = node.args
     if node.head == "sum" and (indices := _short_range(node, scope)) is not None:
         terms = [signed_log(body, bind(variable, MP.mpf(index), scope)) for index in indices] or [log_of(MP.zero)]
-        return add_areas([Area(log, sign, -np.inf) for log, sign in terms])[:2]
+        log, sign, _ = add_areas([Area(log, sign, -np.inf) for log, sign in terms])
+        return scope.doubt.blur(log, 1e-15 * (1 + np.abs(np.nan_to_num(log, neginf=0.0)))), sign
     body = spelt_out(body, bind(variable, MP.one, scope))
     constant, total = hoisted(
         op(node.head, body, variable, *(spelt_out(end, scope) for end in ends)), frozenset(scope.samples)
