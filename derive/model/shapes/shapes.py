@@ -80,7 +80,18 @@ class Shapes:
 
     def dimensioned(self, node: Node, law: Law) -> Node:
         """A formula of the law, with each `dim(x)` written as its symbol."""
-        return rewrite(node, lambda part: self.dimension(law) if head_of(part) == "dim" else None)
+        return self.sized(node, self.dimension(law)) if law.name in _AXES else node
+
+    @staticmethod
+    def sized(node: Node, size: Node) -> Node:
+        return rewrite(node, lambda part: size if head_of(part) == "dim" else None)
+
+    def size_of_identity(self, node: Node) -> Node:
+        """That of the `I` in `det(sigma^2*I)` is the dimension of the law which has this matrix, or a like one."""
+        scalars = set(names(node)) - {"I"}
+        laws = [law for law in (*self.model.observed, *self.model.priors) if law.name in _AXES]
+        laws.sort(key=lambda law: (node not in law.arguments.values(), scalars.isdisjoint(names(law.written))))
+        return self.dimension(laws[0]) if laws else Sym("d")
 
 
 @lru_cache(maxsize=64)
@@ -116,7 +127,7 @@ def _read_given(model: Model, inference: Inference) -> None:
 
 def _read_law(law: Law, inference: Inference) -> None:
     name = name_of(law.variable)
-    if law.name in ("Flat", "Jeffreys"):
+    if law.name in ("Flat", "Jeffreys", "density"):
         return
     if law.name not in _AXES:
         for formula in (law.variable, *law.arguments.values()):

@@ -2,5 +2,6 @@
 
 from derive.verify.vectors.characterise import recognise
 from derive.verify.vectors.points import VectorPoints, fitted
+from derive.verify.vectors.posterior import with_parameters_fixed
 
-__all__ = ["VectorPoints", "fitted", "recognise"]
+__all__ = ["VectorPoints", "fitted", "recognise", "with_parameters_fixed"]

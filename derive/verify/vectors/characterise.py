@@ -16,11 +16,11 @@ from derive.verify.compare import compare
 from derive.verify.evaluate import bind, evaluate, holds
 from derive.verify.expectation import with_constants
 from derive.verify.scope import Scope
-from derive.verify.vectors.expectation import integral_over, simulated
-from derive.verify.vectors.forms import components, log_value
+from derive.verify.vectors.expectation import integral_over, of_data, simulated
+from derive.verify.vectors.forms import components, log_density
 from derive.verify.vectors.matrix import SQUARE, Matrix
 from derive.verify.vectors.points import VectorPoints
-from derive.verify.vectors.posterior import chain, confirmed, log_joint
+from derive.verify.vectors.posterior import chain, confirmed, log_joint, with_parameters_fixed
 from derive.verify.vectors.simulation import Source, simulate
 
 _DRAWS, _RIVALS, _STANDARD_ERRORS = 16384, 240, 5.5
@@ -30,7 +30,9 @@ _VALUE = Sym("_value")
 def recognise(claim: Claim, scope: Scope, points: VectorPoints, chance: random.Random) -> bool | None:
     """The verdict at this point; None for a claim that is judged by evaluating its sides."""
     if claim.relation == "~":
-        return _has_law(claim, scope, points, chance)
+        return confirmed(scope).get(claim.left) == claim.right or _has_law(claim, scope, points, chance)
+    if claim.relation == "=" and head_of(claim.left) == "distribution":
+        return compare(claim.left, "=", claim.right, scope)
     if claim.relation != "=" or head_of(claim.left) not in ("mle", "map") or claim.left in scope.definitions:
         return None
     return _is_estimate(claim, scope) if _subject(args_of(claim.left)[0]) in scope.model.unknowns else None
@@ -60,12 +62,13 @@ def _ignores(law: Law, others: list[Node], scope: Scope, points: VectorPoints, c
     moved = scope
     for other in others:
         moved = points.moved(moved, other, chance)
-    return not others or abs(log_value(law.density, scope) - log_value(law.density, moved)) < 1e-18
+    return not others or abs(log_density(law, scope) - log_density(law, moved)) < 1e-18
 
 
 def _looks_like(term: Node, condition: Node, family: Node, scope: Scope) -> bool:
     """Whether draws of the term, made by the model itself, pass for draws of the family."""
-    scope, (term, condition) = with_constants(scope, (term, condition))
+    condition = with_parameters_fixed(term, condition, scope.model)
+    scope, (term, condition) = with_constants(scope, (of_data(term, scope), condition))
     inner, weights = simulated(term, condition, scope, source := Source(_DRAWS))
     value, weights = evaluate(term, inner), np.broadcast_to(weights, _DRAWS) / np.sum(np.broadcast_to(weights, _DRAWS))
     scope.doubt.sampled = True
@@ -144,7 +147,7 @@ def _objective(head: str, subject: Node, scope: Scope) -> Callable[[Scope], Valu
         return log_joint
     if (family := confirmed(scope).get(op("|", subject, DATA))) is None:
         raise UnknownError("the marginal posterior is not known yet")
-    return lambda inner: log_value(read_law(subject, family).density, inner)
+    return lambda inner: log_density(read_law(subject, family), inner)
 
 
 def _is_highest(objective: Callable[[Scope], Value], estimates: dict[Node, Value], scope: Scope) -> bool:

@@ -1,12 +1,13 @@
 """`P` and `E` in a model of vectors: an integral over one number whose law was confirmed, or else a simulation."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from derive.model.law import read_law
 from derive.model.model import name_of
-from derive.model.shapes import next_law
+from derive.model.shapes import next_law, shapes_of
 from derive.notation.tree import (
     DATA,
     TRUE,
@@ -18,21 +19,23 @@ from derive.notation.tree import (
     head_of,
     is_statistic,
     names,
-    only_where,
     op,
     operands,
     renamed,
+    rewrite,
     split_condition,
     walk,
 )
+from derive.notation.vocabulary import RELATIONS
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, apply, floats
-from derive.verify.evaluate import VECTOR_FORMS, bind, evaluate, register
+from derive.verify.evaluate import FORMS, VECTOR_FORMS, bind, evaluate, register
 from derive.verify.expectation import OTHER_MODELS
+from derive.verify.kinks import spelt_out
 from derive.verify.quantities import density_of, law_of, summed_over, unknown_priors
 from derive.verify.scope import Sample, Scope
-from derive.verify.vectors.forms import components
+from derive.verify.vectors.forms import components, within
 from derive.verify.vectors.matrix import Matrix, matrix_of
-from derive.verify.vectors.posterior import confirmed, posterior_draws
+from derive.verify.vectors.posterior import confirmed, posterior_draws, with_parameters_fixed
 from derive.verify.vectors.simulation import Source, simulate
 
 _COUNTS, _PRECISE_ENOUGH, _LONGEST_SAMPLE = (4096, 32768, 131072), 0.012, 60
@@ -43,13 +46,25 @@ _VALUE = Sym("_value")
 def _pdf(node: Op, scope: Scope) -> Value:
     model, name = scope.model, name_of(node)
     law = law_of(model, node.args[0]) if name in model.laws else next_law(model, model.laws[name.removesuffix("_new")])
-    return evaluate(density_of(law), scope)
+    return evaluate(density_of(law), within(law, scope))
+
+
+def of_data(term: Node, scope: Scope) -> Node:
+    """An answer such as `E(mu | data)` is a function of the sample, and so an estimator."""
+    return rewrite(term, lambda part: scope.definitions.get(part) if DATA in walk(part) else None)
+
+
+@register(VECTOR_FORMS, "E", "P")
+def _over_what_varies(node: Op, scope: Scope) -> Value:
+    term, condition = split_condition(node.args[0])
+    condition = with_parameters_fixed(term, condition, scope.model)
+    if (exact := _by_known_law(op("indicator", term) if node.head == "P" else term, condition, scope)) is not None:
+        return exact
+    return FORMS[node.head](op(node.head, op("|", of_data(term, scope), condition)), scope)
 
 
 @register(OTHER_MODELS, "vectors")
 def _expectation(term: Node, event: Node, condition: Node, scope: Scope) -> Value:
-    if (exact := _by_known_law(only_where(event, term), condition, scope)) is not None:
-        return exact
     for count in _COUNTS:
         inner, weights = simulated(op("list", term, event), condition, scope, source := Source(count))
         value = apply("*", evaluate(term, inner), evaluate(op("indicator", event), inner))
@@ -72,11 +87,18 @@ def _by_known_law(formula: Node, condition: Node, scope: Scope) -> Value:
     """None unless the formula is a function of one number whose law under this condition was confirmed."""
     for left, family in reversed(confirmed(scope).items()):
         known, its_condition = split_condition(left)
-        body = renamed(formula, {known: _VALUE})
-        if its_condition == condition and body != formula and not _random_names(body, condition, scope):
-            if not isinstance(evaluate(known, scope), Matrix):
-                return integral_over(family, body, scope)
+        body = renamed(rewrite(formula, partial(_as_gap, known)), {known: _VALUE})
+        is_alike = set(operands(its_condition, "and")) == set(operands(condition, "and"))
+        is_plain = _VALUE in walk(body) and not _random_names(body, condition, scope)
+        if is_alike and is_plain and not isinstance(evaluate(known, scope), Matrix):
+            return integral_over(family, body, scope)
     return None
+
+
+def _as_gap(gap: Node, part: Node) -> Node | None:
+    """`a > b` as `a - b > 0`, if it is that gap whose law is known."""
+    is_match = isinstance(part, Op) and part.head in RELATIONS and part.args[0] - part.args[1] == gap
+    return op(head_of(part) or "", gap, 0) if is_match else None
 
 
 def integral_over(family: Node, body: Node, scope: Scope) -> Value:
@@ -116,14 +138,10 @@ def simulated(formula: Node, condition: Node, scope: Scope, source: Source) -> t
     for law in model.observed:
         for each in (law, next_law(model, law)):
             name = name_of(each.variable)
-            is_data = (
-                (DATA in given
-                and each is law)
-                or (
-                    each is law
-                    and evaluate(model.sizes[name], scope) == 1
-                    and drawn.samples[name] is not scope.samples[name]
-                )
+            is_data = (DATA in given and each is law) or (
+                each is law
+                and evaluate(model.sizes[name], scope) == 1
+                and drawn.samples[name] is not scope.samples[name]
             )
             if name in names(formula, is_statistic) and name not in held and not is_data:
                 drawn = drawn.having({name: simulate(each, drawn, source)})
@@ -180,7 +198,7 @@ def _moved(scope: Scope, gaps: Any) -> Scope:
 @register(VECTOR_FORMS, "fisher")
 def _information(node: Op, scope: Scope) -> Value:
     """The curvature of the expected log-likelihood, whose draws stay those of the true parameters."""
-    (target,), model, source = node.args, scope.model, Source(_COUNTS[0])
+    (target,), model, source = node.args, scope.model, Source(_COUNTS[0] // 4)
     drawn = _with_samples(op("list", *(op("sum", law.variable) for law in model.observed)), scope, source)
     centre, step = evaluate(target, scope), 1e-3
     size = centre.size if isinstance(centre, Matrix) else 1
@@ -210,14 +228,21 @@ def _mean_squared_error(node: Op, scope: Scope) -> Value:
 
 @register(VECTOR_FORMS, "crlb")
 def _bound(node: Op, scope: Scope) -> Value:
-    """For a function of one unknown. Location and spread carry no information about each other in these families."""
-    unknowns = [unknown for unknown in scope.model.unknowns if name_of(unknown) in names(node)]
-    if len(unknowns) != 1:
-        raise UnknownError("the bound for a function of several unknowns has no numerical meaning")
-    slope = evaluate(op("diff", node.args[0], unknowns[0]), scope)
-    slope = (
-        slope.transposed()
-        if isinstance(slope, Matrix) and not all(slope.axes) and isinstance(evaluate(unknowns[0], scope), Matrix)
-        else slope
-    )
-    return evaluate(_VALUE * op("inv", op("fisher", unknowns[0])) * op("transpose", _VALUE), bind(_VALUE, slope, scope))
+    """Location and spread carry no information about each other in these families, so each adds a term."""
+    terms = []
+    for unknown in scope.model.unknowns:
+        if name_of(unknown) in names(spelt_out(node.args[0], scope)):
+            slope = evaluate(op("diff", node.args[0], unknown), scope)
+            is_gradient = isinstance(evaluate(unknown, scope), Matrix) and not all(slope.axes)
+            inner = bind(_VALUE, slope.transposed() if is_gradient else slope, scope)
+            terms.append(evaluate(_VALUE * _inverse_information(unknown, scope) * op("transpose", _VALUE), inner))
+    return apply("+", MP.zero, *terms)
+
+
+def _inverse_information(unknown: Node, scope: Scope) -> Node:
+    """Chances can move only in the directions that keep their sum."""
+    inverse = op("inv", op("fisher", unknown))
+    if shapes_of(scope.model).domain(name_of(unknown)) != "simplex":
+        return inverse
+    ones = op("vector", 1, Sym("_k"), 1, op("dim", unknown))
+    return inverse - inverse * ones * op("transpose", ones) * inverse / (op("transpose", ones) * inverse * ones)

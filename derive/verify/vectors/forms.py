@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from derive.model.law import Law
 from derive.model.model import name_of
 from derive.model.shapes import shapes_of
 from derive.notation.text import show
-from derive.notation.tree import Node, Op, Sym, names, op
+from derive.notation.tree import Node, Op, Sym, op
 from derive.notation.vocabulary import RELATIONS
 from derive.verify.arithmetic import MP, UnknownError, Value, apply, is_batch
 from derive.verify.calculus import GRADIENTS
@@ -16,7 +17,7 @@ from derive.verify.samples import OVER_COMPONENTS, draw_at, position_of
 from derive.verify.scope import Scope
 from derive.verify.vectors.matrix import COLUMN, SQUARE, Matrix, identity, matrix_of, shaped
 
-_DRAW_INDEX = Sym("i")
+_DRAW_INDEX, _ORDER = Sym("i"), "_order"
 
 
 def _on_matrices(head: str, operation: Callable[[Matrix], Value], on_numbers: Callable[[Value], Value]) -> None:
@@ -30,11 +31,8 @@ def _on_matrices(head: str, operation: Callable[[Matrix], Value], on_numbers: Ca
 
 
 def _size_of_place(node: Node, scope: Scope) -> int:
-    """The size of the `I` in `det(sigma^2*I)`: that of the law which has this matrix, or a like one."""
-    shapes, scalars = shapes_of(scope.model), set(names(node)) - {"I"}
-    laws = [law for law in (*scope.model.observed, *scope.model.priors) if "I" in names(law.written)]
-    laws.sort(key=lambda law: (node not in law.arguments.values(), scalars.isdisjoint(names(law.written))))
-    return int(evaluate(shapes.dimension(laws[0]), scope)) if laws else evaluate(Sym("I"), scope).size
+    """Inside a density, `I` is as large as the draw."""
+    return int(scope.values.get(_ORDER) or evaluate(shapes_of(scope.model).size_of_identity(node), scope))
 
 
 def _diagonal(value: Matrix) -> Matrix:
@@ -60,6 +58,8 @@ def components(value: Value) -> list[Value]:
 @register(FORMS, "dim")
 def _dimension(node: Op, scope: Scope) -> Value:
     shapes, (argument,) = shapes_of(scope.model), node.args
+    if _ORDER in scope.values:
+        return MP.mpf(scope.values[_ORDER])
     if isinstance(argument, Sym) and argument.name in shapes.arrays:
         return evaluate(shapes.arrays[argument.name][0] or argument, scope)
     for law in scope.model.laws.values():
@@ -184,18 +184,28 @@ def gradient(body: Node, variable: Node, scope: Scope) -> Value:
 GRADIENTS.append(gradient)
 
 
-def log_value(node: Node, scope: Scope) -> Value:
+def _log_value(node: Node, scope: Scope) -> Value:
     """The logarithm of a density, factor by factor, since floats cannot hold the density itself."""
     match node:
         case Op("*", factors):
-            return apply("+", *(log_value(factor, scope) for factor in factors))
+            return apply("+", *(_log_value(factor, scope) for factor in factors))
         case Op("/", (top, bottom)):
-            return apply("+", log_value(top, scope), -log_value(bottom, scope))
+            return apply("+", _log_value(top, scope), -_log_value(bottom, scope))
         case Op("exp", (exponent,)):
             return evaluate(exponent, scope)
         case Op("^", (base, exponent)):
-            return apply("*", evaluate(exponent, scope), log_value(base, scope))
+            return apply("*", evaluate(exponent, scope), _log_value(base, scope))
         case Op("prod", (body, index, _, last)):
             positions = range(1, int(evaluate(last, scope)) + 1)
-            return apply("+", *(log_value(body, bind(index, MP.mpf(k), scope)) for k in positions))
+            return apply("+", *(_log_value(body, bind(index, MP.mpf(k), scope)) for k in positions))
     return apply("log", evaluate(node, scope))
+
+
+def within(law: Law, scope: Scope) -> Scope:
+    """The scope in which to evaluate the law's density."""
+    draw = evaluate(law.variable, scope)
+    return scope.having({_ORDER: draw.size}) if isinstance(draw, Matrix) else scope
+
+
+def log_density(law: Law, scope: Scope) -> Value:
+    return _log_value(law.density, within(law, scope))

@@ -120,12 +120,11 @@ class Matrix:
         return Matrix(array, SQUARE, self.elastic)
 
     def is_definite(self) -> Value:
-        """By the signs of the leading minors."""
-        if not self.is_exact:
-            return np.linalg.eigvalsh(self._square())[..., 0] > 0
-        return all(Matrix(self._square()[:k, :k]).determinant() > 0 for k in range(1, self.size)) and (
-            self.determinant() > 0
-        )
+        """Floats decide, unless the matrix is nearly singular."""
+        values = np.linalg.eigvalsh(np.asarray(self._square(), float))
+        if not self.is_exact or abs(values[0]) > 1e-9 * abs(values[-1]):
+            return values[..., 0] > 0
+        return all(Matrix(self.array[:k, :k]).determinant() > 0 for k in range(self.size, 0, -1))
 
     def _square(self) -> Any:
         if self.axes != SQUARE or self.array.shape[-1] != self.array.shape[-2]:

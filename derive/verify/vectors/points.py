@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -9,20 +10,23 @@ import numpy as np
 from derive.model.law import Law
 from derive.model.model import name_of, next_draw
 from derive.model.shapes import Shapes, next_law
-from derive.notation.tree import Node, Sym, args_of, head_of, names, op
+from derive.model.support import literal
+from derive.notation.tree import ONE, Node, Sym, args_of, head_of, names, op, walk
 from derive.steps import Claim
 from derive.verify.arithmetic import MP, UndefinedError, Value, number
 from derive.verify.evaluate import evaluate
 from derive.verify.points import Points
+from derive.verify.quantities import EVIDENCE
 from derive.verify.scope import Sample, Scope
 from derive.verify.vectors.matrix import COLUMN, Matrix, given_value, identity, matrix_of
+from derive.verify.vectors.summaries import with_statistics
 
 _LARGEST_KEPT = 8  # A larger given dimension gives way to a small one, unless its arrays are in force.
 _INDICES = ("j", "k", "l")
 
 
 class VectorPoints(Points):
-    """Draws dimensions, vectors and matrices as well. Given statistics stand for themselves."""
+    """Draws dimensions, vectors and matrices as well."""
 
     def __init__(
         self,
@@ -36,9 +40,10 @@ class VectorPoints(Points):
     ) -> None:
         super().__init__(shapes.model, given, conditions, definitions, extra, simple=simple)
         self.shapes, self.shaped, self.dimensions = shapes, shapes.arrays, shapes.dimensions
-        self.fixed, self.statistics = self.fixed | self.statistics, {}
         self.is_specific = bool(self.arrays) or any(axis in given for axis in self.dimensions)
         sizes = self.model.sizes
+        # With a matrix to estimate, a few more rows keep the tails of its estimate light.
+        self._spare_rows = 10 if any(shapes.of(unknown).axes == 2 for unknown in self.model.unknowns) else 2
         self.constants = {name: given_value(array) for name, array in self.arrays.items() if name not in sizes}
         self.data = {name: Sample(list(map(given_value, a))) for name, a in self.arrays.items() if name in sizes}
 
@@ -89,7 +94,8 @@ class VectorPoints(Points):
             lengths = [int(evaluate(axis, scope)) for axis in self.shaped[name] if axis is not None]
             return self._array(self.shapes.domain(name), lengths, chance)
         if Sym(name) in self.model.sizes.values():
-            return max(super().value(name, scope, chance), max(sizes) + chance.choice((2, 3)))
+            sizes.append(int(sum(literal(v) or 0 for key, v in self.statistics.items() if head_of(key) == "count")))
+            return max(super().value(name, scope, chance), max(sizes) + self._spare_rows + chance.choice((0, 1)))
         if (name in _INDICES and (name in self.extra or name == "j")) or self._is_index(name):
             return chance.randint(1, min(sizes))
         if any(Sym(name) == law.arguments.get("df") for law in self.model.laws.values()):
@@ -140,6 +146,7 @@ class VectorPoints(Points):
             rows = [self._row(missing, scope, chance, 1.0) for _ in range(min(int(count), 50))]
             weights = [number(count) / len(rows)] * len(rows) if count > len(rows) else None
             scope = scope.resampled({name: Sample([row[name] for row in rows], weights) for name in missing})
+            scope = with_statistics(missing, self.statistics, count, scope, chance)
         # In a sample of one, such as a regression's response, the draw is the sample.
         one = {name: scope.samples[name].draws[0] for name in columns} if count == 1 else {}
         scope = scope.having(one or self._row(columns, scope, chance, 1.0))
@@ -154,6 +161,8 @@ class VectorPoints(Points):
 def fitted(claim: Claim, scope: Scope, points: VectorPoints) -> Scope:
     """The point with `I` as large as the sides of the claim, for a side that is nothing but a multiple of it."""
     sides = (claim.left, claim.right)
+    if claim.relation in ("propto", "plus_const") and EVIDENCE not in walk(op("list", *sides)):
+        scope = replace(scope, definitions={**scope.definitions, EVIDENCE: ONE})  # It is part of the constant.
     if "I" not in names(op("list", *sides, *scope.definitions.values())):
         return scope
     rows = [axis for side in sides if (axis := points.shapes.of(side).rows) in points.dimensions]

@@ -8,14 +8,29 @@ from typing import Any
 import numpy as np
 
 from derive.model.law import Law, read_law
-from derive.model.model import name_of, next_draw
-from derive.notation.tree import DATA, Node, Op, Sym, args_of, both, head_of, names, op, operands, split_condition
+from derive.model.model import Model, name_of, next_draw
+from derive.notation.text import show
+from derive.notation.tree import (
+    DATA,
+    Node,
+    Op,
+    Sym,
+    args_of,
+    both,
+    head_of,
+    is_statistic,
+    names,
+    op,
+    operands,
+    split_condition,
+    walk,
+)
 from derive.notation.vocabulary import FAMILIES
 from derive.verify.arithmetic import MP, UnknownError, Value, apply
 from derive.verify.evaluate import FORMS, VECTOR_FORMS, bind, evaluate, register
 from derive.verify.quantities import density_of, unknown_priors
 from derive.verify.scope import Scope
-from derive.verify.vectors.forms import log_value
+from derive.verify.vectors.forms import log_density, within
 from derive.verify.vectors.importance import weighted_draws
 from derive.verify.vectors.simulation import Source, simulate
 
@@ -38,20 +53,27 @@ def chain(scope: Scope) -> list[Law]:
     return list(laws.values())
 
 
-@register(FORMS, "log_of")
-def _log_of(node: Op, scope: Scope) -> Value:
-    return log_value(node.args[0], scope)
+@register(FORMS, "log_density")
+def _log_density(node: Op, scope: Scope) -> Value:
+    return log_density(scope.model.laws[name_of(node)], scope)
+
+
+@register(VECTOR_FORMS, "likelihood")
+def _likelihood(node: Op, scope: Scope) -> Value:
+    return apply("exp", evaluate(op("loglik"), scope))
 
 
 @register(VECTOR_FORMS, "loglik")
 def _loglik(node: Op, scope: Scope) -> Value:
-    return apply("+", *(evaluate(op("sum", op("log_of", law.density)), scope) for law in scope.model.observed))
+    return apply(
+        "+", *(evaluate(op("sum", op("log_density", law.variable, law.written)), scope) for law in scope.model.observed)
+    )
 
 
 def log_joint(scope: Scope, without: list[Law] | None = None) -> Value:
     """The log of the prior times the likelihood. Dividing by an unknown's posterior integrates that unknown out."""
-    priors = (log_value(law.density, scope) for law in unknown_priors(scope.model))
-    divisors = (-log_value(law.density, scope) for law in without or ())
+    priors = (log_density(law, scope) for law in unknown_priors(scope.model))
+    divisors = (-log_density(law, scope) for law in without or ())
     return apply("+", evaluate(op("loglik"), scope), *priors, *divisors)
 
 
@@ -80,8 +102,10 @@ def _evidence(node: Op, scope: Scope) -> Value:
 
 @register(VECTOR_FORMS, "posterior")
 def _posterior(node: Op, scope: Scope) -> Value:
-    if set(node.args) == set(scope.model.unknowns):
-        return apply("/", apply("exp", log_joint(scope)), evaluate(op("evidence"), scope))
+    others = set(scope.model.unknowns) - set(node.args)
+    gone = chain(scope)[: len(others)]
+    if set(node.args) <= set(scope.model.unknowns) and others == {law.variable for law in gone}:
+        return apply("/", apply("exp", log_joint(scope, gone)), evaluate(op("evidence"), scope))
     if len(node.args) > 1:
         raise UnknownError("the marginal posterior of several unknowns has no numerical meaning")
     return _confirmed_density(node.args[0], scope)
@@ -93,12 +117,39 @@ def _predictive(node: Op, scope: Scope) -> Value:
     if op("|", new, DATA) in confirmed(scope):
         return _confirmed_density(new, scope)
     fixed = Sym("_new")
-    return evaluate(
-        op("E", op("|", op("at", op("pdf", new), new, fixed), DATA)), bind(fixed, evaluate(new, scope), scope)
-    )
+    mean = op("E", op("|", op("at", op("pdf", new), new, fixed), DATA))
+    return evaluate(mean, bind(fixed, evaluate(new, scope), scope))
 
 
 def _confirmed_density(variable: Node, scope: Scope) -> Value:
     if (family := confirmed(scope).get(op("|", variable, both(DATA)))) is None:
         raise UnknownError(f"the law of `{names(variable)[0]}` given the data is not known yet")
-    return evaluate(density_of(read_law(variable, family)), scope)
+    return evaluate(density_of(law := read_law(variable, family)), within(law, scope))
+
+
+@register(VECTOR_FORMS, "distribution")
+def _distribution(node: Op, scope: Scope) -> Value:
+    term, condition = split_condition(node.args[0])
+    condition = with_parameters_fixed(term, condition, scope.model)
+    if (family := confirmed(scope).get(op("|", term, condition) if names(condition) else term)) is None:
+        raise UnknownError(f"the law of `{show(term)}` is not known yet")
+    return evaluate(density_of(law := read_law(Sym("z"), family)), within(law, scope))
+
+
+@register(VECTOR_FORMS, "map")
+def _component_of_mode(node: Op, scope: Scope) -> Value:
+    if head_of(node.args[0]) != "index":
+        raise UnknownError(f"`{show(node)}` has not been found yet")
+    whole, *positions = args_of(node.args[0])
+    return evaluate(op("index", op("map", whole), *positions), scope)
+
+
+def with_parameters_fixed(term: Node, condition: Node, model: Model) -> Node:
+    """A statistic or an estimator varies from sample to sample, with the parameters as they are."""
+    given = operands(condition, "and")
+    is_of_sample = any(
+        (is_statistic(part) and model.size(part) is not None) or head_of(part) in ("mle", "map") or part == DATA
+        for part in walk(term)
+    )
+    fixed = [law.variable for law in unknown_priors(model) if law.variable not in given]
+    return both(condition, *fixed) if is_of_sample and DATA not in given else condition

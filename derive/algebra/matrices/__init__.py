@@ -1,0 +1,1 @@
+"""Matrix algebra with the dimensions left symbolic."""

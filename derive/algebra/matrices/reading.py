@@ -1,0 +1,143 @@
+"""Formula trees, into normal form."""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+
+import sympy as sp
+
+from derive.algebra.matrices.ring import ANY_SIZE, Form, Ring, logarithm
+from derive.algebra.matrices.totals import Totals
+from derive.algebra.matrices.words import Factor, Poly, Quantity, single
+from derive.algebra.matrices.writing import ones, unit
+from derive.errors import UnsolvedError
+from derive.model.shapes import Shape, Shapes
+from derive.notation.text import show
+from derive.notation.to_sympy import FUNCTIONS, to_sympy
+from derive.notation.tree import Node, Op, Sym, args_of, bound_variable, head_of, is_statistic, lift, names, substitute
+
+
+class Algebra(Ring):
+    """`values` are put in as they are read. `scalar` gives the SymPy symbol of a plain name."""
+
+    def __init__(self, shapes: Shapes, scalar: Callable[[Node], sp.Expr], values: Mapping[Node, Node]) -> None:
+        super().__init__(self.number)
+        self.model, self.values, self._scalar, self._shapes = shapes.model, values, scalar, shapes
+        self.factors: dict[Node, Factor] = {}
+        self.positive: set[Node] = set()
+        self.learn(shapes)
+
+    def learn(self, shapes: Shapes) -> None:
+        self._shapes = shapes
+        for name, shape in shapes.arrays.items():
+            self.factors.setdefault(Sym(name), Factor(Sym(name), shape, shapes.domain(name) == "definite"))
+
+    def declare(self, name: Node, shape: Shape, *, symmetric: bool = False) -> Factor:
+        self.factors[name] = Factor(name, shape, symmetric and shape.axes == 2)
+        return self.factors[name]
+
+    def simplified(self, node: Node, replacements: Mapping[Node, Node] | None = None) -> Node:
+        return self.tree(self.read(substitute(node, replacements or {})))
+
+    def number(self, node: Node) -> sp.Expr:
+        if node == ANY_SIZE:
+            raise UnsolvedError("The size of an `I` cannot be told from its place.")
+        if isinstance(value := self.read(node), Poly):
+            raise UnsolvedError(f"`{show(node)}` is not a number.")
+        return value
+
+    def sized(self, node: Node, size: Node) -> Quantity:
+        """The formula, in which `I` has this size."""
+        return self.read(substitute(node, {Sym("I"): Op("identity", (size,))}))
+
+    def read(self, node: Node) -> Quantity:
+        if node in self.values:
+            return self.read(self.values[node])
+        if node in self.factors:
+            return single(self.factors[node])
+        if node == Sym("I"):
+            return Poly({(): sp.S.One}, Shape(ANY_SIZE, ANY_SIZE))
+        if isinstance(node, Sym):
+            return self._name(node)
+        if not isinstance(node, Op):
+            return to_sympy(node)
+        if is_statistic(node):
+            return self._statistic(node)
+        if bound_variable(node) is not None or node.head not in (*FUNCTIONS, *_OF_MATRICES) or node.head == "cases":
+            return self._opaque(node)
+        return self._operation(node, [self.read(arg) for arg in node.args])
+
+    def _name(self, node: Sym) -> sp.Expr:
+        symbol, shapes = self._scalar(node), self._shapes
+        is_count = node in shapes.dimensions or node in self.model.sizes.values()
+        if is_count or node in self.positive or (symbol.is_Symbol and shapes.domain(node.name) == "positive"):
+            return sp.Symbol(node.name, positive=True, **({"integer": True} if is_count else {}))
+        return symbol
+
+    def _opaque(self, node: Node) -> Quantity:
+        if head_of(node) == "vector":
+            return single(Factor(node, Shape(args_of(node)[3], self._shapes.of(args_of(node)[0]).rows)))
+        return self.symbol(Form(node), **({"positive": True} if head_of(node) == "MvGamma" else {}))
+
+    def _statistic(self, node: Op) -> Quantity:
+        term = self.read(node.args[0])
+        if (size := self.model.size(node)) is not None and node.head in ("sum", "mean"):
+            total = Totals(self, self.model, size, self.number(size)).of(term)
+            return total if node.head == "sum" else self.times(total, 1 / self.number(size))
+        if size is None and node.head == "sum" and isinstance(term, Poly) and term.shape.rows is not None:
+            return self.times(single(ones(term.shape.rows).flipped()), term)
+        return self._opaque(node)
+
+    def _operation(self, node: Op, args: list[Quantity]) -> Quantity:
+        match node.head, args:
+            case "+", _:
+                return self.plus(*args)
+            case "*", _:
+                return self.times(*args)
+            case "neg", [operand]:
+                return self.times(sp.S.NegativeOne, operand)
+            case "/", [top, bottom] if not isinstance(bottom, Poly):
+                return self.times(top, 1 / bottom)
+            case "^", [Poly() as base, sp.Integer() as power] if base.shape.axes == 2 and power:
+                return reduce(self.times, [base if power > 0 else self.inverse(base)] * abs(int(power)))
+            case "identity", _:
+                return Poly({(): sp.S.One}, Shape(node.args[0], node.args[0]))
+            case "transpose", [operand]:
+                return self.transposed(operand)
+            case "inv", [operand]:
+                return self.inverse(operand)
+            case "det" | "trace", [operand]:
+                if isinstance(operand, Poly) and ANY_SIZE in operand.shape:
+                    operand = self.sized(node.args[0], self._shapes.size_of_identity(node.args[0]))
+                return self.determinant(operand) if node.head == "det" else self.trace(operand)
+            case "norm", [operand]:
+                return sp.sqrt(self.trace(self.times(self.transposed(operand), operand)))
+            case "index", [base, *_]:
+                return self._component(base, node)
+            case "list", _:
+                return self._listed(node, args)
+        if any(isinstance(arg, Poly) for arg in args):
+            raise UnsolvedError(f"`{show(node)}` cannot be worked with in matrix notation.")
+        return logarithm(args[0]) if node.head == "log" else FUNCTIONS[node.head](*args)
+
+    def _component(self, base: Quantity, node: Op) -> Quantity:
+        if show(node.args[0]) in self.model.sizes and (node.args[1] == Sym("i") or not isinstance(base, Poly)):
+            raise UnsolvedError(f"`{show(node)}` is one draw among the others. Ask about `{show(node.args[0])}`.")
+        for position in node.args[1:]:
+            if isinstance(base, Poly):
+                base = base if base.shape.rows is not None else base.transposed()
+                row = single(unit(position, base.shape.rows or ANY_SIZE).flipped())
+                base = self.transposed(self.opened("*").times(row, base))
+        return base
+
+    def _listed(self, node: Op, entries: list[Quantity]) -> Quantity:
+        """A list is one factor, unless its entries are being opened."""
+        size = lift(len(entries))
+        if isinstance(first := entries[0], Poly):
+            rows = [args_of(row) for row in node.args]
+            return single(Factor(node, Shape(size, first.shape.rows), rows == list(zip(*rows, strict=False))))
+        if names(node) and any(map(self.opens, entries)):
+            return Poly.of((((unit(lift(k), size),), entry) for k, entry in enumerate(entries, 1)), Shape(size))
+        return single(Factor(node, Shape(size))) if any(entry != 0 for entry in entries) else Poly({}, Shape(size))
+
+
+_OF_MATRICES = ("identity", "transpose", "inv", "det", "trace", "norm", "index")

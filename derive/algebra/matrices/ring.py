@@ -1,0 +1,214 @@
+"""Sums, products, inverses, traces and determinants in normal form.
+
+A number that is made of matrices, such as `x'*A*x` or `det(A)`, is a plain SymPy symbol named by its text.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Self
+
+import sympy as sp
+
+from derive.algebra.matrices.words import Factor, Poly, Quantity, Word, cancelled, flipped, monomials, rotations, single
+from derive.algebra.matrices.writing import is_unit, ones, word_tree, write
+from derive.algebra.tidy import tidy
+from derive.errors import UnsolvedError
+from derive.model.shapes import Shape
+from derive.notation.text import show
+from derive.notation.tree import Node, Sym, args_of, names, op
+
+ANY_SIZE = Sym("I")  # The size of an `I` that has not met anything yet.
+EVERYTHING = ("*",)
+
+
+@dataclass(frozen=True)
+class Form:
+    """What a symbol stands for. With a `word` it is that word's trace, which for `x'*A*x` is the word itself."""
+
+    node: Node
+    word: Word | None = None
+    determinant_of: Factor | None = None
+
+
+class Ring:
+    """A bracket stays whole in a product, unless it mentions one of the names that are being `opened`."""
+
+    def __init__(self, dimension: Callable[[Node], sp.Expr]) -> None:
+        self.dimension = dimension
+        self.forms: dict[sp.Symbol, Form] = {}
+        self.opening: Collection[str] = ()
+        self._brackets: list[Factor] = []
+
+    def opened(self, *opening: str) -> Self:
+        other = copy.copy(self)
+        other.opening = opening
+        return other
+
+    def tree(self, value: Quantity) -> Node:
+        return write(value, self.forms)
+
+    def nodes_in(self, value: Quantity) -> list[Node]:
+        if isinstance(value, Poly):
+            factors = [factor.node for word in value.terms for factor in word]
+            return factors + [node for weight in value.terms.values() for node in self.nodes_in(weight)]
+        return [self.forms[s].node if s in self.forms else Sym(s.name.partition("^")[0]) for s in value.free_symbols]
+
+    def mentions(self, value: Quantity, wanted: Collection[str]) -> bool:
+        return any(name in wanted for node in self.nodes_in(value) for name in names(node))
+
+    def opens(self, value: Quantity) -> bool:
+        return self.opening == EVERYTHING or self.mentions(value, self.opening)
+
+    def symbol(self, form: Form, **assumptions: bool) -> sp.Symbol:
+        symbol = sp.Symbol(show(form.node), **assumptions)
+        self.forms.setdefault(symbol, form)
+        return symbol
+
+    def plus(self, *parts: Quantity) -> Quantity:
+        """A number beside a vector stands for a vector of equal components."""
+        if not (polys := [part for part in parts if isinstance(part, Poly)]):
+            return sp.Add(*parts)
+        shape = min((poly.shape for poly in polys), key=lambda shape: ANY_SIZE in shape)
+        pairs = [pair for poly in polys for pair in poly.terms.items()]
+        if (number := sp.Add(*(part for part in parts if not isinstance(part, Poly)))) != 0:
+            if shape.rows is None or shape.columns is not None:
+                raise UnsolvedError("A number cannot be added to a matrix. For a multiple of the identity, write `I`.")
+            pairs.append(((ones(shape.rows),), number))
+        return Poly.of(pairs, shape)
+
+    def minus(self, first: Quantity, second: Quantity) -> Quantity:
+        return self.plus(first, self.times(sp.S.NegativeOne, second))
+
+    def times(self, first: Quantity, *others: Quantity) -> Quantity:
+        for other in others:
+            if isinstance(first, Poly) and isinstance(other, Poly):
+                first = self._product(first, other)
+            elif isinstance(first, Poly) or isinstance(other, Poly):
+                first = first.scaled(other) if isinstance(first, Poly) else other.scaled(first)
+            else:
+                first = first * other
+        return first
+
+    def _product(self, left: Poly, right: Poly) -> Quantity:
+        if (left.shape.columns is None) != (right.shape.rows is None):
+            raise UnsolvedError(f"The shapes of `{show(self.tree(left))}` and `{show(self.tree(right))}` do not fit.")
+        rows = right.shape.rows if left.shape.rows == ANY_SIZE else left.shape.rows
+        shape = Shape(rows, left.shape.columns if right.shape.columns == ANY_SIZE else right.shape.columns)
+        left, right = (side if self._distributes(side) else self.bracketed(side) for side in (left, right))
+        pairs = [(one + other, a * b) for one, a in left.terms.items() for other, b in right.terms.items()]
+        reduced = [(*self._reduced(word), weight) for word, weight in pairs]
+        if not shape.axes:
+            return sp.Add(*(number * weight for _, number, weight in reduced))
+        return Poly.of(((word, number * weight) for word, number, weight in reduced), shape)
+
+    def _distributes(self, poly: Poly) -> bool:
+        """The deviations `x - mean(x)` always stay together, since they add up to nothing."""
+        nodes = {word[0].node for word in poly.terms if len(word) == 1}
+        is_deviation = len(poly.terms) == 2 and any(op("mean", node) in nodes for node in nodes)
+        return len(poly.terms) < 2 or (self.opens(poly) and not (is_deviation and sum(poly.terms.values()) == 0))
+
+    def bracketed(self, poly: Poly) -> Poly:
+        """A number times one factor. Brackets that differ only by a number share that factor."""
+        if poly.shape.rows is None:
+            return self.bracketed(poly.transposed()).transposed()
+        content = poly.content()
+        inside = Poly({word: tidy(weight / content) for word, weight in poly.terms.items()}, poly.shape)
+        for known in self._brackets:
+            for sign in (sp.S.One, sp.S.NegativeOne):
+                if known.inside == inside.scaled(sign):
+                    return single(known).scaled(sign * content)
+        if all(weight.could_extract_minus_sign() for weight in inside.terms.values()):
+            content, inside = -content, inside.scaled(sp.S.NegativeOne)
+        self._brackets.append(factor := Factor(self.tree(inside), inside.shape, inside == inside.transposed(), inside))
+        return single(factor).scaled(content)
+
+    def _reduced(self, word: Word) -> tuple[Word, sp.Expr]:
+        """The word less its stretches from a row to a column, which are numbers, and the product of those."""
+        word, start = cancelled(word), None
+        for place, factor in enumerate(word):
+            start = place if factor.shape.rows is None else start
+            if start is not None and factor.shape.columns is None:
+                rest, number = self._reduced(word[:start] + word[place + 1 :])
+                return rest, number * self._number(word[start : place + 1])
+        return word, sp.S.One
+
+    def _number(self, word: Word) -> sp.Expr:
+        if len(word) == 2 and all(map(is_unit, word)):
+            gap = self.dimension(args_of(word[0].node)[0]) - self.dimension(args_of(word[1].node)[0])
+            if gap.is_number:
+                return sp.Integer(int(gap == 0))
+        word = min(word, flipped(word), key=lambda way: (not is_unit(way[0]), [factor.rank for factor in way]))
+        return self.symbol(Form(word_tree(word), word))
+
+    def product_of(self, word: Word, shape: Shape) -> Quantity:
+        word, number = self._reduced(word)
+        return Poly({word: number}, shape) if shape.axes else number
+
+    def transposed(self, value: Quantity) -> Quantity:
+        return value.transposed() if isinstance(value, Poly) else value
+
+    def _factored(self, poly: Poly) -> tuple[Word, sp.Expr]:
+        """A square matrix as a number times square factors."""
+        if len(poly.terms) != 1 or not all(factor.is_square for word in poly.terms for factor in word):
+            poly = self.bracketed(poly) if poly.terms else poly
+        return next(iter(poly.terms.items()), ((), sp.S.Zero))
+
+    def inverse(self, value: Quantity) -> Quantity:
+        if not isinstance(value, Poly):
+            return 1 / value
+        word, weight = self._factored(value)
+        inverses = [factor.inverse() for factor in reversed(word)]
+        parts = (f.inside if f.inside and not (f.inverted or f.transposed) else single(f) for f in inverses)
+        return self.times(Poly({(): 1 / weight}, value.shape), *parts)
+
+    def determinant(self, value: Quantity) -> sp.Expr:
+        if not isinstance(value, Poly):
+            return value
+        word, weight = self._factored(value)
+        result = weight ** self.dimension(value.shape.rows or ANY_SIZE)
+        for factor in word:
+            sign = {"positive": True} if factor.symmetric else {}
+            symbol = self.symbol(Form(op("det", factor.node), determinant_of=factor), **sign)
+            result *= 1 / symbol if factor.inverted else symbol
+        return result
+
+    def trace(self, value: Quantity) -> sp.Expr:
+        if not isinstance(value, Poly):
+            return value
+        return sp.Add(*(weight * self.trace_of(word, value.shape.rows) for word, weight in value.terms.items()))
+
+    def trace_of(self, word: Word, size: Node | None) -> sp.Expr:
+        """A trace stays the same when its factors go round, so an outer product under it closes into a number."""
+        if not word:
+            return self.dimension(size or ANY_SIZE)
+        for turn in rotations(word):
+            if turn[0].shape.rows is None:
+                return self._reduced(turn)[1]
+            if len(shorter := cancelled(turn)) < len(turn):
+                return self.trace_of(shorter, next(factor for factor in turn if factor.inverted).shape.rows)
+        word = min(rotations(word) + rotations(flipped(word)), key=lambda way: [factor.rank for factor in way])
+        return self.symbol(Form(op("trace", word_tree(word)), word))
+
+
+def logarithm(expr: sp.Expr) -> sp.Expr:
+    """Split into as many terms as the known signs allow. Plain numbers such as `2*pi` stay together."""
+    if isinstance(expr, sp.exp):
+        return expr.args[0]
+    if expr.is_Pow and (expr.base.is_positive or not expr.exp.is_integer or expr.exp == -1):
+        return expr.exp * logarithm(expr.base)
+    if expr.is_Mul and not expr.is_number:
+        apart = [f for f in expr.args if not f.is_number and (f.is_positive or f.is_Pow or f.is_Function)]
+        if apart:
+            return sp.Add(*map(logarithm, apart), logarithm(sp.Mul(*(f for f in expr.args if f not in apart))))
+    return sp.log(expr)
+
+
+def exponential(log: sp.Expr) -> sp.Expr:
+    """A sum of logarithms, back as a product of powers."""
+    terms = monomials(log, lambda part: part.has(sp.log))
+    powers = [term.args[0] ** tidy(weight) for term, weight in terms.items() if isinstance(term, sp.log)]
+    rest = sp.Add(*(term * weight for term, weight in terms.items() if not isinstance(term, sp.log)))
+    return sp.Mul(*powers, sp.exp(rest))

@@ -1,0 +1,135 @@
+"""The board, with the matrix algebra that belongs to it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import cached_property
+
+import sympy as sp
+
+from derive.algebra.matrices.reading import Algebra
+from derive.algebra.matrices.words import Poly, Quantity
+from derive.errors import InputError, NoAnswerError, UnansweredError
+from derive.model.law import Law
+from derive.model.shapes import OF_CATEGORIES, shapes_of
+from derive.model.support import literal
+from derive.notation.text import show
+from derive.notation.tree import ONE, TRUE, ZERO, Node, Op, Sym, args_of, head_of, is_statistic, names, op, walk
+from derive.questions.vectors.arrays import Arrays
+from derive.questions.work import Work
+from derive.verify.arithmetic import UndefinedError
+
+
+class Board:
+    """A sample of one draw, such as a regression's response, is written as that draw from the start."""
+
+    def __init__(self, work: Work) -> None:
+        self.work, self.model, self.shapes = work, work.model, shapes_of(work.model)
+        givens, values = work.givens, work.model.values
+        givens.early |= {size for size in self.model.sizes.values() if values.get(size) in (ZERO, ONE)}
+        givens.in_force |= givens.early
+        self.values = {key: value for key, value in values.items() if key in givens.early and isinstance(key, Sym)}
+        self.algebra = Algebra(self.shapes, work.facts.symbol, self.values)
+        self.has_categories = any(law.name in OF_CATEGORIES for law in self.model.laws.values())
+
+    @cached_property
+    def arrays(self) -> Arrays:
+        return Arrays(self.shapes, self.work.givens.all)
+
+    def learn(self, question: Node) -> None:
+        """Take in the names that a question brings, and the dimensions that its components call for."""
+        shapes = self.shapes.including([question])
+        if shapes.dimensions != self.shapes.dimensions or shapes.arrays != self.shapes.arrays:
+            self.shapes, self.arrays = shapes, Arrays(shapes, self.work.givens.all)
+            self.algebra.learn(shapes)
+        bound = {part.args[1] for part in walk(question) if isinstance(part, Op) and len(part.args) == 4}
+        for part in walk(question):
+            if head_of(part) == "index":
+                base, *positions = args_of(part)
+                for position, axis in zip(positions, [axis for axis in shapes.of(base) if axis], strict=False):
+                    if position not in (*bound, Sym("i")):
+                        self.within(position, axis, part)
+        for axis, length in shapes.dimensions.items():
+            if length is not None and axis not in self.model.values and shapes_of(self.model).length(axis) is None:
+                self.work.conditions += [
+                    op(sign, axis, length)
+                    for sign in (">=", "<=")
+                    if axis in shapes_of(self.model).dimensions and op(sign, axis, length) not in self.work.conditions
+                ]
+
+    def within(self, position: Node, axis: Node, place: Node) -> None:
+        """Go on as if there were such a component."""
+        value, length = literal(self.model.values.get(position, position)), self.shapes.length(axis)
+        if value is not None and (value % 1 or not 1 <= value <= (length or value)):
+            raise InputError(f"`{show(place)}` does not exist: components count from 1 to {length or show(axis)}.")
+        if literal(position) is None:
+            self.require(op(">=", position, 1))
+            self.require(op("<=", position, axis))
+        elif (value or 0) > 2:
+            self.require(op(">=", axis, position))
+
+    def require(self, condition: Node, otherwise: str | UnansweredError = "") -> None:
+        """Go on under a condition, which the answer will state. A text says why there is no answer if it fails."""
+        condition = self.work.unabbreviated(condition)
+        if not self.has_categories:
+            condition = Op(head_of(condition) or "", tuple(map(self.algebra.simplified, args_of(condition))))
+        if condition in self.work.conditions or self._follows(condition):
+            return
+        if self.holds(condition) is False:
+            if isinstance(otherwise, UnansweredError):
+                raise otherwise
+            raise NoAnswerError(otherwise or f"It exists only if `{show(condition)}`, which does not hold here.")
+        self.work.conditions.append(condition)
+
+    def holds(self, condition: Node) -> bool | None:
+        """By the given values."""
+        try:
+            verdict = self.arrays.value(condition)
+        except UndefinedError:
+            return False
+        return None if verdict is None else bool(verdict)
+
+    def _follows(self, condition: Node) -> bool:
+        """Whether the model's own constraints show it."""
+        if self.has_categories or (gap := self._gap(condition)) is None:
+            return False
+        brought = (self.shapes.dimensioned(e, law) for law in self.model.laws.values() for e in law.constraints)
+        slacks = [slack for event in brought if head_of(event) == ">" and (slack := self._gap(event)) is not None]
+        return bool(gap.is_positive) or any(sp.expand(gap - slack).is_nonnegative for slack in slacks)
+
+    def _gap(self, event: Node) -> sp.Expr | None:
+        left, right = map(self.algebra.read, args_of(event))
+        return None if head_of(event) != ">" or isinstance(left, Poly) or isinstance(right, Poly) else left - right
+
+    def define(self, name: str, value: Quantity, rule: str = "core.abbreviate", **details: object) -> Node:
+        """An abbreviation, for a value that holds no unknown and is more than one name. Matrices are symmetric."""
+        node = self.algebra.tree(value)
+        unknown = {name for each in self.model.unknowns for name in names(each)}
+        if not isinstance(node, Op) or not names(node) or is_statistic(node) or unknown.intersection(names(node)):
+            return node
+        symbol = self.work.define(name, node, rule, **details)
+        if isinstance(value, Poly):
+            self.algebra.declare(symbol, value.shape, symmetric=True)
+        else:
+            self.algebra.positive.add(symbol)
+        return symbol
+
+    def density(self, law: Law) -> Node:
+        """As its family writes it, unless that has the determinant of a bare `I`, whose size a reader cannot see."""
+        size = self.shapes.of(law.variable).rows or self.shapes.of(law.arguments.get("p", ZERO)).rows or ONE
+        density = self.shapes.sized(law.density, size)
+        if "I" in names(self.work.unabbreviated(density)) or self.values.keys() & set(walk(density)):
+            return density if self.has_categories else self.algebra.tree(self.algebra.sized(density, size))
+        return density
+
+
+def board_of(work: Work, question: Node = TRUE) -> Board:
+    key: Hashable = Board
+    board = work.once(key, lambda: Board(work))
+    board.learn(question)
+    return board
+
+
+def given(term: Node, condition: Node) -> Node:
+    """`term | condition`, or the term alone."""
+    return term if condition == TRUE else op("|", term, condition)

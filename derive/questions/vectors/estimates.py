@@ -1,0 +1,182 @@
+"""Maximum likelihood, one unknown at a time: set its gradient to zero, solve, and put the solution in."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from derive.algebra.matrices.gradients import gradient
+from derive.algebra.matrices.kernels import PowerLaw, Quadratic, kernel
+from derive.algebra.matrices.words import Poly
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.model.model import name_of
+from derive.notation.text import show
+from derive.notation.tree import ZERO, Node, Op, Sym, is_statistic, names, op, substitute, walk
+from derive.questions.registry import answer, resolve
+from derive.questions.vectors.board import Board
+from derive.questions.vectors.likelihood import LOGLIK, gradient_rule, log_likelihood, with_traces
+from derive.questions.work import Result
+
+_STAND_IN = Sym("V_inverse")
+
+
+def in_order(board: Board) -> list[Node]:
+    """Means before spreads, since the best mean seldom depends on the spread; and children before their parents."""
+    unknowns = board.model.unknowns[:: -1 if board.model.priors else 1]
+    return sorted(unknowns, key=lambda unknown: board.shapes.domain(name_of(unknown)) != "real")
+
+
+def mle(board: Board, node: Op) -> Result:
+    (target,), work = node.args, board.work
+    if target in board.model.unknowns:
+        return Result(_estimate(board, target))
+    formula = work.unabbreviated(resolve(work, target))
+    used = [unknown for unknown in board.model.unknowns if name_of(unknown) in names(formula)]
+    estimates = {unknown: answer(work, op("mle", unknown)).formula or unknown for unknown in used}
+    formula = work.show(node, at_estimates(formula, estimates), "matrices.invariance", key=True)
+    return Result(
+        formula if board.has_categories else work.then(board.algebra.simplified(formula), "core.simplify", key=True)
+    )
+
+
+def at_estimates(formula: Node, estimates: dict[Node, Node]) -> Node:
+    roots: dict[Node, Node] = {Sym(name_of(u)): op("sqrt", v) for u, v in estimates.items() if not isinstance(u, Sym)}
+    return substitute(formula, {**roots, **estimates})
+
+
+def _estimate(board: Board, target: Node) -> Node:
+    """Solves no further than this unknown needs."""
+    work = board.work
+    answer(work, LOGLIK)
+    solutions, remaining = work.once("profile", lambda: ({}, _solutions(board)))
+    while target not in solutions or _open(board, solutions[target]):
+        variable, solution = next(remaining, (None, None))
+        if variable is None:
+            raise UnsolvedError(f"The estimate of `{show(target)}` has no closed form.")
+        for earlier, formula in solutions.items():
+            solutions[earlier] = board.algebra.simplified(at_estimates(formula, {variable: solution}))
+        solutions[variable] = solution
+        _announce(board, solutions)
+    return solutions[target]
+
+
+def _open(board: Board, formula: Node) -> bool:
+    return any(name_of(unknown) in names(formula) for unknown in board.model.unknowns)
+
+
+def _announce(board: Board, solutions: dict[Node, Node]) -> None:
+    """State each estimate as soon as it holds no unknown."""
+    work = board.work
+    fresh = {u: v for u, v in solutions.items() if not _open(board, v) and op("mle", u) not in work.definitions}
+    for unknown, formula in fresh.items():
+        if len(fresh) > 1:
+            with work.aside():
+                work.show(op("mle", unknown), formula, "matrices.solve", at=fresh)
+        rule = (
+            "matrices.solve_quadratic" if board.shapes.domain(name_of(unknown)) == "real" else "matrices.solve_spread"
+        )
+        work.show(op("mle", unknown), formula, rule, key=True, unknown=unknown)
+        work.definitions[op("mle", unknown)] = formula
+    for event in typed_constraints(board):
+        if set(names(event)) & set(map(name_of, fresh)):
+            cause = UnsolvedError(f"The likelihood peaks where `{show(event)}` fails, and the edge was not searched.")
+            board.require(at_estimates(event, solutions), cause)
+
+
+def typed_constraints(board: Board) -> list[Node]:
+    """The constraints on unknowns that their places in the families do not bring by themselves."""
+    model = board.model
+    brought = {event for law in model.laws.values() for event in law.constraints}
+    brought |= {
+        op(">", each, ZERO)
+        for u in model.unknowns
+        for each in (u, Sym(name_of(u)))
+        if board.shapes.domain(name_of(u)) != "real"
+    }
+    ranges = [
+        law.support.event(law.variable)
+        for law in model.priors
+        if law.name in ("Uniform", "Truncated", "Beta", "Pareto")
+    ]
+    events = [
+        *model.constraints,
+        *(
+            part
+            for event in ranges
+            for part in (event.args if isinstance(event, Op) and event.head == "and" else [event])
+        ),
+    ]
+    return [event for event in events if event not in brought and _open(board, event)]
+
+
+def _solutions(board: Board) -> Iterator[tuple[Node, Node]]:
+    profile, solved = log_likelihood(board), dict[Node, Node]()
+    for variable in in_order(board):
+        found = kernel(board.algebra, profile, variable)
+        solve = _peak_of_quadratic if isinstance(found, Quadratic) else _peak_of_power_law
+        slope = _derivative(board, variable, solved, inverse=isinstance(found, PowerLaw) and found.inverted)
+        solution = solve(board, variable, found)  # type: ignore[arg-type]
+        solved = {u: at_estimates(v, {variable: solution}) for u, v in solved.items()} | {variable: solution}
+        board.work.show(slope, ZERO, "matrices.stationary", at=solved)
+        profile = board.algebra.simplified(at_estimates(profile, {variable: solution}))
+        yield variable, solution
+
+
+def _derivative(board: Board, variable: Node, solved: dict[Node, Node], *, inverse: bool) -> Node:
+    """A matrix that enters through its inverse is best differentiated by that inverse."""
+    work, algebra, log = board.work, board.algebra, log_likelihood(board)
+    by, shape = variable, board.shapes.of(variable)
+    if shape.axes == 2 and (traced := with_traces(board, log, variable)) != log:
+        work.show(LOGLIK, traced, "matrices.trace_trick", key=True)
+    if shape.axes == 2 and inverse:
+        by, stand_in = op("inv", variable), algebra.declare(_STAND_IN, shape, symmetric=True).node
+        slope = gradient(algebra, substitute(log, {variable: op("inv", stand_in)}), stand_in)
+        formula = algebra.simplified(algebra.tree(slope), {stand_in: by})
+    else:
+        formula = algebra.tree(gradient(algebra, log, variable))
+    rule = "matrices.inverse_gradient" if by != variable else gradient_rule(board, variable)
+    return work.show(op("diff", LOGLIK, by), formula, rule, key=True, unknown=variable)
+
+
+def _peak_of_quadratic(board: Board, variable: Node, found: Quadratic) -> Node:
+    algebra, name = board.algebra, show(variable)
+    cause = f"The likelihood is flat along some direction of `{name}`, so it has no single maximum: the columns of the design are linearly dependent, or there are too few rows."
+    require_definite(board, found, cause)
+    return algebra.tree(algebra.times(algebra.inverse(found.curvature), found.pull))
+
+
+def require_definite(board: Board, found: Quadratic, cause: str) -> None:
+    """That the quadratic falls off in every direction. An unknown spread is definite, so it cannot matter."""
+    spreads = {Sym(name_of(u)): Sym("I") if board.shapes.of(u).axes else op("exp", 0) for u in board.model.unknowns}
+    curvature = board.algebra.read(substitute(board.algebra.tree(found.curvature), spreads))
+    if curvature == 0 or (isinstance(curvature, Poly) and not curvature.terms):
+        raise NoAnswerError(cause)
+    if isinstance(curvature, Poly):
+        if not any(
+            all(factor.symmetric and not is_statistic(factor.node) for factor in word) for word in curvature.terms
+        ):
+            board.require(op(">", board.algebra.tree(curvature.scaled(1 / curvature.content())), 0), cause)
+    else:
+        board.require(op(">", board.algebra.tree(curvature), 0), cause)
+
+
+def _peak_of_power_law(board: Board, variable: Node, found: PowerLaw) -> Node:
+    algebra, size = board.algebra, board.shapes.of(variable).rows
+    strength = -found.power if found.inverted else found.power
+    cause = f"The likelihood has no maximum in `{show(variable)}`: it grows without bound"
+    if found.rate == 0 or (isinstance(found.rate, Poly) and not found.rate.terms):
+        raise NoAnswerError(f"{cause}, because there are too few rows to show any spread.")
+    rate = algebra.tree(
+        algebra.times(found.rate, 1 / found.rate.content() if isinstance(found.rate, Poly) else sp.S.One)
+    )
+    if size is not None and len(board.model.observed) == 1 and board.model.observed[0].name == "MvNormal":
+        rows = board.model.sizes[name_of(board.model.observed[0].variable)]
+        fitted = any(is_statistic(part) and part == op("mean", board.model.observed[0].variable) for part in walk(rate))
+        need = "more rows than" if fitted else "at least as many rows as"
+        board.require(
+            op(">" if fitted else ">=", rows, size),
+            f"{cause}, because there are too few rows. It takes {need} columns.",
+        )
+    reason = "the deviations lie in a space of fewer dimensions" if size else "the model fits the data exactly"
+    board.require(op(">", rate, 0), f"{cause}, because {reason}.")
+    ratio = algebra.times(found.rate, 1 / strength)
+    return algebra.tree(ratio if found.inverted else algebra.inverse(ratio))

@@ -1,0 +1,112 @@
+"""Means and covariances of Gaussian and Wishart variables, by averaging over one variable at a time."""
+
+from collections.abc import Callable
+
+from derive.algebra.matrices.moments import depends
+from derive.algebra.matrices.words import Poly
+from derive.errors import UnsolvedError
+from derive.notation.text import show
+from derive.notation.tree import ZERO, Node, Op, add, both, op, split_condition
+from derive.questions.vectors.board import Board, given
+from derive.questions.vectors.laws import named_law, state_law
+from derive.questions.vectors.randomness import Randomness, randomness
+from derive.questions.vectors.scalars import delegated, pivot
+from derive.questions.work import Result
+
+_RULES = {"MvNormal": "gaussian", "Normal": "gaussian", "MvStudentT": "student", "Gamma": "gamma", "InvGamma": "gamma"}
+
+
+def moment(board: Board, node: Op) -> Result:
+    """`E`, `Var` or `Cov`."""
+    last, condition = split_condition(node.args[-1])
+    found, terms = randomness(board, [*node.args[:-1], last], condition)
+    try:
+        with board.work.attempt():
+            return Result(_by_averaging(found, node, terms))
+    except UnsolvedError:
+        if len(terms) > 1 or (result := through_law(found, node, terms[0], lambda inner: op(node.head, inner))) is None:
+            raise
+        return result
+
+
+def through_law(found: Randomness, node: Node, formula: Node, question: Callable[[Node], Node]) -> Result | None:
+    """The answer, if the formula is a function of one number whose law has a name."""
+
+    def has_law(part: Node) -> bool:
+        return not isinstance(found.board.algebra.read(part), Poly) and named_law(found, part) is not None
+
+    if (split := pivot(formula, found.reaches, has_law)) is None:
+        return None
+    term, inner = split
+    named = named_law(found, term)
+    assert named is not None
+    state_law(found, term, named)
+    return delegated(found.board, node, question(inner), named.family, "matrices.by_law")
+
+
+def _by_averaging(found: Randomness, node: Op, terms: list[Node]) -> Node:
+    """The law of total covariance: the mean of the covariance over one variable, plus the covariance of the means."""
+    work, algebra = found.board.work, found.board.algebra
+    averaged, pair = (terms[0], []) if node.head == "E" else (ZERO, terms)
+
+    def line(condition: Node) -> Node:
+        parts = [op("E", given(averaged, condition)) if found.reaches(averaged) else averaged] * (averaged != ZERO)
+        return (
+            add(*parts, *[op(node.head, *pair[:-1], given(pair[-1], condition))] * 1)
+            if pair and all(map(found.reaches, pair))
+            else add(*parts)
+        )
+
+    left: Node = node
+    written = [split_condition(arg)[0] for arg in node.args]
+
+    def write(right: Node, rule: str, **details: object) -> None:
+        nonlocal left
+        if left is node:
+            work.show(node, right, rule, key=True, **details)  # type: ignore[arg-type]
+        else:
+            work.then(right, rule, key=True, **details)  # type: ignore[arg-type]
+        left = right
+
+    if terms != written or not any(map(found.reaches, terms)):
+        write(
+            line(both(*found.equations, found.condition)),
+            "matrices.put_in" if terms != written else "matrices.constant",
+        )
+    if found.equations:
+        averaged, pair = found.regressed(averaged), [found.regressed(term) for term in pair]
+        write(line(found.condition), "matrices.regress")
+    for law in found.laws:
+        if any(depends(algebra, term, law.variable) for term in (averaged, *pair)):
+            averaged = found.mean(averaged, law)
+            if pair and all(depends(algebra, term, law.variable) for term in pair):
+                averaged = algebra.opened("*").simplified(
+                    averaged + algebra.tree(found.covariance(pair[0], pair[-1], law))
+                )
+            pair = [found.mean(term, law) for term in pair]
+            kind = _RULES.get(law.name, "wishart")
+            write(
+                line(found.condition),
+                f"matrices.{kind}_moments",
+                variable=law.variable,
+                family=law.written,
+                total=bool(pair) and all(map(found.reaches, pair)),
+            )
+    return line(found.condition)
+
+
+def probability(board: Board, node: Op) -> Result:
+    event, condition = split_condition(node.args[0])
+    found, (formula,) = randomness(board, [event], condition)
+    if (result := through_law(found, node, formula, lambda inner: op("P", inner))) is None:
+        raise UnsolvedError("The event is not about one number whose law has a name, so it has no closed form.")
+    return result
+
+
+def law_of(board: Board, term: Node, condition: Node) -> Node:
+    """The family of a term, with the lines that show it."""
+    found, (formula,) = randomness(board, [term], condition)
+    if (named := named_law(found, formula)) is None:
+        raise UnsolvedError(f"The law of `{show(term)}` is not of a named family.")
+    state_law(found, term, named)
+    return named.family

@@ -1,0 +1,95 @@
+"""The density, the likelihood and the score of a sample of vectors."""
+
+import sympy as sp
+
+from derive.algebra.matrices.gradients import gradient
+from derive.algebra.matrices.ring import exponential, logarithm
+from derive.errors import UnsolvedError
+from derive.model.law import Law
+from derive.model.model import name_of
+from derive.model.shapes import next_law
+from derive.notation.text import show
+from derive.notation.tree import ONE, TRUE, Node, Op, add, args_of, head_of, names, op
+from derive.questions.registry import answer
+from derive.questions.vectors.board import Board
+from derive.questions.work import Result
+
+LOGLIK = op("loglik")
+
+
+def log_density(board: Board, law: Law) -> sp.Expr:
+    size = board.shapes.of(law.variable).rows or ONE
+    density = board.algebra.sized(board.shapes.sized(law.density, size), size)
+    assert isinstance(density, sp.Expr)
+    return logarithm(density)
+
+
+def _over_sample(board: Board, law: Law) -> Node:
+    size, term = board.model.sizes[name_of(law.variable)], board.algebra.tree(log_density(board, law))
+    return term if board.algebra.number(size) == 1 else op("sum", term)
+
+
+def log_likelihood(board: Board) -> Node:
+    """For further algebra. This writes no line."""
+    return board.algebra.simplified(add(*(_over_sample(board, law) for law in board.model.observed)))
+
+
+def pdf(board: Board, node: Op) -> Result:
+    name, laws = name_of(node), board.model.laws
+    if (
+        (node.args[0] not in [law.variable for law in laws.values()]
+        and not name.endswith("_new"))
+        or head_of(node.args[0]) == "index"
+    ):
+        raise UnsolvedError(
+            f"For the density of a function of the variables, ask `distribution({show(node.args[0])})`."
+        )
+    law = laws.get(name) or next_law(board.model, laws[name.removesuffix("_new")])
+    family = law.written if law.normalised else None
+    formula = board.work.show(node, board.density(law), "matrices.density", key=True, family=law.written)
+    return Result(formula, variables=(law.variable,), support=support_of(board, law), distribution=family)
+
+
+def support_of(board: Board, law: Law) -> Node | None:
+    if law.name == "Dirichlet":
+        return op(">=", op("min", law.variable), 0)
+    if law.name in ("Wishart", "InvWishart"):
+        return op(">", law.variable, 0)
+    event = law.support.event(law.variable)
+    return None if event == TRUE else board.shapes.dimensioned(event, law) if "dim" in show(event) else event
+
+
+def loglik(board: Board, node: Op) -> Result:
+    terms = [_over_sample(board, law) for law in board.model.observed]
+    board.work.show(
+        node, add(*terms), "matrices.log_likelihood" if head_of(terms[0]) == "sum" else "matrices.log_density"
+    )
+    return Result(board.work.then(log_likelihood(board), "matrices.constants", key=True))
+
+
+def likelihood(board: Board, node: Op) -> Result:
+    log = answer(board.work, LOGLIK).formula
+    assert log is not None
+    product = board.algebra.tree(exponential(board.algebra.number(log)))
+    return Result(board.work.show(node, product, "matrices.exponentiate", key=True))
+
+
+def score(board: Board, node: Op) -> Result:
+    (target,), work = node.args, board.work
+    answer(work, LOGLIK)
+    work.show(node, op("diff", LOGLIK, target), "likelihood.score")
+    variable, *positions = args_of(target) if head_of(target) == "index" else (target,)
+    slope = board.algebra.tree(gradient(board.algebra, log_likelihood(board), variable))
+    slope = board.algebra.simplified(op("index", slope, *positions)) if positions else slope
+    return Result(work.then(slope, gradient_rule(board, variable), key=True))
+
+
+def gradient_rule(board: Board, variable: Node) -> str:
+    return ("likelihood.differentiate", "matrices.vector_gradient", "matrices.matrix_gradient")[
+        board.shapes.of(variable).axes
+    ]
+
+
+def with_traces(board: Board, formula: Node, variable: Node) -> Node:
+    """The trace trick, which frees a matrix from the sum over the sample."""
+    return board.algebra.opened(*names(variable)).simplified(formula)

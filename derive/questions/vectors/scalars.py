@@ -1,0 +1,96 @@
+"""Questions about one number whose law has a name. They are handed to the engine for scalar models."""
+
+from collections.abc import Callable
+
+from derive.errors import NoAnswerError, UnsolvedError
+from derive.model.statements import read_model
+from derive.notation.text import show
+from derive.notation.tree import (
+    OTHERWISE,
+    Node,
+    Op,
+    Sym,
+    args_of,
+    decimal,
+    head_of,
+    names,
+    op,
+    renamed,
+    rewrite,
+    substitute,
+)
+from derive.notation.vocabulary import RELATIONS
+from derive.questions.registry import answer
+from derive.questions.solve import solve
+from derive.questions.vectors.arrays import written_out
+from derive.questions.vectors.board import Board
+from derive.questions.work import Result, Work
+
+VALUE = Sym("z_value")
+_DRAW = Sym("z")
+
+
+def pivot(
+    formula: Node, is_random: Callable[[Node], bool], has_law: Callable[[Node], bool]
+) -> tuple[Node, Node] | None:
+    """The one number through which the formula is random, and the formula in terms of `VALUE`."""
+
+    def one_sided(part: Node) -> Node | None:
+        if isinstance(part, Op) and part.head in RELATIONS and all(map(is_random, part.args)):
+            return op(part.head, part.args[0] - part.args[1], 0)
+        return None
+
+    pending = [formula := rewrite(formula, one_sided)]
+    while pending:
+        part = pending.pop(0)
+        if is_random(part):
+            inner = renamed(formula, {part: VALUE})
+            if head_of(part) not in (*RELATIONS, "and", "or", "not") and not is_random(inner) and has_law(part):
+                return part, inner
+            pending += args_of(part)
+    return None
+
+
+def delegated(board: Board, node: Node, question: Node, family: Node, rule: str) -> Result:
+    """The answer to `node`, which is `question` about a `VALUE` of this family."""
+    constants: dict[Node, Node] = {}
+
+    def named(part: Node) -> Node | None:
+        if part == VALUE:
+            return _DRAW
+        if VALUE.name in names(part) or not names(part) or part in (OTHERWISE, Sym("pi")) or head_of(part) == ":":
+            return None
+        return constants.setdefault(part, Sym(f"c_{len(constants)}"))
+
+    parameters = (
+        op("=", args_of(a)[0], rewrite(args_of(a)[1], named)) if head_of(a) == "=" else rewrite(a, named)
+        for a in args_of(family)
+    )
+    law, asked = Op(head_of(family) or "", tuple(parameters)), rewrite(question, named)
+    text = f"z ~ {show(law)}" + "".join(f"; known {show(symbol)}" for symbol in constants.values())
+    values = {show(symbol): board.arrays.value(board.work.unabbreviated(part)) for part, symbol in constants.items()}
+    is_settled = all(value is not None for value in values.values())
+    assert isinstance(asked, Op)
+    try:
+        inner = Work(read_model(text))
+        formula = answer(inner, asked).formula
+        if formula is None or (inner.conditions and is_settled):
+            raise UnsolvedError(f"`{show(node)}` has no closed form. With numbers for all else it can be found.")
+    except UnsolvedError:
+        if not is_settled:
+            raise
+        return _numerically(board, node, text, asked, values, rule)
+    back = {symbol: part for part, symbol in constants.items()}
+    for condition in inner.conditions:
+        board.work.conditions.append(board.work.unabbreviated(substitute(condition, back)))
+    return Result(board.work.show(node, substitute(inner.unabbreviated(formula), back), rule, key=True, family=family))
+
+
+def _numerically(board: Board, node: Node, text: str, asked: Node, values: dict[str, object], rule: str) -> Result:
+    found = solve(read_model(text, {name: show(written_out(value)) for name, value in values.items()}), asked)
+    if found.error or not isinstance(found.value, int | float):
+        raise (NoAnswerError if found.error_kind == NoAnswerError.kind else UnsolvedError)(
+            found.error or "It has no value."
+        )
+    board.work.givens.in_force = board.work.givens.all
+    return Result(board.work.show(node, decimal(found.value), "matrices.numerically", key=True), exact=False)
