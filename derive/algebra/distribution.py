@@ -118,13 +118,22 @@ def _over_span(distribution: Distribution, span: Span, parts: list[Part]) -> Ite
     density = distribution.density.xreplace({distribution.variable: span.x})
     for part, when in parts:
         try:
-            stretches = spans(when, span)
+            stretches = _stretches(when, span, density)
         except UnsolvedError:
             stretches, part = [span], sp.Piecewise((part, when), (0, True))
         for stretch in stretches:
             single = span.discrete and stretch.low == stretch.high
             found = put(part * density, {span.x: stretch.low}) if single else stretch.total(part * density)
             yield found, sp.And(*stretch.when)
+
+
+def _stretches(event: sp.Basic, span: Span, density: sp.Expr) -> list[Span]:
+    """Past `m`, a mass with `binomial(m, x)` in it is zero by itself, which spares the cases of a small `m`."""
+    if span.discrete and not span.high.is_number and sp.binomial(span.high, span.x) in sp.Mul.make_args(density):
+        found = spans(event, replace(span, high=sp.oo))
+        if not any(part.high.is_infinite for part in found):
+            return found
+    return spans(event, span)
 
 
 def pinned(distributions: Sequence[Distribution], condition: sp.Basic) -> tuple[list[Distribution], sp.Basic]:

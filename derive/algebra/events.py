@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import permutations
 
 import sympy as sp
 
@@ -80,7 +81,15 @@ def spans(event: sp.Basic, within: Span) -> list[Span]:
         return spans(sp.Or(event.lhs < event.rhs, event.lhs > event.rhs), within) if within.discrete else [within]
     if isinstance(event, sp.Eq):
         return _equal(event.lhs - event.rhs, within)
-    return list(_positive(event.gts - event.lts, "=" not in event.rel_op, within))
+    return _joined(list(_positive(event.gts - event.lts, "=" not in event.rel_op, within)))
+
+
+def _joined(parts: list[Span]) -> list[Span]:
+    for lower, upper in permutations(parts, 2):
+        if set(lower.when) == set(upper.when) and lower.high + int(lower.discrete) == upper.low:
+            rest = (part for part in parts if part is not lower and part is not upper)
+            return _joined([replace(lower, high=upper.high), *rest])
+    return parts
 
 
 def _all(events: list[sp.Basic], within: Span) -> list[Span]:

@@ -96,7 +96,8 @@ def _opened(expr: sp.Expr) -> list[sp.Expr]:
 
 def _by_cases(expr: sp.Piecewise, facts: Facts | None) -> sp.Expr:
     branches = []
-    for value, event in expr.args:
+    for value, stated in expr.args:
+        event = stated.xreplace({kink: tidy(kink, facts) for kink in stated.atoms(sp.Max, sp.Min)})
         holds = facts.holds(event) if facts else None
         if holds is not False:
             branches.append((tidy(value, facts and facts.assuming(event)), sp.true if holds else event))
