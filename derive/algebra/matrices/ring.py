@@ -18,7 +18,7 @@ from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.model.shapes import Shape
 from derive.notation.text import show
-from derive.notation.tree import Node, Sym, args_of, names, op
+from derive.notation.tree import Node, Sym, args_of, mul, names, op
 
 ANY_SIZE = Sym("I")  # The size of an `I` that has not met anything yet.
 EVERYTHING = ("*",)
@@ -49,6 +49,15 @@ class Ring:
 
     def tree(self, value: Quantity) -> Node:
         return write(value, self.forms)
+
+    def factored(self, value: Quantity) -> Node:
+        """With the factors that all words begin with in front, as in `X'*(y - X*w)`."""
+        words = list(value.terms) if isinstance(value, Poly) else []
+        if not isinstance(value, Poly) or len(words) < 2 or not all(word[1:] and word[0] == words[0][0] for word in words):
+            return self.tree(value)
+        content, rest = value.content(), {word[1:]: weight for word, weight in value.terms.items()}
+        inner = Poly(rest, value.shape._replace(rows=words[0][0].shape.columns)).scaled(1 / content)
+        return mul(self.tree(single(words[0][0]).scaled(content)), self.factored(inner))
 
     def nodes_in(self, value: Quantity) -> list[Node]:
         if isinstance(value, Poly):
@@ -82,22 +91,22 @@ class Ring:
     def minus(self, first: Quantity, second: Quantity) -> Quantity:
         return self.plus(first, self.times(sp.S.NegativeOne, second))
 
-    def times(self, first: Quantity, *others: Quantity) -> Quantity:
-        for other in others:
-            if isinstance(first, Poly) and isinstance(other, Poly):
-                first = self._product(first, other)
-            elif isinstance(first, Poly) or isinstance(other, Poly):
-                first = first.scaled(other) if isinstance(first, Poly) else other.scaled(first)
-            else:
-                first = first * other
-        return first
+    def times(self, *factors: Quantity) -> Quantity:
+        number, array = sp.S.One, None
+        for factor in factors:
+            if isinstance(factor, Poly) and array is not None:
+                factor, array = self._product(array, factor), None
+            number, array = (number, factor) if isinstance(factor, Poly) else (number * factor, array)
+        return number if array is None else array.scaled(number)
 
     def _product(self, left: Poly, right: Poly) -> Quantity:
         if (left.shape.columns is None) != (right.shape.rows is None):
             raise UnsolvedError(f"The shapes of `{show(self.tree(left))}` and `{show(self.tree(right))}` do not fit.")
         rows = right.shape.rows if left.shape.rows == ANY_SIZE else left.shape.rows
         shape = Shape(rows, left.shape.columns if right.shape.columns == ANY_SIZE else right.shape.columns)
-        left, right = (side if self._distributes(side) else self.bracketed(side) for side in (left, right))
+        joins = [one + other for one in left.terms for other in right.terms]
+        if not all(len(cancelled(word)) < len(word) for word in joins):  # Cancelling is worth opening a bracket.
+            left, right = (side if self._distributes(side) else self.bracketed(side) for side in (left, right))
         pairs = [(one + other, a * b) for one, a in left.terms.items() for other, b in right.terms.items()]
         reduced = [(*self._reduced(word), weight) for word, weight in pairs]
         if not shape.axes:
@@ -108,7 +117,9 @@ class Ring:
         """The deviations `x - mean(x)` always stay together, since they add up to nothing."""
         nodes = {word[0].node for word in poly.terms if len(word) == 1}
         is_deviation = len(poly.terms) == 2 and any(op("mean", node) in nodes for node in nodes)
-        return len(poly.terms) < 2 or (self.opens(poly) and not (is_deviation and sum(poly.terms.values()) == 0))
+        if len(poly.terms) < 2 or (is_deviation and sum(poly.terms.values()) == 0):
+            return len(poly.terms) < 2
+        return self.opening == EVERYTHING or (self.opens(poly) and self.opens(poly.scaled(1 / poly.content())))
 
     def bracketed(self, poly: Poly) -> Poly:
         """A number times one factor. Brackets that differ only by a number share that factor."""

@@ -132,7 +132,7 @@ def _derivative(board: Board, variable: Node, solved: dict[Node, Node], *, inver
         slope = gradient(algebra, substitute(log, {variable: op("inv", stand_in)}), stand_in)
         formula = algebra.simplified(algebra.tree(slope), {stand_in: by})
     else:
-        formula = algebra.tree(gradient(algebra, log, variable))
+        formula = algebra.factored(gradient(algebra, log, variable))
     rule = "matrices.inverse_gradient" if by != variable else gradient_rule(board, variable)
     return work.show(op("diff", LOGLIK, by), formula, rule, key=True, unknown=variable)
 

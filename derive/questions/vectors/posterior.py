@@ -57,6 +57,14 @@ def _eliminate(board: Board) -> Posterior:
     return Posterior(laws, joint)
 
 
+def _collect(board: Board, left: Node, formula: Node, rule: str, variable: Node) -> None:
+    """While other unknowns are left, what is dropped as constant is constant only in this one."""
+    if left == op("log", op("posterior", variable)):
+        board.work.then(formula, rule, relation="plus_const", key=True, unknown=variable)
+    else:
+        board.work.show(left, formula, rule, relation="plus_const", about=(variable,), key=True, unknown=variable)
+
+
 def _terms(board: Board, log: sp.Expr) -> tuple[sp.Expr, ...]:
     return sp.Add.make_args(board.algebra.number(board.algebra.tree(log)))
 
@@ -97,9 +105,7 @@ def _gaussian(board: Board, variable: Node, found: Quadratic, joint: sp.Expr, le
     curvature, pull = algebra.tree(found.curvature), algebra.tree(found.pull)
     square = op("/", 1, 2) * row * curvature * variable if is_vector else op("/", 1, 2) * curvature * variable**2
     linear = [row * pull if is_vector else pull * variable] * (pull != ZERO)
-    work.show(
-        left, add(-square, *linear), "matrices.collect_vector", relation="plus_const", about=about, unknown=variable
-    )
+    _collect(board, left, add(-square, *linear), "matrices.collect_vector", variable)
     covariance, precision = _covariance(board, variable, found.curvature)
     centre = algebra.times(algebra.read(covariance), found.pull)
     mean = board.define(f"{name_of(variable).partition('_')[0]}_n", centre, "matrices.name_mean")
@@ -177,7 +183,7 @@ def _power_law(board: Board, variable: Node, found: PowerLaw, joint: sp.Expr, le
         product = op("trace", algebra.tree(algebra.times(found.rate, sp.S(2))) * itself)
         collected = algebra.tree(found.power) * op("log", op("det", variable)) - op("/", 1, 2) * product
     rule = "matrices.collect_matrix" if size else "matrices.collect_number"
-    board.work.show(left, collected, rule, relation="plus_const", about=(variable,), key=True, unknown=variable)
+    _collect(board, left, collected, rule, variable)
     law = read_law(
         variable,
         _gamma_family(board, variable, found) if size is None else _wishart_family(board, variable, found, size),
