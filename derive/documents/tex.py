@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from derive.documents.dialects import Dialect
 from derive.documents.lines import Equation, Line
@@ -57,6 +58,10 @@ class Tex(Dialect):
 
     def chain(self, lines: Sequence[Line]) -> str:
         """The body of an `align*`. The reasons after the first stand in the margin, or above a line that fills it."""
+        return self._chain(tuple(lines))
+
+    @lru_cache(maxsize=1024)  # noqa: B019 (the variants of a sheet share all their lines but the last)
+    def _chain(self, lines: tuple[Line, ...]) -> str:
         first, *rest = Rows(self.style, self.room).chain(lines)
         source = aligned(first)
         for line, rows in zip(lines[1:], rest, strict=True):

@@ -13,6 +13,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from derive.notation.marks import apply, marked_name, marked_number, sub, word
 from derive.notation.tree import (
@@ -44,7 +45,7 @@ _FAMILY_NAMES = {"MvNormal": "Normal", "MvStudentT": "StudentT"}
 _SHORT_MEAN = 4  # The most parts that stand under one bar.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Style:
     """What the printers need to know of a model."""
 
@@ -60,6 +61,7 @@ class Style:
         return Sym(next((name for name in choices if name not in self.taken), choices[0]))
 
 
+@lru_cache(maxsize=4096)
 def conventional(node: Node, style: Style) -> Node:
     return _Marker(style, frozenset(names(node))).mark(node)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 _TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}|\\[A-Za-z]+\*?|\\.|\S")
 _SPACED = {"+": 1.23, "-": 1.23, r"\cdot": 0.73, r"\times": 1.23, r"\mid": 0.84, ":": 0.84, ",": 0.45}
@@ -29,6 +30,7 @@ _WITH_LIMITS = (r"\sum", r"\prod", r"\max", r"\min", r"\lim")
 _SCRIPT = 0.8
 
 
+@lru_cache(maxsize=4096)
 def width(latex: str) -> float:
     return _group(iter(_TOKEN.findall(latex)), False)
 

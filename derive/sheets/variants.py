@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from derive.api import Solution
-from derive.errors import InputError, UnansweredError
+from derive.errors import InputError, UnansweredError, UnsolvedError
 from derive.files.problem_file import ProblemSource, with_columns
 from derive.model.problem import Problem
 from derive.notation.tree import Node
@@ -21,7 +21,7 @@ from derive.sheets.substitute import in_symbols, with_values
 from derive.steps import Derivation
 
 _DRAWS = 60  # For one variant, before its numbers may repeat another's.
-_DRAWS_SOLVED_AFRESH = 8
+_DRAWS_SOLVED_AFRESH, _MOST_UNSOLVED = 8, 2
 
 
 def with_numbers_in(text: str, given: Mapping[str, object]) -> str:
@@ -62,7 +62,7 @@ class _Dealer:
         self.general: dict[Node, Derivation | None] = {}
         self.seen: set[str] = set()
         self.dealt: list[Solution] = []
-        self.repeats = 0
+        self.repeats = self.unsolved = 0
         self.faults: Counter[str] = Counter()
 
     def deal(self) -> Solution:
@@ -86,6 +86,8 @@ class _Dealer:
         source = self.entry.source
         for _ in range(draws):
             values = draw_values(source.model, source.given, self.entry.vary, self.generator)
+            if self.unsolved > _MOST_UNSOLVED and not self.dealt:
+                break
             if repr(values) in self.seen:
                 continue
             self.seen.add(repr(values))
@@ -94,6 +96,7 @@ class _Dealer:
                 if (cause := fault(solution.problem.model, solution.derivations, self.entry.tolerance)) is None:
                     return solution
                 self.faults[f"{cause}."] += 1
+                self.unsolved += any(each.error_kind == UnsolvedError.kind for each in solution.derivations)
             except (InputError, UnansweredError) as error:
                 self.faults[str(error)] += 1
         return None
