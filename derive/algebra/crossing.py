@@ -90,10 +90,19 @@ def _polynomial(outside: sp.Expr, core: sp.Expr, variable: sp.Symbol, facts: Fac
         step = _merged(parts[1] / parts[0])
         if any(_merged(later / parts[1] / step) != 1 for later in parts[2:]):
             continue
+        if not _is_unbroken(step, facts):
+            continue
         if (sign := facts.sign(parts[0])) and (direction := facts.sign(sp.factor_terms(step.diff(variable)))):
             coefficients = tuple(sign * direction**power * terms[part] for power, part in enumerate(parts))
             return Crossing(outside * sign * parts[0], direction * step, coefficients)
     return None
+
+
+def _is_unbroken(function: sp.Expr, facts: Facts) -> bool:
+    """`1/t` falls everywhere, yet is higher at 1 than at -1."""
+    divisors = (power.base for power in function.atoms(sp.Pow) if not (power.exp.is_Integer and power.exp > 0))
+    jumps = function.has(sp.floor, sp.ceiling, sp.sign, sp.tan, sp.Piecewise)
+    return not jumps and all(facts.sign(divisor) for divisor in divisors)
 
 
 def _merged(product: sp.Expr) -> sp.Expr:

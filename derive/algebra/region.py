@@ -93,13 +93,15 @@ def stretches(unknown: sp.Symbol, log: sp.Expr, constraints: Sequence[sp.Basic],
     (low, high), tangled = hull(unknown, constraints, facts)
     blank, cuts = forgetting(facts, unknown), set()
     for gap in (*_seams(log, unknown), *(event.lhs for event in tangled)):
-        if (zeros := roots(gap, unknown, blank)) is None:
+        found = [roots(part, unknown, blank) for part in sp.together(gap).as_numer_denom() if part.has(unknown)]
+        if None in found:
             return None
+        zeros = [zero for each in found for zero in each or () if not zero.has(sp.I)]
         cuts |= {z for z in zeros if all(blank.holds(event) is not False for event in interior((low, high), z))}
     ordered = sorted(cuts, key=cmp_to_key(lambda a, b: blank.sign(a - b) or 0))
     if any(blank.sign(b - a) != 1 for a, b in pairwise([low.value, *ordered, high.value]) if cuts and _finite(a, b)):
         return None
-    closed = [all(blank.holds(event.xreplace({unknown: cut})) for event in tangled) for cut in ordered]
+    closed = [all(_may_hold_at(event, unknown, cut, blank) for event in tangled) for cut in ordered]
     lows = [low, *(Edge(cut, -1, shut) for cut, shut in zip(ordered, closed, strict=True))]
     highs = [*(Edge(cut, 1, shut) for cut, shut in zip(ordered, closed, strict=True)), high]
     kept = []
@@ -110,6 +112,11 @@ def stretches(unknown: sp.Symbol, log: sp.Expr, constraints: Sequence[sp.Basic],
                 return None
             kept.append(stretch)
     return kept
+
+
+def _may_hold_at(event: sp.Basic, unknown: sp.Symbol, value: sp.Expr, facts: Facts) -> bool:
+    gap = event.lhs.xreplace({unknown: value})
+    return not gap.has(sp.zoo, sp.nan) and facts.holds(type(event)(gap, 0, evaluate=False)) is not False
 
 
 def _finite(*values: sp.Expr) -> bool:

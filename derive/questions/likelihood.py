@@ -6,11 +6,12 @@ import sympy as sp
 
 from derive.algebra.calculus import worked_out
 from derive.algebra.facts import Facts
+from derive.algebra.region import stretches
 from derive.errors import InputError, NoAnswerError
 from derive.model.law import Law
 from derive.model.model import name_of
 from derive.notation.text import show
-from derive.notation.tree import Node, Op, both, mul, names, only_where, op
+from derive.notation.tree import Node, Op, both, head_of, mul, names, only_where, op, operands
 from derive.questions.registry import answer, question
 from derive.questions.work import Result, Work
 
@@ -33,6 +34,8 @@ def density(work: Work, law: Law) -> sp.Expr:
 
 def log_of(expr: sp.Expr, facts: Facts) -> sp.Expr:
     """The logarithm, split into as many terms as the known signs allow."""
+    if expr.is_Add and expr.has(sp.Piecewise):
+        expr = sp.piecewise_fold(expr)
     if isinstance(expr, sp.Piecewise):
         return sp.Piecewise(*((log_of(value, facts), event) for value, event in expr.args if value != 0))
     if expr.is_Add:
@@ -134,7 +137,31 @@ def _support(work: Work, law: Law) -> list[sp.Basic]:
     return events
 
 
+def comparisons(work: Work, *events: Node) -> list[sp.Basic]:
+    """As `gap > 0` or `gap >= 0`, and unevaluated, since a symbol that knows its sign would make some plain `true`."""
+    found = []
+    for event in (part for each in events for part in operands(each, "and")):
+        if (head := head_of(event)) in ("<", "<=", ">", ">="):
+            left, right = map(work.expr, operands(event, head))
+            gap = work.put(left - right if ">" in head else right - left)
+            found.append(sp.Rel(gap, 0, ">=" if "=" in head else ">", evaluate=False))
+    return [event for event in found if not event.lhs.has(sp.oo, -sp.oo)]
+
+
+def _assume_ranges(work: Work) -> None:
+    """A chance of `2*t*(1 - t)` puts `t` between 0 and 1, and so lets its logarithm be split."""
+    events = comparisons(work, *work.model.constraints)
+    for unknown in map(work.expr, work.model.unknowns):
+        own = [event for event in events if event.free_symbols == {unknown}]
+        if any(event.lhs.diff(unknown).has(unknown) for event in own):
+            found = stretches(unknown, sp.S.Zero, own, work.facts) or [()]
+            for edge in (*found[0][:1], *found[-1][1:]):
+                if not edge.value.is_infinite:
+                    work.facts.assume(edge.inside(unknown, strictly=not edge.closed))
+
+
 def _general(work: Work) -> Likelihood:
+    _assume_ranges(work)
     model, unknowns = work.model, [work.expr(unknown) for unknown in work.model.unknowns]
     sizes = {law: work.expr(model.sizes[name_of(law.variable)]) for law in model.observed}
     terms = (work.statistics.total(log_of(density(work, law), work.facts), n, unknowns) for law, n in sizes.items())

@@ -1,13 +1,14 @@
 """Quantities that are easier to recognise than to compute: an estimate, a quantile, the law of a statistic."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from derive.model.law import Law
-from derive.model.model import Model, name_of
+from derive.model.model import Model
 from derive.notation.tree import (
+    INFINITY,
+    ONE,
     TRUE,
     Node,
     Op,
@@ -17,72 +18,21 @@ from derive.notation.tree import (
     is_statistic,
     names,
     op,
-    operands,
     split_condition,
     walk,
 )
 from derive.steps import Claim
-from derive.verify.arithmetic import UndefinedError, UnknownError, Value, floats
+from derive.verify.arithmetic import UndefinedError, UnknownError, Value, is_plain
 from derive.verify.compare import compare
-from derive.verify.evaluate import bind, evaluate, holds, register
-from derive.verify.logs import signed_log
-from derive.verify.quantities import LIKELIHOOD, allowed, joint, marginal, unknown_priors
+from derive.verify.evaluate import bind, evaluate, register
+from derive.verify.highest import is_highest
+from derive.verify.quantities import LIKELIHOOD, joint, marginal, unknown_priors
 from derive.verify.resampling import simulated
 from derive.verify.scope import Scope
 
 # Each takes a claim `quantity = value` and a point. It gives a verdict, or claims that must all hold in its place.
 Test = Callable[[Claim, Scope], bool | list[tuple[Claim, Scope]]]
 TESTS: dict[str, Test] = {}
-_ROUNDING = 1e-27
-
-
-def _domain(model: Model) -> Node:
-    """The closure of what the unknowns may be. A supremum on an open edge is the handler's to judge."""
-    priors = (law.support.event(law.variable) for law in unknown_priors(model))
-    events = operands(both(allowed(model, set(map(name_of, model.unknowns))), *priors), "and")
-    plain = (event for event in events if not any(name in model.sizes for name in names(event)))
-    return both(*(Op(f"{e.head}=", e.args) if isinstance(e, Op) and e.head in ("<", ">") else e for e in plain))
-
-
-def _probes(centres: list[float], whole: list[bool]) -> Iterator[np.ndarray]:
-    """Rivals for each unknown: near and far, one at a time and all together."""
-    chance = np.random.default_rng(0)
-    offsets = np.concatenate([sign * 10.0 ** np.linspace(-4, 2, 31) for sign in (-1, 1)])
-    for k, (centre, is_whole) in enumerate(zip(centres, whole, strict=True)):
-        alone = [offsets * (j == k) for j in range(len(centres))]
-        together = chance.normal(size=300) * np.tile(10.0 ** np.linspace(-3, 1, 30), 10)
-        size = max(abs(centre), 1 if is_whole else 0) or 1
-        rivals = centre + size * np.concatenate(
-            [*alone, np.tile(np.linspace(-1, 1, 21), 2) / size * np.repeat([1, 10], 21), together]
-        )
-        yield np.round(rivals) if is_whole else rivals
-
-
-def is_highest(objective: Node, estimates: dict[Node, Value], scope: Scope) -> bool:
-    """Whether a positive objective is as high at the estimates as at any of several hundred rivals."""
-    model, domain = scope.model, _domain(scope.model)
-    best = rivals = scope.having({}, new_axes=1)
-    laws: list[Law | None] = [model.laws.get(name_of(unknown)) for unknown in estimates]
-    whole = [name_of(unknown) in model.whole for unknown in estimates]
-    if not np.isfinite(centres := [float(value) for value in estimates.values()]).all():
-        raise UndefinedError
-    if any(0 < abs(centre) < _ROUNDING for centre in centres):
-        raise UndefinedError  # A perfect fit, whose variance is rounding alone.
-    for (unknown, value), law, column in zip(estimates.items(), laws, _probes(centres, whole), strict=True):
-        if law and law.support.values:
-            column = np.resize([float(evaluate(entry, scope)) for entry in law.support.values], len(column))
-        best, rivals = bind(unknown, value, best), bind(unknown, column, rivals)
-    if not holds(domain, best) or any(w and centre % 1 for w, centre in zip(whole, centres, strict=True)):
-        return False
-    heights = np.where(evaluate(domain, rivals), signed_log(objective, rivals)[0], -np.inf)
-    height = float(np.max(signed_log(objective, best)[0]))
-    if not np.isfinite(height):  # On an open edge, or with no bound: the nearest rivals stand in.
-        distance = sum(
-            np.abs(floats(evaluate(u, rivals)) - c) / (abs(c) or 1) for u, c in zip(estimates, centres, strict=True)
-        )
-        near = np.where(distance < 2e-4, heights, -np.inf)
-        height = height if height == np.inf else np.max(np.nan_to_num(near, nan=-np.inf, neginf=-np.inf))
-    return height > -np.inf and not np.any(heights > height + 1e-11 * (1 + abs(height)) + 1e-8 * scope.doubt.sampled)
 
 
 def _estimates(claim: Claim, scope: Scope) -> dict[Node, Value]:
@@ -106,7 +56,11 @@ def _likeliest(claim: Claim, scope: Scope) -> bool:
     for unknown, value in estimates.items():
         fitted = bind(unknown, value, fitted)
     is_its_value = claim.left.args[0] in estimates or compare(claim.left.args[0], "=", claim.right, fitted)
-    return is_its_value and is_highest(LIKELIHOOD, estimates, scope)
+    # The estimates of several unknowns are one point, which need be judged but once.
+    key = ("likeliest", *estimates.items(), *(item for item in scope.values.items() if is_plain(item[1])))
+    if key not in scope.memory:
+        scope.memory[key] = is_highest(LIKELIHOOD, estimates, scope)
+    return is_its_value and scope.memory[key]
 
 
 @register(TESTS, "map")
@@ -190,10 +144,14 @@ def _law(claim: Claim, scope: Scope) -> list[tuple[Claim, Scope]]:
     if is_count(term, scope.model):
         return [(Claim(chance(op("=", term, v)), "=", op("at", claim.right, z, v)), scope) for v in (low, high)]
     stretches = ((low, middle), (middle, high))
-    return [
-        (Claim(chance(both(op("<", a, term), op("<=", term, b))), "=", op("integral", claim.right, z, a, b)), scope)
+    claims = [
+        Claim(chance(both(op("<", a, term), op("<=", term, b))), "=", op("integral", claim.right, z, a, b))
         for a, b in stretches
     ]
+    if not claim.when:  # The middle alone would pass a support that is too wide or too narrow.
+        halves = op("integral", claim.right, z, -INFINITY, middle) + op("integral", claim.right, z, middle, INFINITY)
+        claims.append(Claim(halves, "=", ONE))
+    return [(each, scope) for each in claims]
 
 
 def test_for(claim: Claim, scope: Scope) -> Test | None:

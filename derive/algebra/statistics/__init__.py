@@ -145,8 +145,12 @@ class Statistics:
 
     def canonical(self, expr: sp.Expr) -> sp.Expr:
         """Raw, and with counts and products in one form too, so that given statistics can be matched."""
-        products = {s: term for s, (head, term) in self.of(expr).items() if head == "prod" and self.facts.sign(term) == 1}
-        logs = {s: sp.exp(self.total(sp.expand_log(sp.log(term), force=True), self.size(s))) for s, term in products.items()}
+        products = {
+            s: term for s, (head, term) in self.of(expr).items() if head == "prod" and self.facts.sign(term) == 1
+        }
+        logs = {
+            s: sp.exp(self.total(sp.expand_log(sp.log(term), force=True), self.size(s))) for s, term in products.items()
+        }
         return counts.in_one_basis(self, self.raw(expr.xreplace(logs)))
 
     def centred(self, expr: sp.Expr) -> sp.Expr:
@@ -157,7 +161,9 @@ class Statistics:
             if head != "sum" or not features or self.of(term):
                 continue
             stand_ins = {feature: sp.Dummy() for feature in features}
-            if (polynomial := term.xreplace(stand_ins).as_poly(*stand_ins.values())) is None or polynomial.total_degree() != 2:
+            if (
+                polynomial := term.xreplace(stand_ins).as_poly(*stand_ins.values())
+            ) is None or polynomial.total_degree() != 2:
                 continue
             size, means = self.size(statistic), {feature: self.symbol("mean", feature) for feature in features}
             changes[statistic] = size * term.xreplace(means)
@@ -183,5 +189,3 @@ class Statistics:
             if head == "sum" and (term in terms if only_beside_means else term.is_Symbol)
         }
         return expr.xreplace({s: self.size(s) * self.symbol("mean", term) for s, term in chosen.items()})
-
-

@@ -25,7 +25,10 @@ def is_indicator(expr: sp.Expr) -> bool:
 
 def _few_values(statistics: Statistics, term: sp.Basic) -> tuple[sp.Symbol, list[sp.Expr]] | None:
     """The one variable in a term and its values, if those are few."""
-    if len(draws := statistics.draws(term)) != 1 or (law := statistics.model.laws.get(min(draws, key=str).name)) is None:
+    if (
+        len(draws := statistics.draws(term)) != 1
+        or (law := statistics.model.laws.get(min(draws, key=str).name)) is None
+    ):
         return None
     support, low, high = law.support, literal(law.support.low), literal(law.support.high)
     if support.values:
@@ -37,13 +40,17 @@ def _few_values(statistics: Statistics, term: sp.Basic) -> tuple[sp.Symbol, list
 
 def _at(term: sp.Basic, draw: sp.Symbol, value: sp.Expr, values: list[sp.Expr]) -> sp.Expr:
     """Words are symbols, so SymPy has to be told that two of them differ."""
-    known = {kind(draw, other): sp.S((other == value) == (kind is sp.Eq)) for other in values for kind in (sp.Eq, sp.Ne)}
+    known = {
+        kind(draw, other): sp.S((other == value) == (kind is sp.Eq)) for other in values for kind in (sp.Eq, sp.Ne)
+    }
     return term.xreplace(known).xreplace({draw: value})
 
 
 def without_cases(statistics: Statistics, term: sp.Expr) -> sp.Expr:
     """Cases on the draw, as indicators times values."""
-    if any(map(is_indicator, sp.Mul.make_args(term))) or not isinstance(folded := sp.piecewise_fold(term), sp.Piecewise):
+    if any(map(is_indicator, sp.Mul.make_args(term))) or not isinstance(
+        folded := sp.piecewise_fold(term), sp.Piecewise
+    ):
         return term
     if (few := _few_values(statistics, folded)) and not statistics.model.laws[few[0].name].atoms:
         draw, values = few
@@ -104,7 +111,10 @@ def _plainest_count(statistics: Statistics, event: sp.Basic, size: sp.Expr) -> s
     if event.rel_op in ("!=", ">", ">="):
         return size - _plainest_count(statistics, event.negated, size)
     support, equal = laws[event.lhs.name].support, sp.Eq(*event.args, evaluate=False)
-    ends = {statistics.expr(end): statistics.expr(statistics.model.values.get(end, end)) for end in (support.low, support.high)}
+    ends = {
+        statistics.expr(end): statistics.expr(statistics.model.values.get(end, end))
+        for end in (support.low, support.high)
+    }
     low, high = ((end, value) for end, value in ends.items())
     if event.rel_op == "<" and event.rhs in high:
         return size - statistics.symbol("count", equal)

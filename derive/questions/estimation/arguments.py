@@ -9,7 +9,7 @@ import sympy as sp
 from derive.algebra.crossing import crossing
 from derive.algebra.facts import Facts
 from derive.algebra.region import Edge, branch, interior, stretches
-from derive.algebra.tidy import tidy
+from derive.algebra.tidy import length, tidy
 from derive.errors import NoAnswerError
 from derive.notation.text import show
 from derive.notation.tree import op
@@ -20,6 +20,9 @@ from derive.questions.estimation.objective import Objective
 from derive.questions.estimation.stationary import inward, stationary
 from derive.questions.likelihood import exp_of
 from derive.questions.work import Work
+from derive.steps import Relation
+
+_LARGEST_SIGNED = 80  # Parts. The sign of a longer slope is left to the numerical search.
 
 
 def _flat(curve: Curve) -> Peak | None:
@@ -31,7 +34,9 @@ def _flat(curve: Curve) -> Peak | None:
 def _direction(curve: Curve) -> tuple[int | None, tuple[sp.Basic, ...]]:
     """The sign that the slope keeps, and what it takes for the slope not to vanish."""
     if (line := curve.crossing) is None:
-        return curve.inner.sign(curve.slope), ()
+        terms = sp.Add.make_args(curve.slope) if length(curve.slope) <= _LARGEST_SIGNED else ()
+        signs = {curve.inner.sign(term) for term in terms}
+        return signs.pop() if len(signs) == 1 else None, ()
     constant = line.outside.as_independent(curve.unknown, as_Add=False)[0]
     sign = curve.inner.sign(line.core) if line.degree != 1 else None
     if line.degree == 0 and sign is None:
@@ -53,7 +58,11 @@ def _monotone(curve: Curve) -> Peak | None:
 
     def tell() -> None:
         curve.show_slope(factored=curve.slope.is_Add)
-        curve.work.remark("likelihood.monotone", rising=sign > 0, key=True, **curve.words)
+        # This line is all that a refusal rests on, so it is a claim and not a remark.
+        relation: Relation = ">=" if sign > 0 else "<="
+        if curve.crossing and curve.crossing.degree == 0:
+            relation = ">" if sign > 0 else "<"
+        curve.work.then(0, "likelihood.monotone", relation=relation, rising=sign > 0, key=True, **curve.words)
 
     by_data = bool(curve.work.statistics.of(edge.value))
     return Peak(edge.value, "likelihood.edge", tell, needs, edge=edge, details={"rising": sign > 0, "data": by_data})
@@ -143,6 +152,7 @@ def _nearest_whole(curve: Curve) -> Peak | None:
     def tell() -> None:
         peak.tell()
         curve.work.remark("likelihood.neighbours", value=value, **curve.words)
+        peak.justify()
 
     sides = dict.fromkeys((sp.floor(value), sp.ceiling(value)))
     return _highest([(curve, replace(peak, value=side)) for side in sides], tell)
@@ -182,6 +192,7 @@ def _joined(parts: Sequence[tuple[Curve, Peak]]) -> Peak | None:
             work.remark("likelihood.stretch", bounds=op("and", *bounds), **curve.words)
             with work.where(*bounds):
                 peak.tell()
+                peak.justify()
             work.remark("likelihood.best_here", value=textbook(work, peak.value), **curve.words)
 
     if any(peak.plateau for _, peak in parts):

@@ -27,6 +27,7 @@ class Peak:
     edge: Edge | None = None  # The end of the range that it lies on.
     plateau: Stretch | None = None  # All of this is as high, and the value is the unknown itself.
     details: dict[str, object] = field(default_factory=dict)
+    justify: Callable[[], None] = lambda: None  # The part of the argument that follows the value.
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,9 @@ def best_point(surface: Surface, subject: str) -> dict[Node, Node]:
     with np.errstate(all="ignore"):
         best, *rivals = summits(surface)
     if best.heading:
-        raise NoAnswerError(f"The {subject} has no maximum for these data: it keeps rising as {_course(surface, best)}.")
+        raise NoAnswerError(
+            f"The {subject} has no maximum for these data: it keeps rising as {_course(surface, best)}."
+        )
     if rivals:
         places = " and at ".join(_place(surface, summit) for summit in (best, *rivals))
         raise NoAnswerError(f"The maximum is not unique: the {subject} is as high at {places}.")
@@ -103,7 +105,11 @@ def _place(surface: Surface, summit: Summit) -> str:
 
 def _number(value: Value) -> Node:
     """A short decimal if it is one to within rounding."""
-    return exact_or_rounded(value, trusted=14) if abs(float(f"{float(value):.5g}") - value) <= 1e-14 * abs(value) else decimal(float(value), 5)
+    return (
+        exact_or_rounded(value, trusted=14)
+        if abs(float(f"{float(value):.5g}") - value) <= 1e-14 * abs(value)
+        else decimal(float(value), 5)
+    )
 
 
 def with_values(formula: Node, values: Mapping[Node, Node]) -> Node:

@@ -154,7 +154,9 @@ def _jeffreys(work: Work, node: Op) -> Result:
     if len(node.args) > 1:
         left = work.define("J", op("sqrt", work.tree(volume)), "likelihood.jeffreys_joint")
     else:
-        work.show(node, left := op("sqrt", work.tree(volume)), "likelihood.jeffreys", relation="propto", about=node.args)
+        work.show(
+            node, left := op("sqrt", work.tree(volume)), "likelihood.jeffreys", relation="propto", about=node.args
+        )
     formula = work.tree(work.put(root))
     with work.where():
         work.then(formula, "likelihood.drop_constants", relation="propto", key=True)

@@ -40,7 +40,12 @@ def _prior_times_likelihood(work: Work, law: Law) -> Objective:
     show_objective(work)
     kernel = _varying(work, work.put(work.expr(resolve(work, law.body))), unknown)
     prior = work.show(
-        op("pdf", law.variable), kernel, "likelihood.prior_kernel", relation="propto", about=(law.variable,), unknown=unknown
+        op("pdf", law.variable),
+        kernel,
+        "likelihood.prior_kernel",
+        relation="propto",
+        about=(law.variable,),
+        unknown=unknown,
     )
     log = collected(log_of(kernel, work.facts) + likelihood(work).log)
     if logs:

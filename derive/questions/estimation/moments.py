@@ -80,7 +80,9 @@ def _solutions(work: Work, gaps: Sequence[sp.Expr], unknowns: Sequence[sp.Symbol
         for unknown, values in sorted(((u, v) for u, v in options if v), key=lambda o: length(sp.Tuple(*o[1]))):
             found, rest = [], [other for other in unknowns if other != unknown]
             for value in values:
-                others = [tidy(work.statistics.substitute(g, {unknown: value}), work.facts) for g in gaps if g is not gap]
+                others = [
+                    tidy(work.statistics.substitute(g, {unknown: value}), work.facts) for g in gaps if g is not gap
+                ]
                 later, stuck = _solutions(work, others, rest)
                 if stuck:
                     break

@@ -6,11 +6,9 @@ import sympy as sp
 
 from derive.model.model import name_of
 from derive.model.support import Support
-from derive.notation.tree import Node, head_of, names, op, operands
-from derive.questions.likelihood import LIKELIHOOD, LOGLIK, likelihood
+from derive.notation.tree import Node, names, op
+from derive.questions.likelihood import LIKELIHOOD, LOGLIK, comparisons, likelihood
 from derive.questions.work import Work
-
-_ORDER = ("<", "<=", ">", ">=")
 
 
 @dataclass(frozen=True)
@@ -33,17 +31,6 @@ class Objective:
 def within(work: Work, variable: Node, support: Support) -> list[sp.Basic]:
     """That a variable lies in a support, ends included: a density does not care whether they are."""
     return comparisons(work, replace(support, low_open=False, high_open=False).event(variable))
-
-
-def comparisons(work: Work, *events: Node) -> list[sp.Basic]:
-    """As `gap > 0` or `gap >= 0`, and unevaluated, since a symbol that knows its sign would make some plain `true`."""
-    found = []
-    for event in (part for each in events for part in operands(each, "and")):
-        if (head := head_of(event)) in _ORDER:
-            left, right = map(work.expr, operands(event, head))
-            gap = work.put(left - right if ">" in head else right - left)
-            found.append(sp.Rel(gap, 0, ">=" if "=" in head else ">", evaluate=False))
-    return [event for event in found if not event.lhs.has(sp.oo, -sp.oo)]
 
 
 def allowed(work: Work, unknowns: tuple[Node, ...]) -> list[sp.Basic]:

@@ -23,6 +23,8 @@ def _crlb(work: Work, node: Op) -> Result:
     for unknown in unknowns:
         require_regular(work, unknown)
     slopes = sp.Matrix([work.statistics.diff(work.expr(target), work.expr(unknown)) for unknown in unknowns])
+    for unknown in unknowns:
+        answer(work, op("fisher", unknown))
     matrix = sp.Matrix([[information(work, first, second) for second in unknowns] for first in unknowns])
     if (volume := tidy(matrix.det(method="berkowitz"), work.facts)) == 0:
         raise NoAnswerError("The information is singular: the data cannot tell some values of the unknowns apart.")

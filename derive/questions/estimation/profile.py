@@ -68,6 +68,7 @@ def _step(work: Work, state: Profile) -> Profile | None:
     value = textbook(work, state.spelt_out(work, peak.value))
     after = _narrowed(work, _with_value(work, state, unknown, value))
     _show_estimate(work, after, unknown, peak)
+    peak.justify()
     _show_dependants(work, state, after)
     return after
 
@@ -86,13 +87,18 @@ def _simplest(work: Work, rest: Objective) -> tuple[sp.Symbol, Peak] | None:
         others = [other for other in rest.unknowns if other != unknown]
         if (peak := peak_along(work, rest, unknown)) is None:
             continue
-        facts, tied = work.facts.assuming(*rest.constraints), [e for e in peak.needs if work.statistics.depends(e, others)]
+        facts, tied = (
+            work.facts.assuming(*rest.constraints),
+            [e for e in peak.needs if work.statistics.depends(e, others)],
+        )
         if not all(event.rel_op == ">" and facts.sign(event.lhs) == 1 for event in tied):
             continue
         mentioned = sum(work.statistics.depends(peak.value, [other]) for other in others)
         if not mentioned and not peak.plateau:
             return unknown, peak
-        found.append((mentioned + bool(peak.plateau) / 2 + 9 * peak.value.has(sp.Min, sp.Max, sp.Piecewise), unknown, peak))
+        found.append(
+            (mentioned + bool(peak.plateau) / 2 + 9 * peak.value.has(sp.Min, sp.Max, sp.Piecewise), unknown, peak)
+        )
     return min(found, key=lambda entry: entry[0])[1:] if found else None
 
 
@@ -141,7 +147,9 @@ def _with_value(work: Work, state: Profile, unknown: sp.Symbol, value: sp.Expr) 
     }
     unknowns = tuple(other for other in state.rest.unknowns if other != unknown)
     # The value was chosen within the bounds that hold it alone. Only a data bound can clash with another.
-    moved = [type(e)(put(e.lhs), 0, evaluate=False) for e in state.rest.constraints if _may_fail(work, e, unknown, value)]
+    moved = [
+        type(e)(put(e.lhs), 0, evaluate=False) for e in state.rest.constraints if _may_fail(work, e, unknown, value)
+    ]
     rest = replace(state.rest, unknowns=unknowns, constraints=_open_constraints(work, moved, unknowns))
     after = Profile(state.whole, rest, {**values, unknown: value}, plateaus)
     return _with_log(work, after) if unknowns else after
@@ -180,7 +188,12 @@ def _show_rest(work: Work, state: Profile) -> None:
     rest = state.rest
     if not is_undefined(rest.log):
         formula = rest.log if rest.logs else exp_of(rest.log, work)
-        work.show(rest.node, with_constants_joined(formula), "likelihood.profile", unknowns=op("list", *map(work.tree, rest.unknowns)))
+        work.show(
+            rest.node,
+            with_constants_joined(formula),
+            "likelihood.profile",
+            unknowns=op("list", *map(work.tree, rest.unknowns)),
+        )
 
 
 def beside(work: Work, state: Profile) -> dict[Node, Node]:

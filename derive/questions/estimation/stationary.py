@@ -1,5 +1,7 @@
 """A maximum where the derivative falls through zero, or at the constraint that stops it from getting there."""
 
+from dataclasses import replace
+
 import sympy as sp
 
 from derive.algebra.crossing import Crossing
@@ -29,7 +31,9 @@ def stationary(curve: Curve) -> Peak | None:
     needs = [positive(climbs[edge]) for edge in strict]
     if len(strict) < 2 or line.degree == 2:
         lead = line.coefficients[-1]
-        needs.append(positive(lead * (facts.sign(lead) or -1)) if line.degree == 1 or facts.sign(lead) else sp.Ne(lead, 0))
+        needs.append(
+            positive(lead * (facts.sign(lead) or -1)) if line.degree == 1 or facts.sign(lead) else sp.Ne(lead, 0)
+        )
     level = line.zero()
     for edge in binding:
         level = (sp.Min if edge.side > 0 else sp.Max)(level, line.level(curve.unknown, edge.value, edge.side))
@@ -39,7 +43,10 @@ def stationary(curve: Curve) -> Peak | None:
     rule = "likelihood.binding" if binding else "likelihood.solve" if line.degree == 1 else "likelihood.right_root"
     details = {"excluded": any(not edge.closed for edge in binding)}
     expects = tuple(map(positive, climbs.values()))
-    return Peak(value, rule, lambda: _tell(curve, line, root, bool(binding)), tuple(needs), expects, details=details)
+    peak = Peak(value, rule, lambda: _tell(curve, line, root), tuple(needs), expects, details=details)
+    if binding:
+        return replace(peak, tell=lambda: _tell_unconstrained(curve, line, root))
+    return replace(peak, justify=lambda: _justify(curve, line))
 
 
 def _may_bind(curve: Curve, line: Crossing, edge: Edge, signs: dict[Edge, int | None]) -> bool:
@@ -55,19 +62,26 @@ def _may_bind(curve: Curve, line: Crossing, edge: Edge, signs: dict[Edge, int | 
     return facts.sign(line.coefficients[2]) == -1 and (signs[low] == 1 or starts_above_zero)
 
 
-def _tell(curve: Curve, line: Crossing, root: sp.Expr, binding: bool) -> None:
-    work, unknown = curve.work, curve.tree(curve.unknown)
+def _tell(curve: Curve, line: Crossing, root: sp.Expr) -> None:
     curve.show_slope(factored=True)
-    at = {unknown: work.tree(root)}
-    bend = _bend(curve)
-    if bend is not None:
-        work.show(op("diff", curve.objective.node, unknown, 2), bend, "likelihood.second_derivative", **curve.words)
-        work.then(0, "likelihood.concave", relation="<=" if not curve.inner.holds(positive(-bend)) else "<", **curve.words)
-    else:
-        work.remark("likelihood.sign_change", core=curve.tree(line.core), degree=line.degree, **curve.words)
-    work.show(curve.tree(line.core), 0, "likelihood.stationary", at=at, key=True, **curve.words)
-    if binding:
-        work.show(unknown, textbook(work, root), "likelihood.unconstrained", at=at, **curve.words)
+    at = {curve.tree(curve.unknown): curve.tree(root)}
+    curve.work.show(curve.tree(line.core), 0, "likelihood.stationary", at=at, key=True, **curve.words)
+
+
+def _tell_unconstrained(curve: Curve, line: Crossing, root: sp.Expr) -> None:
+    _tell(curve, line, root)
+    unknown, value = curve.tree(curve.unknown), curve.tree(textbook(curve.work, root))
+    curve.work.show(unknown, value, "likelihood.unconstrained", at={unknown: curve.tree(root)}, **curve.words)
+    _justify(curve, line, constrained=True)
+
+
+def _justify(curve: Curve, line: Crossing, *, constrained: bool = False) -> None:
+    work, words = curve.work, {**curve.words, "constrained": constrained}
+    if (bend := _bend(curve)) is None:
+        work.remark("likelihood.sign_change", core=curve.tree(line.core), degree=line.degree, **words)
+        return
+    work.show(op("diff", curve.objective.node, curve.tree(curve.unknown), 2), bend, "likelihood.second_derivative")
+    work.then(0, "likelihood.concave", relation="<" if curve.inner.holds(positive(-bend)) else "<=", **words)
 
 
 def _bend(curve: Curve) -> sp.Expr | None:

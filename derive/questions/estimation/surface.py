@@ -19,10 +19,9 @@ from derive.questions.estimation.objective import Objective
 from derive.questions.work import Work
 from derive.verify.arithmetic import MP, UndefinedError, Value, floats
 from derive.verify.evaluate import bind, evaluate
+from derive.verify.highest import thinned
 from derive.verify.samples import LONGEST_EXACT
 from derive.verify.scope import Sample, Scope
-
-_SCANNED_ROWS = 1500
 
 
 class Axis(NamedTuple):
@@ -74,13 +73,7 @@ class Surface:
         return replace(self, axes=axes, gradient=gradient, scope=scope)  # type: ignore[arg-type]
 
     def thinned(self) -> Surface:
-        """On a random part of a long sample, which is enough to find the hills."""
-        samples = {}
-        for name, sample in self.scope.samples.items():
-            if (count := len(sample.draws)) > 2 * _SCANNED_ROWS:
-                rows = np.random.default_rng(0).integers(count, size=_SCANNED_ROWS)
-                samples[name] = Sample(np.asarray(sample.draws)[rows], [count / _SCANNED_ROWS] * _SCANNED_ROWS)
-        return replace(self, scope=self.scope.resampled(samples)) if samples else self
+        return self if (part := thinned(self.scope)) is self.scope else replace(self, scope=part)
 
     def landmarks(self) -> np.ndarray:
         """Values of the data, near which a location may lie."""

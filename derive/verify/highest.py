@@ -1,0 +1,85 @@
+"""Whether a point is a maximum: it must hold its own against several hundred rivals, near and far."""
+
+import numpy as np
+
+from derive.model.model import Model, name_of
+from derive.notation.tree import Node, Op, both, names, operands
+from derive.verify.arithmetic import UndefinedError, Value
+from derive.verify.evaluate import bind, evaluate, holds
+from derive.verify.logs import signed_log
+from derive.verify.quantities import allowed, unknown_priors
+from derive.verify.scope import Sample, Scope
+
+_ROUNDING = 1e-27
+_NEAREST = 2e-4  # Relative distance.
+_SCANNED_ROWS, _FINALISTS = 1500, 2
+
+
+def thinned(scope: Scope) -> Scope:
+    """With a random part of each long sample standing for the whole. That is enough to find the hills."""
+    samples = {}
+    for name, sample in scope.samples.items():
+        if (count := len(sample.draws)) > 2 * _SCANNED_ROWS:
+            rows = np.random.default_rng(0).integers(count, size=_SCANNED_ROWS)
+            samples[name] = Sample(np.asarray(sample.draws)[rows], [count / _SCANNED_ROWS] * _SCANNED_ROWS)
+    return scope.resampled(samples) if samples else scope
+
+
+def _domain(model: Model) -> Node:
+    """The closure of what the unknowns may be. A supremum on an open edge is the handler's to judge."""
+    priors = (law.support.event(law.variable) for law in unknown_priors(model))
+    events = operands(both(allowed(model, set(map(name_of, model.unknowns))), *priors), "and")
+    plain = (event for event in events if not any(name in model.sizes for name in names(event)))
+    return both(*(Op(f"{e.head}=", e.args) if isinstance(e, Op) and e.head in ("<", ">") else e for e in plain))
+
+
+def _rivals(unknowns: list[Node], centre: np.ndarray, scope: Scope) -> np.ndarray:
+    """One a row. They move one unknown at a time, and all together."""
+    model, count = scope.model, len(unknowns)
+    whole = np.array([name_of(unknown) in model.whole for unknown in unknowns])
+    sizes = np.where(centre == 0, 1, np.maximum(np.abs(centre), whole))
+    offsets = np.concatenate([sign * 10.0 ** np.linspace(-4, 2, 31) for sign in (-1, 1)])
+    together = np.random.default_rng(0).normal(size=(300, count)) * np.tile(10.0 ** np.linspace(-3, 1, 30), 10)[:, None]
+    steps = np.outer(np.concatenate([np.linspace(-1, 1, 21), np.linspace(-10, 10, 21)]), np.ones(count))
+    rivals = centre + np.concatenate([np.kron(np.eye(count), offsets[:, None]) * sizes, steps, together * sizes])
+    for column, unknown in enumerate(unknowns):
+        if (law := model.laws.get(name_of(unknown))) and law.support.values:
+            rivals[:, column] = np.resize([float(evaluate(entry, scope)) for entry in law.support.values], len(rivals))
+        elif whole[column]:
+            rivals[:, column] = np.round(rivals[:, column])
+    return rivals
+
+
+def _heights(objective: Node, unknowns: list[Node], points: np.ndarray, scope: Scope) -> np.ndarray:
+    scope = scope.having({}, new_axes=1)
+    for unknown, column in zip(unknowns, points.T, strict=True):
+        scope = bind(unknown, column, scope)
+    heights = np.where(evaluate(_domain(scope.model), scope), signed_log(objective, scope)[0], -np.inf)
+    return np.broadcast_to(np.where(np.isnan(heights), -np.inf, heights), len(points))
+
+
+def is_highest(objective: Node, estimates: dict[Node, Value], scope: Scope) -> bool:
+    """For a positive objective. On a long sample, only the nearest rivals and the best of a trial meet all the data."""
+    unknowns, centre = list(estimates), np.array([float(value) for value in estimates.values()])
+    # A variance that is rounding alone comes from a perfect fit.
+    if not np.isfinite(centre).all() or np.any((centre != 0) & (np.abs(centre) < _ROUNDING)):
+        raise UndefinedError
+    best = scope.having({}, new_axes=1)
+    for unknown, value in estimates.items():
+        best = bind(unknown, value, best)
+    is_fraction = any(name_of(u) in scope.model.whole and value % 1 for u, value in zip(unknowns, centre, strict=True))
+    if is_fraction or not holds(_domain(scope.model), best):
+        return False
+    rivals = _rivals(unknowns, centre, scope)
+    distances = np.sum(np.abs(rivals - centre) / np.where(centre == 0, 1, np.abs(centre)), axis=1)
+    if (part := thinned(scope)) is not scope:
+        trial = np.where(distances > 0.1, _heights(objective, unknowns, rivals, part), -np.inf)
+        kept = [
+            *np.flatnonzero((distances > 0) & (distances < 1.1e-4))[: 2 * len(centre)],
+            *np.argsort(-trial)[:_FINALISTS],
+        ]
+        rivals, distances = rivals[kept], distances[kept]
+    heights, height = _heights(objective, unknowns, rivals, scope), float(np.max(signed_log(objective, best)[0]))
+    if np.isnan(height) or height == -np.inf:  # On an open edge the nearest rivals stand in.
+        height = np.max(heights[distances < _NEAREST], initial=-np.inf)
+    return height > -np.inf and not np.any(heights > height + 1e-11 * (1 + abs(height)) + 1e-8 * scope.doubt.sampled)
