@@ -94,8 +94,10 @@ class Givens:
             values = self._scalars()
             for key, value in self.model.values.items():
                 if key in self.in_force and any(map(is_statistic, walk(key))):
-                    stated = statistics.raw(statistics.substitute(self.facts.expr(key), self._scalars()))
-                    gap = sp.expand_mul((stated - self.facts.expr(value)).xreplace(values))
+                    stated = statistics.canonical(statistics.substitute(self.facts.expr(key), self._scalars()))
+                    sides = stated, self.facts.expr(value)
+                    left, right = map(sp.log, sides) if isinstance(stated, sp.exp) else sides  # A product.
+                    gap = sp.expand_mul((left - right).xreplace(values))
                     linear = [s for s in statistics.of(gap) if not gap.diff(s).has(s)]
                     if linear:
                         root = sp.expand_mul(-gap.xreplace({linear[-1]: sp.S.Zero}) / gap.diff(linear[-1]))
@@ -117,7 +119,7 @@ class Givens:
 
     def _from_sums(self, symbol: sp.Symbol, solution: dict[sp.Symbol, sp.Expr], statistics: Statistics) -> sp.Expr:
         scalars = {s: value for s, value in solution.items() if not is_statistic(node_of(s))}
-        raw = statistics.raw(partly := statistics.substitute(symbol, scalars))
+        raw = statistics.canonical(partly := statistics.substitute(symbol, scalars))
         sums = {s: self.statistic(node_of(s)) for s in statistics.of(raw)}
         known = raw.xreplace(solution | {s: self.facts.expr(v) for s, v in sums.items() if v is not None})
         return partly.xreplace(scalars) if statistics.of(known) else sp.expand_mul(known)
@@ -133,7 +135,7 @@ class Givens:
         ):
             return partly
         # Statistics that are not given one by one may still add up to some that are.
-        whole = self._replaced(statistics.raw(partly), statistics).replace(lambda part: part.is_Add, sp.expand_mul)
+        whole = self._replaced(statistics.canonical(partly), statistics).replace(lambda part: part.is_Add, sp.expand_mul)
         return partly if statistics.of(whole) else whole
 
     def _replaced(self, expr: sp.Expr, statistics: Statistics) -> sp.Expr:

@@ -1,6 +1,7 @@
 """What each quantity of a model means, straight from its definition. Answers are checked against these."""
 
 from dataclasses import replace
+from itertools import combinations
 
 from derive.model.law import Law
 from derive.model.model import Model, name_of, next_draw
@@ -184,12 +185,14 @@ def _risk(node: Op, scope: Scope) -> Node:
     return expected(estimator, fixed) - target if node.head == "bias" else expected((estimator - target) ** 2, fixed)
 
 
-def information(model: Model, first: Node, second: Node) -> Node:
-    """An entry of the Fisher information of the whole sample."""
+def information(model: Model, first: Node, second: Node | None = None) -> Node:
+    """The expected square of the whole sample's score. With `second`, its score times `_weight` is added first."""
 
     def of_sample(law: Law) -> Node:
-        slopes = (op("diff", op("log", law.density), parameter) for parameter in (first, second))
-        one = summed_over(law, mul(*slopes, law.density))
+        slope: Node = op("diff", op("log", law.density), first)
+        if second is not None:
+            slope += Sym("_weight") * op("diff", op("log", law.density), second)
+        one = summed_over(law, slope**2 * law.density)
         return op("sum", one) if model.covariates(law) else model.sizes[name_of(law.variable)] * one
 
     return add(*map(of_sample, model.observed))
@@ -197,7 +200,7 @@ def information(model: Model, first: Node, second: Node) -> Node:
 
 @register(MEANINGS, "fisher")
 def _fisher(node: Op, scope: Scope) -> Node:
-    return information(scope.model, node.args[0], node.args[0])
+    return information(scope.model, node.args[0])
 
 
 @register(MEANINGS, "jeffreys")
@@ -211,7 +214,12 @@ def _jeffreys(node: Op, scope: Scope) -> Node:
 @register(FORMS, "crlb")
 def _bound(node: Op, scope: Scope) -> Value:
     unknowns = scope.model.unknowns or node.args
-    matrix = MP.matrix([[evaluate(information(scope.model, a, b), scope) for a in unknowns] for b in unknowns])
+    matrix = MP.diag([evaluate(op("fisher", unknown), scope) for unknown in unknowns])
+    for (i, a), (j, b) in combinations(enumerate(unknowns), 2):
+        # The square of a sum of scores is positive, so quadrature holds it well where their product may cancel to 0.
+        weight = MP.sqrt(matrix[i, i] / matrix[j, j])
+        together = evaluate(information(scope.model, a, b), scope.having({"_weight": weight}))
+        matrix[i, j] = matrix[j, i] = (together - 2 * matrix[i, i]) / (2 * weight)
     slopes = MP.matrix([evaluate(op("diff", node.args[0], unknown), scope) for unknown in unknowns])
     try:
         return (slopes.T * MP.lu_solve(matrix, slopes))[0]
