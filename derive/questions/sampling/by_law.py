@@ -3,14 +3,15 @@
 import sympy as sp
 
 from derive.algebra.integrate import DivergenceError
-from derive.algebra.tidy import tidy
+from derive.algebra.tidy import factored, tidy
 from derive.notation.text import show
 from derive.questions.integrals import show_worked
 from derive.questions.sampling.chain import Chain
 from derive.questions.sampling.laws import Laws
 from derive.questions.sampling.orders import beyond, rank_of
 from derive.questions.sampling.samples import Summand
-from derive.questions.sampling.spread import Spread
+from derive.questions.sampling.spread import Piece, Spread, letters
+from derive.questions.work import Work
 
 
 def averaged(term: sp.Expr, spread: Spread) -> sp.Expr:
@@ -28,15 +29,33 @@ def by_law(laws: Laws, expr: sp.Expr, chain: Chain) -> sp.Expr:
         inner = sp.Integral(term * density, (u, first.span.low, v if ordered else first.span.high))
         total = sp.Integral(inner, (v, *second.span[:2]))
         chain.then(work.tree(total, u, v), "sampling.by_joint_law")
+        total = _standardised(work, total, first.span)
     else:
         term, spread = laws.pivot(expr)
         total = averaged(tidy(term, work.facts.assuming(*spread.span.inside(spread.variable))), spread)
         details = {"statistic": samples.page(spread.statistic), "variable": spread.variable}
         chain.then(work.tree(total, spread.variable), "sampling.by_law", discrete=spread.discrete, **details)
+        total = _standardised(work, total, spread.span) if len(spread.pieces) == 1 else total
     try:
         return show_worked(work, total)
     except DivergenceError as error:
         raise DivergenceError(f"`{show(samples.page(expr))}` has no finite mean. {error}") from error
+
+
+def _standardised(work: Work, total: sp.Expr, span: Piece) -> sp.Expr:
+    """Integrals between two symbolic ends are moved to the unit interval."""
+    low, high, _ = span
+    if not isinstance(total, sp.Integral) or low == 0 or low.is_infinite or high.is_infinite:
+        return total
+    change = dict(zip(total.variables, letters(work, "tsrq"), strict=False))
+    moved = {old: low + (high - low) * new for old, new in change.items()}
+    limits = [(change[old], 0, change.get(end, 1)) for old, _, end in total.limits]
+    facts = work.facts.assuming(*(event for new, _, end in limits for event in (new > 0, new < end)))
+    body = total.function.xreplace(moved).replace(lambda part: part.is_Pow, lambda p: factored(p.base) ** p.exp)
+    total = sp.Integral(tidy(body * (high - low) ** len(moved), facts), *limits)
+    changes = [sp.Eq(old, new, evaluate=False) for old, new in moved.items()]
+    work.then(work.tree(total, *change.values()), "sampling.standardise", changes=list(map(work.tree, changes)))
+    return total
 
 
 def given_extreme(laws: Laws, monomial: sp.Expr) -> sp.Expr:

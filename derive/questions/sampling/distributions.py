@@ -38,7 +38,7 @@ def _distribution(work: Work, node: Op) -> Result:
         formula = work.tree(spread.span.density, spread.variable)
         support = within(work, spread.span, spread.variable, closed=spread.discrete)
     if work.last != formula:
-        with work.where(*[support] * (not spread.discrete and support != TRUE)):
+        with work.where(*[support] * (not spread.atoms and support != TRUE)):
             work.show(node, formula, "sampling.law", about=(z,), key=True, discrete=spread.discrete)
     return Result(formula, variables=(z,), support=None if support == TRUE else support, distribution=spread.family)
 

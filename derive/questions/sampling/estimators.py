@@ -7,10 +7,11 @@ import sympy as sp
 
 from derive.errors import UnsolvedError
 from derive.notation.text import show
-from derive.notation.tree import Node, args_of, both, head_of, names, op, operands, rewrite, split_condition
+from derive.notation.tree import Node, Op, args_of, both, head_of, names, op, operands, rewrite, split_condition
 from derive.questions.registry import ESTIMATORS, resolve
 from derive.questions.sampling.samples import NEXT, Samples
 from derive.questions.work import NeedsValuesError, Work
+from derive.verify.judge import Judge
 
 
 @contextmanager
@@ -36,15 +37,29 @@ def written_out(samples: Samples, node: Node) -> Node:
             return _median(samples, part)
         if head_of(part) not in ESTIMATORS:
             return None
+        earlier = len(work.conditions)
         try:
             formula = work.unabbreviated(resolve(work, part))
         except NeedsValuesError as error:
             raise UnsolvedError(f"`{show(part)}` has no closed form, so its law over samples is not known.") from error
         if not samples.atoms(work.expr(formula)) and work.givens.all:
             raise UnsolvedError(f"`{show(part)}` was found only for the given data, not as a function of any sample.")
+        for condition in work.conditions[earlier:]:
+            _pass_over(samples, condition, part)
         return rewrite(formula, estimator)
 
     return work.unabbreviated(resolve(work, rewrite(node, estimator)))
+
+
+def _pass_over(samples: Samples, condition: Node, estimator: Node) -> None:
+    """An estimator's formula may leave out samples on an edge, such as all zeros. It is carried over to those."""
+    work = samples.work
+    if not samples.atoms(work.expr(condition)):
+        return
+    edges_too = Op(f"{head}=", args_of(condition)) if (head := head_of(condition)) in ("<", ">") else condition
+    if head != "!=" and not Judge(work.model, given=work.givens.early).usually(work.unabbreviated(edges_too)):
+        raise UnsolvedError(f"The formula for `{show(estimator)}` holds only for samples with `{show(condition)}`.")
+    work.unstated.add(condition)
 
 
 def _median(samples: Samples, node: Node) -> Node | None:

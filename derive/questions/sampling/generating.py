@@ -127,6 +127,9 @@ class Generating:
         with work.where(*self.draws.when):
             work.show(left, mul(*factors), "sampling.generating_product")
             work.then(mul(*values), "sampling.values")
+            if not any(samples.has_covariates(summand.term) for summand in self.summands):
+                powers = (f ** (1 if each.place else each.size) for f, each in zip(functions, self.summands, strict=True))
+                work.then(work.tree(tidy(sp.Mul(*powers), self.draws.facts), s), "core.simplify")
 
     def _repeated(self, factor: Node, summand: Summand) -> Node:
         if summand.place:

@@ -16,7 +16,7 @@ from derive.questions.sampling.generating import Generating
 from derive.questions.sampling.orders import Joint, Rank, beyond, extreme_of, joint_law, order_law, rank_of
 from derive.questions.sampling.pairs import combined
 from derive.questions.sampling.samples import Samples, Summand, groups
-from derive.questions.sampling.spread import Piece, Pivot, Spread, letters, named, of_family
+from derive.questions.sampling.spread import Piece, Pivot, Spread, letters, named, of_family, within
 from derive.questions.sampling.transform import one_to_one, transformed
 
 _LONGEST_WRITTEN_OUT = 4
@@ -75,7 +75,8 @@ class Laws:
         z, left = self.work.tree(self.z), op("distribution", self.samples.page(expr))
         values = outer.xreplace({self.z: (k := letters(self.work, "kjl")[0])})
         mass = self.work.tree(spread.span.density, self.z)
-        self.work.show(left, mass, "sampling.same_mass", about=(z,), values=values, index=k, key=True)
+        with self.work.where(within(self.work, spread.span, self.z, closed=True)):
+            self.work.show(left, mass, "sampling.same_mass", about=(z,), values=values, index=k, key=True)
         is_shift = outer.diff(self.z) in (1, -1) and (spread.span.low.is_integer or spread.span.high.is_integer)
         return named(self.samples, spread) if is_shift else spread
 
