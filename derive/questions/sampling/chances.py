@@ -2,7 +2,8 @@
 
 import sympy as sp
 
-from derive.algebra.events import intervals
+from derive.algebra.events import KINKS, intervals
+from derive.algebra.facts import Facts
 from derive.algebra.tidy import tidy
 from derive.notation.tree import TRUE, Node, Op, both, mul, op
 from derive.questions.integrals import show_worked
@@ -84,7 +85,22 @@ def _by_law(laws: Laws, event: sp.Basic, spread: Spread, chain: Chain) -> sp.Exp
     total = sp.Add(*(sp.Piecewise((mass, event.xreplace({z: value})), (0, True)) for value, mass in spread.atoms))
     over = sp.Sum if spread.discrete else sp.Integral
     for low, high, density in spread.pieces:
-        for start, end in intervals(event, z, low, high, work.facts, spread.discrete) if density != 0 else ():
+        for start, end in _stretches(event, z, low, high, spread.discrete, work.facts) if density != 0 else ():
             total += over(density, (z, start, end))
     chain.then(work.tree(total, z), "sampling.chance_by_law", **details)
     return show_worked(work, total)
+
+
+def _stretches(
+    event: sp.Basic, z: sp.Symbol, low: sp.Expr, high: sp.Expr, discrete: bool, facts: Facts
+) -> list[tuple[sp.Expr, sp.Expr]]:
+    """For a count, the ends are rounded last, since bounds such as `n/10` are easier to compare before that."""
+    if discrete and not event.has(sp.Eq, sp.Ne):
+        real = intervals(event, z, low - sp.S.Half, high + sp.S.Half, facts)
+        closed = [[end.is_infinite or facts.holds(event.xreplace({z: end})) for end in ends] for ends in real]
+        if not any(sp.Tuple(*ends).has(*KINKS) or None in pair for ends, pair in zip(real, closed, strict=True)):
+            return [
+                (sp.ceiling(start) if has_start else sp.floor(start) + 1, sp.floor(end) if has_end else sp.ceiling(end) - 1)
+                for (start, end), (has_start, has_end) in zip(real, closed, strict=True)
+            ]
+    return intervals(event, z, low, high, facts, discrete)
