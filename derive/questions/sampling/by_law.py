@@ -1,15 +1,20 @@
 """The mean of what is no polynomial in sums: integrate against a law, or hold an extreme draw fixed first."""
 
+from dataclasses import replace
+from typing import Any
+
 import sympy as sp
 
-from derive.algebra.integrate import DivergenceError
+from derive.algebra.cases import in_cases
+from derive.algebra.integrate import DivergenceError, closed
 from derive.algebra.tidy import factored, tidy
 from derive.notation.text import show
-from derive.questions.integrals import show_worked
+from derive.notation.tree import Node, op
+from derive.questions.integrals import show_moves
 from derive.questions.sampling.chain import Chain
 from derive.questions.sampling.laws import Laws
 from derive.questions.sampling.orders import beyond, rank_of
-from derive.questions.sampling.samples import Summand
+from derive.questions.sampling.samples import Samples, Summand
 from derive.questions.sampling.spread import Piece, Spread, letters
 from derive.questions.work import Work
 
@@ -27,35 +32,49 @@ def by_law(laws: Laws, expr: sp.Expr, chain: Chain) -> sp.Expr:
     if len(atoms) == 2 and all(rank_of(samples, atom) for atom in atoms) and (found := laws.joint(expr)):
         term, (u, v, first, second, density, ordered) = found
         inner = sp.Integral(term * density, (u, first.span.low, v if ordered else first.span.high))
-        total = sp.Integral(inner, (v, *second.span[:2]))
-        chain.then(work.tree(total, u, v), "sampling.by_joint_law")
-        total = _standardised(work, total, first.span)
-    else:
-        term, spread = laws.pivot(expr)
-        total = averaged(tidy(term, work.facts.assuming(*spread.span.inside(spread.variable))), spread)
-        details = {"statistic": samples.page(spread.statistic), "variable": spread.variable}
-        chain.then(work.tree(total, spread.variable), "sampling.by_law", discrete=spread.discrete, **details)
-        total = _standardised(work, total, spread.span) if len(spread.pieces) == 1 else total
+        return worked(chain, sp.Integral(inner, (v, *second.span[:2])), "sampling.by_joint_law", first.span)
+    term, spread = laws.pivot(expr)
+    total = averaged(tidy(term, work.facts.assuming(*spread.span.inside(spread.variable))), spread)
+    return worked(chain, total, "sampling.by_law", spread.span, **described(samples, spread))
+
+
+def described(samples: Samples, spread: Spread) -> dict[str, Any]:
+    return {"statistic": samples.page(spread.statistic), "variable": spread.variable, "discrete": spread.discrete}
+
+
+def worked(chain: Chain, total: sp.Expr, rule: str, span: Piece | None = None, **details: Any) -> sp.Expr:
+    """Write an integral or a sum and work it out. One that diverges equals nothing, so it is only remarked on."""
+    work = chain.work
+    standard, changes = _standardised(work, total, span) if span else (total, [])
     try:
-        return show_worked(work, total)
+        found = closed(standard, work.facts)
     except DivergenceError as error:
-        raise DivergenceError(f"`{show(samples.page(expr))}` has no finite mean. {error}") from error
+        work.remark("expectations.diverges", quantity=chain.left, total=total)
+        raise DivergenceError(f"`{show(chain.left)}` does not exist. {error}") from error
+    chain.then(total, rule, **details)
+    if changes:
+        work.then(standard, "sampling.standardise", changes=changes)
+    return show_moves(work, replace(found, value=in_cases(found.value, work.facts)))
 
 
-def _standardised(work: Work, total: sp.Expr, span: Piece) -> sp.Expr:
+def _standardised(work: Work, total: sp.Expr, span: Piece) -> tuple[sp.Expr, list[Node]]:
     """Integrals between two symbolic ends are moved to the unit interval."""
     low, high, _ = span
-    if not isinstance(total, sp.Integral) or low == 0 or low.is_infinite or high.is_infinite:
-        return total
+    if (
+        not isinstance(total, sp.Integral)
+        or low == 0
+        or not (high - low).free_symbols
+        or low.is_infinite
+        or high.is_infinite
+    ):
+        return total, []
     change = dict(zip(total.variables, letters(work, "tsrq"), strict=False))
     moved = {old: low + (high - low) * new for old, new in change.items()}
     limits = [(change[old], 0, change.get(end, 1)) for old, _, end in total.limits]
     facts = work.facts.assuming(*(event for new, _, end in limits for event in (new > 0, new < end)))
     body = total.function.xreplace(moved).replace(lambda part: part.is_Pow, lambda p: factored(p.base) ** p.exp)
     total = sp.Integral(tidy(body * (high - low) ** len(moved), facts), *limits)
-    changes = [sp.Eq(old, new, evaluate=False) for old, new in moved.items()]
-    work.then(work.tree(total, *change.values()), "sampling.standardise", changes=list(map(work.tree, changes)))
-    return total
+    return total, [op("=", work.tree(old), work.tree(new)) for old, new in moved.items()]
 
 
 def given_extreme(laws: Laws, monomial: sp.Expr) -> sp.Expr:

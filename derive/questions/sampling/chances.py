@@ -2,12 +2,13 @@
 
 import sympy as sp
 
+from derive.algebra.equations import inverse
 from derive.algebra.events import KINKS, intervals
 from derive.algebra.facts import Facts
 from derive.algebra.tidy import tidy
 from derive.notation.tree import TRUE, Node, Op, both, mul, op
-from derive.questions.integrals import show_worked
 from derive.questions.registry import question
+from derive.questions.sampling.by_law import described, worked
 from derive.questions.sampling.chain import Chain
 from derive.questions.sampling.estimators import before_the_data, statistic, unconditioned, written_out
 from derive.questions.sampling.laws import Laws
@@ -81,14 +82,21 @@ def _of_every_draw(laws: Laws, event: sp.Basic) -> sp.Basic | None:
 
 def _by_law(laws: Laws, event: sp.Basic, spread: Spread, chain: Chain) -> sp.Expr:
     work, z = laws.work, spread.variable
-    details = {"statistic": laws.samples.page(spread.statistic), "variable": z, "discrete": spread.discrete}
+    if (
+        spread.discrete
+        and isinstance(event, sp.Eq)
+        and (value := inverse(event.lhs - event.rhs, z, sp.S.Zero, work.facts))
+    ):
+        if value.free_symbols and not spread.atoms:
+            work.require(sp.And(sp.Eq(value, sp.floor(value)), *spread.span.inside(value, closed=True)))
+            chain.then(mass := spread.span.density.xreplace({z: value}), "sampling.mass", value=value, key=True)
+            return mass
     total = sp.Add(*(sp.Piecewise((mass, event.xreplace({z: value})), (0, True)) for value, mass in spread.atoms))
     over = sp.Sum if spread.discrete else sp.Integral
     for low, high, density in spread.pieces:
         for start, end in _stretches(event, z, low, high, spread.discrete, work.facts) if density != 0 else ():
             total += over(density, (z, start, end))
-    chain.then(work.tree(total, z), "sampling.chance_by_law", **details)
-    return show_worked(work, total)
+    return worked(chain, total, "sampling.chance_by_law", **described(laws.samples, spread))
 
 
 def _stretches(
@@ -100,7 +108,10 @@ def _stretches(
         closed = [[end.is_infinite or facts.holds(event.xreplace({z: end})) for end in ends] for ends in real]
         if not any(sp.Tuple(*ends).has(*KINKS) or None in pair for ends, pair in zip(real, closed, strict=True)):
             return [
-                (sp.ceiling(start) if has_start else sp.floor(start) + 1, sp.floor(end) if has_end else sp.ceiling(end) - 1)
+                (
+                    sp.ceiling(start) if has_start else sp.floor(start) + 1,
+                    sp.floor(end) if has_end else sp.ceiling(end) - 1,
+                )
                 for (start, end), (has_start, has_end) in zip(real, closed, strict=True)
             ]
     return intervals(event, z, low, high, facts, discrete)

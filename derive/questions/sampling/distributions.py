@@ -3,13 +3,16 @@
 import sympy as sp
 
 from derive.errors import UnsolvedError
+from derive.model.support import bounds
 from derive.notation.text import show
-from derive.notation.tree import TRUE, Node, Op, cases, op
+from derive.notation.tree import DATA, TRUE, Node, Op, cases, names, op, operands, split_condition
 from derive.questions.expectations.quantiles import interval, quantile
-from derive.questions.registry import question
+from derive.questions.registry import answer, question, setting_of
 from derive.questions.sampling.estimators import before_the_data, statistic, unconditioned, written_out
 from derive.questions.sampling.moments import Moments
-from derive.questions.sampling.spread import Spread, within
+from derive.questions.sampling.samples import Samples
+from derive.questions.sampling.spread import Piece, Pivot, Spread, letters, within
+from derive.questions.sampling.transform import transformed
 from derive.questions.work import Result, Work
 
 
@@ -21,10 +24,34 @@ def _spread(work: Work, node: Node) -> Spread:
     return moments.laws.of(statistic(moments.samples, written_out(moments.samples, term)))
 
 
+def _of_unknown(work: Work, node: Node) -> Spread:
+    """A function of one unknown, under its prior or its posterior."""
+    term, condition = split_condition(node)
+    laws = [law for name in names(term) if (law := work.model.laws.get(name.removesuffix("_new")))]
+    unknown = len(laws) == 1 and laws[0].variable in work.model.unknowns and not laws[0].support.discrete
+    if not unknown or not (condition == DATA or (condition == TRUE and not work.model.parents(laws[0]))):
+        raise UnsolvedError(
+            "With priors, `distribution` takes a function of one continuous unknown, before the data or `| data`. "
+            "For a draw, ask `predictive(...)`."
+        )
+    variable = laws[0].variable
+    known = answer(work, op("posterior" if condition == DATA else "pdf", variable))
+    if known.formula is None or laws[0].atoms:
+        raise UnsolvedError(f"`{show(variable)}` has no density in closed form to transform.")
+    ends = bounds(variable, operands(known.support or TRUE, "and"))
+    source = Piece(*(work.put(work.expr(part)) for part in (ends.low, ends.high, known.formula)))
+    old, expr = work.expr(variable), work.put(work.expr(term))
+    pivot = Pivot(expr, Spread(old, old, (source,)))
+    return transformed(Samples(work, condition), expr, pivot, letters(work, "zwy")[0])
+
+
 @question("distribution")
 def _distribution(work: Work, node: Op) -> Result:
-    with before_the_data(work):
-        spread = _spread(work, node.args[0])
+    if work.model.priors and setting_of(work.model, node) != "samples":
+        spread = _of_unknown(work, node.args[0])
+    else:
+        with before_the_data(work):
+            spread = _spread(work, node.args[0])
     z = work.tree(spread.variable)
     if spread.atoms and spread.pieces:
         raise UnsolvedError(

@@ -10,6 +10,8 @@ from sympy.utilities.iterables import multiset_partitions
 
 from derive.algebra.distribution import Distribution, expected
 from derive.algebra.facts import Facts
+from derive.algebra.integrate import DivergenceError
+from derive.notation.text import show
 from derive.notation.tree import TRUE, Node, args_of, both, head_of, is_statistic, names, op, walk
 from derive.questions.expectations import distribution_of, show_expectation
 from derive.questions.registry import ESTIMATORS
@@ -68,7 +70,10 @@ class Draws:
 
     def _value(self, monomial: sp.Expr) -> sp.Expr:
         def derive() -> sp.Expr:
-            result = expected(monomial, self.distributions(monomial), self.facts)
+            try:
+                result = expected(monomial, self.distributions(monomial), self.facts)
+            except DivergenceError as error:
+                raise DivergenceError(f"`{show(self.quantity('E', monomial))}` does not exist. {error}") from error
             for condition in result.conditions:
                 self.work.require(condition)
             return result.value

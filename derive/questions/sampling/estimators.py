@@ -18,6 +18,8 @@ from derive.verify.judge import Judge
 def before_the_data(work: Work) -> Iterator[None]:
     """Given data then fix only the size of the sample."""
     givens, observed = work.givens, {law_name for law in work.model.observed for law_name in names(law.variable)}
+    if priors := [law.variable for law in work.model.priors]:
+        work.once("held fixed", lambda: work.remark("sampling.held_fixed", parameters=priors))
     early, in_force = givens.early, givens.in_force
     givens.early, givens.in_force = (
         frozenset(key for key in keys if observed.isdisjoint(names(key))) for keys in (early, in_force)

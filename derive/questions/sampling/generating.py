@@ -13,7 +13,7 @@ from derive.notation.tree import Node, Sym, mul, op
 from derive.questions.likelihood import log_of
 from derive.questions.sampling.draws import Draws
 from derive.questions.sampling.samples import Summand
-from derive.questions.sampling.spread import Pivot, letters, of_family
+from derive.questions.sampling.spread import Pivot, as_chi_squared, letters, of_family
 
 
 class Shape(NamedTuple):
@@ -78,6 +78,7 @@ class Generating:
         if shape.name == "Normal":
             shape, shift = shape._replace(arguments=shape.arguments | {"mu": shift}), sp.S.Zero
         family = op(shape.name, *(self._argument(name, value) for name, value in shape.arguments.items()))
+        family = as_chi_squared(work, family)
         if self.draws.restriction and self.draws.restriction.is_in(family, work.tree(shift)):
             return None
         near = op("<" if work.facts.sign(shape.step) == 1 else ">", work.tree(s), 0)
@@ -125,10 +126,15 @@ class Generating:
         whole = self.draws.samples.page(s) * samples.page(self.statistic)
         left = Draws(samples).conditioned("E", op("exp", whole))
         with work.where(*self.draws.when):
-            work.show(left, mul(*factors), "sampling.generating_product")
-            work.then(mul(*values), "sampling.values")
+            if all(summand.place for summand in self.summands):
+                work.show(mul(*factors), mul(*values), "sampling.generating_apart", statistic=self.statistic)
+            else:
+                work.show(left, mul(*factors), "sampling.generating_product")
+                work.then(mul(*values), "sampling.values")
             if not any(samples.has_covariates(summand.term) for summand in self.summands):
-                powers = (f ** (1 if each.place else each.size) for f, each in zip(functions, self.summands, strict=True))
+                powers = (
+                    f ** (1 if each.place else each.size) for f, each in zip(functions, self.summands, strict=True)
+                )
                 work.then(work.tree(tidy(sp.Mul(*powers), self.draws.facts), s), "core.simplify")
 
     def _repeated(self, factor: Node, summand: Summand) -> Node:

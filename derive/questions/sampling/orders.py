@@ -156,10 +156,10 @@ def extreme_of(draws: Draws, statistic: sp.Expr, laws: list[Spread]) -> Spread:
         pieces.append(cell._replace(density=tidy(below.diff(z), facts)))
         if below.has(z):
             with work.where(within(work, cell, z)):
-                chance = draws.conditioned("P", op("<=", samples.page(statistic), work.tree(z)))
-                written = work.show(chance, work.tree(below, z), "sampling.each_below", largest=largest)
+                factors = mul(*(work.tree(part if largest else tidy(1 - part), z) for part in each))
+                slope = op("diff", factors if largest else 1 - factors, work.tree(z))
                 left = op("distribution", samples.page(statistic))
-                work.show(left, op("diff", written, work.tree(z)), "sampling.differentiate", about=(work.tree(z),))
+                work.show(left, slope, "sampling.each_below", about=(work.tree(z),), largest=largest)
                 work.then(work.tree(pieces[-1].density, z), "core.simplify", key=True)
     return named(samples, Spread(statistic, z, joined(pieces)))
 

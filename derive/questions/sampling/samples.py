@@ -8,12 +8,26 @@ from typing import NamedTuple
 import sympy as sp
 
 from derive.algebra.facts import node_of
-from derive.algebra.tidy import tidy
+from derive.algebra.tidy import length, tidy
 from derive.errors import UnsolvedError
 from derive.model.law import Law
 from derive.model.model import name_of, next_draw
 from derive.notation.text import show
-from derive.notation.tree import ONE, OTHERWISE, ZERO, Node, Op, Sym, args_of, head_of, is_statistic, names, op, rewrite
+from derive.notation.tree import (
+    ONE,
+    OTHERWISE,
+    TRUE,
+    ZERO,
+    Node,
+    Op,
+    Sym,
+    args_of,
+    head_of,
+    is_statistic,
+    names,
+    op,
+    rewrite,
+)
 from derive.questions.work import Work
 
 NEXT = Sym("new")  # The place of `x_new`, which is outside the sample.
@@ -30,8 +44,8 @@ class Summand(NamedTuple):
 
 
 class Samples:
-    def __init__(self, work: Work) -> None:
-        self.work, self.model, self.statistics = work, work.model, work.statistics
+    def __init__(self, work: Work, condition: Node = TRUE) -> None:
+        self.work, self.model, self.statistics, self.condition = work, work.model, work.statistics, condition
         self.laws = {name_of(law.variable): law for law in work.model.observed}
         self.variables = cache(self._variables)
 
@@ -152,11 +166,15 @@ class Samples:
         if self.statistics.of(expr):
             forms += [raw := tidy(self.statistics.raw(expr)), self.statistics.centred(raw)]
         tidied = [tidy(self.work.put(form), self.work.facts) for form in forms]
-        return min(tidied, key=lambda form: (len(self.statistics.of(form)), len(str(form))))
+        return min(tidied, key=lambda form: (len(self.statistics.of(form)), length(form)))
 
     def page(self, expr: sp.Basic, *main: sp.Symbol) -> Node:
         """The formula to write, arranged as a function of what is random."""
         return rewrite(self.work.tree(expr, *(main or self.atoms(expr))), _as_indicator)
+
+    def subject(self, statistic: sp.Expr) -> Node:
+        """What stands before a `~`, or inside `distribution(...)`."""
+        return self.page(statistic) if self.condition == TRUE else op("|", self.page(statistic), self.condition)
 
     def unsolved(self, what: str, expr: sp.Basic) -> UnsolvedError:
         return UnsolvedError(f"No way was found to derive {what} of `{show(self.page(expr))}`.")

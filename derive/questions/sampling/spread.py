@@ -15,7 +15,7 @@ from derive.algebra.naming import name_family
 from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.model.law import read_law
-from derive.notation.tree import Node, Sym, both, op
+from derive.notation.tree import Node, Op, Sym, both, op
 from derive.questions.sampling.samples import Samples
 from derive.questions.work import Work
 
@@ -140,11 +140,22 @@ def joined(pieces: Sequence[Piece]) -> tuple[Piece, ...]:
     return tuple(piece for k, piece in enumerate(merged) if piece.density != 0 or 0 < k < len(merged) - 1)
 
 
+def as_chi_squared(work: Work, family: Node) -> Node:
+    """The name that tables give to a gamma law of scale 2."""
+    match family:
+        case Op("Gamma", (shape, Op("=", (Sym(kind), value)))) if (
+            work.expr(value) ** (1 if kind == "scale" else -1) == 2
+        ):
+            return op("ChiSquared", work.tree(tidy(2 * work.expr(shape))))
+    return family
+
+
 def named(samples: Samples, spread: Spread) -> Spread:
     """With the name of its family, if it has one, which is then written down."""
     if len(spread.pieces) != 1 or spread.atoms:
         return spread
     low, high, density = spread.span
     if family := name_family(density, spread.variable, low, high, samples.work.facts, spread.discrete):
-        samples.work.show(samples.page(spread.statistic), family, "sampling.family", relation="~", key=True)
+        family = as_chi_squared(samples.work, family)
+        samples.work.show(samples.subject(spread.statistic), family, "sampling.family", relation="~", key=True)
     return replace(spread, family=family)

@@ -44,7 +44,7 @@ def transformed(samples: Samples, statistic: sp.Expr, pivot: Pivot, z: sp.Symbol
         if reaching:
             terms = (_changed(work, branch, u, z) for branch in reaching)
             with work.where(within(work, cell, z)):
-                left = op("distribution", samples.page(statistic))
+                left = op("distribution", samples.subject(statistic))
                 work.show(left, add(*terms), "sampling.jacobian", about=(work.tree(z),), several=len(reaching) > 1)
                 work.then(work.tree(density, z), "core.simplify", key=True)
     return named(samples, Spread(statistic, z, joined(pieces)))
