@@ -3,7 +3,7 @@
 import html
 from dataclasses import replace
 from functools import lru_cache
-from xml.etree.ElementTree import tostring
+from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.converter import convert_to_element
 
@@ -12,19 +12,37 @@ from derive.documents.lines import Equation, Line
 from derive.documents.prose import Prose
 from derive.documents.rows import Rows
 
-_BRACKETS = set("()[]{}|‖⌊⌋⌈⌉/")
+_BRACKETS, _OPENING, _CLOSING = set("()[]{}|‖⌊⌋⌈⌉/"), set("([{=,<>≈≤≥"), set(")]}|!")
+_SIGNS = {"~": "∼", "\N{COLON EQUALS}": "\N{COLON EQUALS}"}
+_THIN = "0.17em"
 
 
 @lru_cache(maxsize=4096)
 def mathml(source: str, *, display: bool = False) -> str:
-    root = convert_to_element(source)
+    root = convert_to_element(source.replace(":=", "\N{COLON EQUALS}"), display="block" if display else "inline")
     root.attrib = {"displaystyle": "true"} if display else {}
-    for element in root.iter():
-        # The converter writes entities into the text, and would leave a user's `<` as it is.
-        element.text = element.text and html.unescape(element.text)
-        if element.tag == "mo" and element.text in _BRACKETS and not element.attrib.keys() & {"fence", "minsize"}:
-            element.attrib |= {"stretchy": "false", "lspace": "0", "rspace": "0"}
+    for parent in root.iter():
+        for before, element in zip([None, *parent], parent, strict=False):
+            _mend(element, before if parent.tag == "mrow" else None)
     return tostring(root, encoding="unicode", short_empty_elements=False)
+
+
+def _mend(element: Element, before: Element | None) -> None:
+    """A browser spaces and stretches signs by other rules than TeX's."""
+    # The converter writes entities into the text, and would leave a user's `<` as it is.
+    text = element.text = html.unescape(element.text or "")
+    is_first = before is None or (before.tag == "mo" and before.text not in _CLOSING)
+    if element.tag == "mtext" or not text:
+        return
+    if text in _SIGNS:
+        element.tag, element.text, element.attrib = "mo", _SIGNS[text], {}
+    elif len(text) > 1 and text.isalpha() and (element.tag == "mo" or text in ("exp", "log")):
+        element.tag = "mo"
+        element.attrib |= {"lspace": "0" if is_first else _THIN, "rspace": _THIN if text == "log" else "0"}
+    elif text in _BRACKETS and not element.attrib.keys() & {"fence", "minsize"}:
+        element.attrib |= {"stretchy": "false", "lspace": "0", "rspace": "0"}
+    elif text == "\N{MINUS SIGN}" and (before is None or before.text in _OPENING):
+        element.set("form", "prefix")
 
 
 class Html(Dialect):

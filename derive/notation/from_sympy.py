@@ -47,6 +47,7 @@ _ATOMS = {
 }
 _HEADS = {"Abs": "abs", "ceiling": "ceil", "gamma": "Gamma", "beta": "B", "Max": "max", "Min": "min", "Tuple": "list"}
 _HEADS |= {"Or": "or", "Not": "not", "Integral": "integral", "Sum": "sum", "Product": "prod"}
+_LARGE = (sp.exp, sp.Integral, sp.Sum)
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
@@ -213,23 +214,23 @@ class _Writer:
     def fraction(self, above: Powers, below: Powers) -> Node:
         if not (bottom := self.factors(below)):
             return mul(*self.factors(above))
-        # Exponentials, logarithms, sums and a density's kernel stand beside the fraction, not on top of it.
-        constant_below = not any(self.holds_main(base**exponent) for base, exponent in below)
-        plain_below = all(base.is_Atom and not _is_statistic(base) for base, _ in below)
-        beside = [
-            (base, exponent)
-            for base, exponent in above
-            if isinstance(base, sp.exp | sp.Integral | sp.Sum)
-            or (
-                isinstance(base, sp.log)
-                and plain_below
-                and any(not other.is_Number for other, _ in above if other != base)
-            )
-            or (_is_long_sum(base) and exponent == 1 and plain_below)
-            or (self.holds_main(base) and (isinstance(base, sp.log) or (constant_below and not exponent.is_Number)))
-        ]
+        above = [pair for pair in above if pair[0] != 1]
+        beside = [pair for pair in above if self.stands_beside(*pair, len(above) == 1, below)]
         top = self.factors([pair for pair in above if pair not in beside])
         return mul(mul(*top) / mul(*bottom), *self.factors(beside))
+
+    def stands_beside(self, base: sp.Expr, exponent: sp.Expr, is_alone: bool, below: Powers) -> bool:
+        """Exponentials, logarithms, sums and a density's kernel stand beside a fraction, not on top of it."""
+        divisors = [each for each, _ in below if each != 1]
+        if all(_is_factorial(each) for each in divisors) or any(each.has(*_LARGE) for each in divisors):
+            return False
+        is_plain = all(each.is_Atom and not _is_statistic(each) for each in divisors)
+        if isinstance(base, sp.log):
+            return self.holds_main(base) or (is_plain and not is_alone)
+        if isinstance(base, _LARGE) or (_is_long_sum(base) and exponent == 1):
+            return is_plain or not base.is_Symbol
+        is_constant = not any(self.holds_main(each**power) for each, power in below)
+        return self.holds_main(base) and is_constant and not exponent.is_Number and not is_alone
 
     def factors(self, powers: Powers) -> list[Node]:
         placed = [(self.place(base, exponent), self.power(base, exponent)) for base, exponent in powers if base != 1]
@@ -259,6 +260,10 @@ class _Writer:
 
 def _is_greek(symbol: sp.Symbol) -> bool:
     return symbol.name.partition("^")[0].partition("_")[0] in GREEK
+
+
+def _is_factorial(expr: sp.Expr) -> bool:
+    return isinstance(expr, sp.factorial) or bool(expr.is_Symbol and expr.name.startswith("prod(factorial("))
 
 
 def _is_square(expr: sp.Expr) -> bool:

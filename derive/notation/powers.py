@@ -18,7 +18,7 @@ def under_one_root(size: sp.Expr, above: Powers, below: Powers) -> tuple[sp.Expr
     """The coefficient, the numerator and the denominator, with at most one square root among them."""
     (top, above), (bottom, below) = _roots(above), _roots(below)
     for number in [base for base in top if base.is_Integer]:
-        if bottom and size.is_Rational and size.q % number == 0:
+        if (bottom or len(top) > 1) and size.is_Rational and size.q % number == 0:
             top.remove(number)
             size, bottom = size * number, [number, *bottom]
     if top:
