@@ -26,7 +26,7 @@ from derive.notation.tree import (
 )
 from derive.steps import Claim
 from derive.verify import calculus, expectation  # noqa: F401  They register their forms.
-from derive.verify.arithmetic import UndefinedError, UnknownError
+from derive.verify.arithmetic import MP, UndefinedError, UnknownError
 from derive.verify.characterise import test_for
 from derive.verify.compare import compare
 from derive.verify.evaluate import bind, evaluate, holds
@@ -183,9 +183,14 @@ class Judge:
         variable = chance.choice(claim.about)
         try:
             stray = evaluate(variable, scope) * chance.choice((-1, 0.5, 2, 3)) + chance.choice((-1, 0, 1))
+            stray = MP.floor(stray) if self._is_count(variable) else stray
             return not stray or stray == 1 or compare(claim.left, "=", claim.right, bind(variable, stray, scope))
         except (UndefinedError, TypeError, ValueError):
             return True
+
+    def _is_count(self, variable: Node) -> bool:
+        law = self.model.laws.get(name := name_of(variable).removesuffix("_new"))
+        return name in self.model.whole or (law is not None and law.support.discrete)
 
     def _up_to_constant(self, claim: Claim, scope: Scope, points: Points, chance: random.Random) -> bool:
         """The ratio, or the difference, is the same for other values of the variables."""
