@@ -195,6 +195,23 @@ class Judge:
     def _up_to_constant(self, claim: Claim, scope: Scope, points: Points, chance: random.Random) -> bool:
         """The ratio, or the difference, is the same for other values of the variables."""
         gap = claim.left / claim.right if claim.relation == "propto" else claim.left - claim.right
+        other = self._moved(claim, scope, points, chance)
+        first = evaluate(gap, scope)
+        if claim.relation == "propto" and not first:
+            raise UndefinedError
+        if claim.relation == "propto" and first < 0:
+            return False
+        offset = 0 if claim.relation == "propto" else 1 + abs(first)
+        there = other.having({"_first": first + offset, "_offset": offset})
+        shaken = op("blurred", Sym("_first")) if scope.doubt.inexact else Sym("_first")
+        return compare(gap + Sym("_offset"), "=", shaken, there)
+
+    def beside(self, claim: Claim, scope: Scope) -> Scope:
+        """A point that differs from this one only in what the claim is about."""
+        points = self.points_for([claim.left, claim.right, *claim.about], claim.when)
+        return self._moved(claim, scope, points, random.Random(1))
+
+    def _moved(self, claim: Claim, scope: Scope, points: Points, chance: random.Random) -> Scope:
         about = claim.about or self.model.unknowns
         for _ in range(20):
             other = scope
@@ -205,18 +222,8 @@ class Judge:
                 for name in map(name_of, about)
             )
             if moved and points.allows(other) and self._explains_data(other):
-                break
-        else:
-            raise UndefinedError
-        first = evaluate(gap, scope)
-        if claim.relation == "propto" and not first:
-            raise UndefinedError
-        if claim.relation == "propto" and first < 0:
-            return False
-        offset = 0 if claim.relation == "propto" else 1 + abs(first)
-        there = other.having({"_first": first + offset, "_offset": offset})
-        shaken = op("blurred", Sym("_first")) if scope.doubt.inexact else Sym("_first")
-        return compare(gap + Sym("_offset"), "=", shaken, there)
+                return other
+        raise UndefinedError
 
     def _explains_data(self, scope: Scope) -> bool:
         """Whether the sample is still within a support that moves with the unknowns."""
