@@ -57,6 +57,13 @@ def _shape(node: Node) -> tuple[int, ...]:
     return (len(args_of(node)), *(_shape(args_of(node)[0]) if args_of(node) else ()))
 
 
+def _variables(node: Node) -> list[str]:
+    """Those that a question's answer is a function of, whether or not it can be derived in general."""
+    if head_of(node) in ("pdf", "cdf", "posterior"):
+        return [name_of(arg) for arg in args_of(node) if head_of(arg) != "|"]
+    return [f"{name_of(node)}_new"] if head_of(node) == "predictive" else ["z"] * (head_of(node) == "distribution")
+
+
 class Answers:
     def __init__(self, model: Model, questions: list[Node]) -> None:
         self.model = model
@@ -64,7 +71,7 @@ class Answers:
         self.each = [self._answer(question) for question in questions]
 
     def _answer(self, question: Node) -> Answer:
-        answer = Answer(question)
+        answer = Answer(question, variables={name for part in walk(question) for name in _variables(part)})
         try:
             answer.formula = self._resolved(question, answer)
         except UnsolvedError as error:
@@ -75,12 +82,17 @@ class Answers:
         return rewrite(node, lambda part: self._derived(part, answer) if head_of(part) in QUESTIONS else None)
 
     def _derived(self, question: Node, answer: Answer) -> Node:
+        assert isinstance(question, Op)
+        if self.fit and self.fit.serves(question):
+            return self._searched(question, answer, "")
         derivation = solve(self.model, question)
         if derivation.error_kind == NoAnswerError.kind:
             raise NoAnswerError(derivation.error)
         answer.variables |= set(map(name_of, derivation.variables))
+        if derivation.error:
+            raise UnsolvedError(derivation.error)
         if derivation.formula is None:
-            return self._searched(question, answer, derivation.error or f"`{show(question)}` has no closed form.")
+            return self._searched(question, answer, f"`{show(question)}` has no closed form.")
         if head_of(question) == "loglik" and derivation.conditions:  # They say where the likelihood is not zero.
             return cases((both(*derivation.conditions), derivation.formula), (OTHERWISE, -INFINITY))
         answer.conditions += derivation.conditions
@@ -93,17 +105,16 @@ class Answers:
     def _is_count(self, variable: Node) -> bool:
         return name_of(variable).removesuffix("_new") in self.model.whole
 
-    def _searched(self, question: Node, answer: Answer, cause: str) -> Node:
+    def _searched(self, question: Op, answer: Answer, cause: str) -> Node:
         """An estimate with no closed form, in terms of where the function's one search ends."""
-        assert isinstance(question, Op)
         if question.head in ("se", "wald"):
             error = op("sqrt", op("crlb", target := question.args[0]))
             if question.head == "se":
                 return self._searched(op("mle", error), answer, cause)
             reach = op("PhiInv", (1 + question.args[1]) / 2) * error
             return self._searched(op("mle", op("list", target - reach, target + reach)), answer, cause)
-        fit = self.fit or fit_of(self.model, question.head)
-        if fit is None or fit.estimator != question.head:
+        fit = self.fit or (fit_of(self.model, question) if question.head in ("mle", "map") else None)
+        if fit is None or not fit.serves(question):
             raise UnsolvedError(cause)
         inner = Answer(question)
         formula = fit.at_estimates(self._resolved(question.args[0], inner))
@@ -114,7 +125,9 @@ class Answers:
     @cached_property
     def formulas(self) -> list[Node]:
         found = [part for each in self.each if each.formula is not None for part in (each.formula, *each.conditions)]
-        return [*found, *([self.fit.objective] if self.fit else [])]
+        if self.fit:
+            found += [self.fit.objective, *(end for ends in self.fit.searched.values() for end in ends)]
+        return found
 
     @cached_property
     def statistics(self) -> list[Node]:

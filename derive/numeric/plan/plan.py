@@ -10,15 +10,15 @@ import sympy as sp
 
 from derive.errors import UnsolvedError
 from derive.notation.text import show
-from derive.notation.tree import INFINITY, Node, Sym, args_of, head_of, names, renamed
+from derive.notation.tree import INFINITY, Node, Sym, args_of, head_of, names
 from derive.numeric.answers import Answer, Answers
-from derive.numeric.fits import estimate
 from derive.numeric.plan import newton
 from derive.numeric.plan.checks import Check, checks
 from derive.numeric.plan.graph import NAN, REDUCTIONS, TRUE, Program, Value, make, reductions, select, walk
 from derive.numeric.plan.lower import Lowering, leaf, start_of
 from derive.numeric.plan.reader import Reader
 from derive.numeric.plan.rounding import Rounding
+from derive.numeric.stable.curvature import Curvature
 from derive.numeric.stable.functions import symbol
 from derive.numeric.stable.logs import LogSpace
 from derive.numeric.stable.moments import Moments, folded
@@ -51,16 +51,15 @@ class Plan:
     def __init__(self, answers: Answers, signature: Signature, form: Form = "fast") -> None:
         self.answers, self.signature, self.form, model = answers, signature, form, answers.model
         self._read = Reader(model, {key: show(key) for key in signature.statistics})
-        self._logs = LogSpace(self._read.sign)
+        self._searched = [*map(symbol, answers.fit.searched)] if answers.fit else []
+        self._logs = LogSpace(self._read.sign, self._searched)
         counts = {show(key) for key in signature.statistics if self._read.facts.expr(key).is_integer}
         self._whole = {*model.whole, *(f"{name}_new" for name in model.whole), *counts, *self.sizes}
         self._lower = Lowering(signature.arrays, self._whole, {})
-        self._bind_estimates()
-        forms = {node: self._in_log_space(node) for node in self._entries()}
-        late = [*map(symbol, signature.arrays), *self._lower.values]
-        found = [form for form in forms.values() if form is not None]
-        self._moments = Moments(found, [each for each in late if each.is_Symbol], one_pass=form != "careful")
-        self._forms = forms
+        self._forms = {node: self._in_log_space(node) for node in self._entries()}
+        found = [form for form in self._forms.values() if form is not None]
+        late = [*map(symbol, signature.arrays), *self._searched]
+        self._moments = Moments(found, late, one_pass=form != "careful")
         self.search = self._search()
         self.outputs = [output for answer in answers.each for output in self._outputs(answer)]
 
@@ -86,24 +85,24 @@ class Plan:
             regrouped(expr, within_sums=self.form == "careful") if steady and self.form != "fast" else expr
         )
 
-    def _bind_estimates(self) -> None:
-        fit, pinned = self.answers.fit, self.answers.model.values
-        for index, (name, support) in enumerate(fit.searched.items() if fit else ()):
-            low, high = (
-                None if end in (INFINITY, -INFINITY) else self._lower(self._read(renamed(end, pinned)))
-                for end in (support.low, support.high)
-            )
-            self._lower.values[symbol(estimate(name).name)] = newton.within(low, high, newton.coordinate(index))
-
     def _search(self) -> newton.Search | None:
         if (fit := self.answers.fit) is None:
             return None
-        bounded = tuple((each.low, each.high) != (-INFINITY, INFINITY) for each in fit.searched.values())
         try:
+            for index, (unknown, ends) in enumerate(zip(self._searched, fit.searched.values(), strict=True)):
+                low, high = (None if end in (INFINITY, -INFINITY) else self._value(end, steady=False) for end in ends)
+                self._lower.values[unknown] = newton.within(low, high, newton.coordinate(index))
+            bounded = tuple(ends != (-INFINITY, INFINITY) for ends in fit.searched.values())
             search = newton.Search(self._value(fit.objective, steady=False), bounded)
             return search if search.hessian else None
         except UnsolvedError:
+            self._lower.values |= {unknown: newton.coordinate(0) for unknown in self._searched}
             return None
+
+    @cached_property
+    def has_one_peak(self) -> bool:
+        fit, curvature = self.answers.fit, Curvature(self._searched, self._read.sign)
+        return fit is not None and (fit.is_exponential_family or curvature.is_concave(self._forms[fit.objective]))
 
     def _outputs(self, answer: Answer) -> list[Output]:
         absent = [Output(answer, NAN, TRUE)] * prod(answer.shape)

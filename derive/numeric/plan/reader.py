@@ -13,6 +13,7 @@ from derive.model.model import Model
 from derive.notation.text import show
 from derive.notation.to_sympy import CONSTANTS, to_sympy
 from derive.notation.tree import Node, Op, Sym, args_of, head_of, is_statistic, op
+from derive.numeric.fits import HAT
 from derive.numeric.stable import functions
 from derive.numeric.stable.functions import STATISTICS, TESTS, Largest, Median, Smallest, Total
 from derive.questions.givens import Givens
@@ -86,6 +87,6 @@ class Reader:
         if isinstance(expr, STATISTICS):
             return sp.Dummy(positive=True) if self.sign(expr.args[1]) == 1 else sp.Dummy(real=True)
         if expr.is_Symbol:
-            name = expr.name.removesuffix("[i]").removesuffix(" hat")
+            name = expr.name.removesuffix("[i]").removesuffix(HAT)
             return self.facts.symbol(next((key for key in self.given if self.given[key] == name), Sym(name)))
         return expr.func(*map(self._for_facts, expr.args)) if expr.args else expr

@@ -1,9 +1,11 @@
-"""Where a search starts. One that passes over the rows is first run on a few of them."""
+"""Where a search starts. Unless it is known to have one peak, it starts from many points and the highest end wins."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from derive.numeric.plan import newton
-from derive.numeric.plan.graph import Value, reductions, walk
+from derive.numeric.plan.graph import Value, walk
 from derive.numeric.plan.lower import leaf, start_of
 from derive.numeric.plan.plan import Plan
 from derive.numeric.run.cases import Cases
@@ -11,83 +13,87 @@ from derive.numeric.run.cases import Cases
 _PILOT_ROWS = 1024
 PILOT_FROM = 8 * _PILOT_ROWS
 _STARTS = 12
-
-
-def origin(plan: Plan) -> dict[Value, np.ndarray]:
-    return {newton.start(index): np.zeros(()) for index in range(len(plan.search.bounded) if plan.search else 0)}
-
-
-def starts_once(plan: Plan) -> bool:
-    return plan.search is None or plan.answers.fit is None or plan.answers.fit.has_one_peak
+_TIE = 1e-11  # Relative, between the heights of two peaks.
 
 
 def results_of(plan: Plan, cases: Cases) -> tuple[list[np.ndarray], bool]:
     """The plan's results, and whether any is in doubt."""
     if plan.search is None:
         return cases.run(plan.program, _rows_each(plan, cases))
-    pilot = _pilot(plan, cases)
-    outputs = _from_every_start(plan, pilot)
-    if pilot is not cases:
-        ends = outputs[len(plan.outputs) + 1 :]
-        shape = () if starts_once(plan) else (1,)  # As in the pilot, so that its kernel serves again.
-        starts = {
-            start: np.where(end == end, end, 0).reshape(shape) for start, end in zip(origin(plan), ends, strict=True)
-        }
-        outputs = cases.having(starts).run(plan.program, _rows_each(plan, cases))[0]
-    results = outputs[: len(plan.outputs)]
-    return results, any(np.isnan(result).any() for result in results)
+    starts = _by_pilot(plan, cases)
+    results = _highest(plan, _climbs(plan, cases, _starts(plan, cases) if starts is None else starts))
+    return list(results), bool(np.isnan(results).any())
 
 
 def _rows_each(plan: Plan, cases: Cases) -> float:
-    return sum(float(cases.known[leaf(size)].flat[0]) for size in plan.sizes) if cases.rows and cases.count else 0
+    return sum(cases.at(leaf(size), 0) for size in plan.sizes) if cases.rows and cases.count else 0
 
 
-def _pilot(plan: Plan, cases: Cases) -> Cases:
-    """Evenly spaced rows of one long sample. From their fit, that of the whole takes two or three steps."""
-    if cases.count > 1 or len(plan.sizes) != 1 or plan.obstacle is None:
-        return cases
+def _climbs(plan: Plan, cases: Cases, starts: np.ndarray) -> np.ndarray:
+    """From starts by (coordinate, case, attempt), the program's outputs by (output, case, attempt)."""
+    attempts = starts.shape[2]
+    repeated = cases if attempts == 1 else cases.take(np.repeat(np.arange(cases.count), attempts))
+    shape = (-1,) if repeated.count > 1 or plan.obstacle else ()  # One kernel then serves the pilot and the whole.
+    inputs = {newton.start(index): start.reshape(shape) for index, start in enumerate(starts)}
+    outputs = repeated.having(inputs).run(plan.program, _rows_each(plan, cases))[0]
+    return np.array(outputs).reshape(len(outputs), cases.count, attempts)
+
+
+def _highest(plan: Plan, outputs: np.ndarray) -> np.ndarray:
+    """No result stands if a search that did not converge got higher, or if another peak is as high."""
+    count = len(plan.outputs)
+    if outputs.shape[2] == 1:
+        return outputs[:count, :, 0]
+    results, heights, ends = outputs[:count], outputs[count], outputs[count + 1 :]
+    with np.errstate(invalid="ignore"):
+        margins = np.where(np.isnan(ends[0]), 0, _TIE * (1 + np.abs(heights)))
+        best = np.arange(len(heights)), np.argmax(heights + margins, axis=1)
+        as_high = heights + margins >= heights[best][:, None]
+        elsewhere = (np.abs(ends - ends[:, *best, None]) > 1e-6 * (1 + np.abs(ends))).any(axis=0)
+    return np.where((as_high & elsewhere).any(axis=1), np.nan, results[:, *best])
+
+
+def _by_pilot(plan: Plan, cases: Cases) -> np.ndarray | None:
+    """The peaks for evenly spaced rows of one long sample. From there, the whole takes two or three steps."""
+    if cases.count != 1 or len(plan.sizes) != 1 or plan.obstacle is None:
+        return None
     (size,) = plan.sizes
-    stretch = cases.stretch(size, 0)
-    step = (stretch.stop - stretch.start) // _PILOT_ROWS
-    if stretch.stop - stretch.start < PILOT_FROM or any(value.op != "input" for value in cases.known):
-        return cases
-    rows = {name: np.ascontiguousarray(column[stretch][::step]) for name, column in cases.rows.items()}
-    marks = {start_of(size): 0, leaf(size): len(next(iter(rows.values())))}
+    if (length := int(cases.at(leaf(size), 0))) < PILOT_FROM:
+        return None
+    step = length // _PILOT_ROWS | 1  # Odd, as rows often alternate.
+    rows = {name: column[cases.stretch(size, 0)][::step].copy() for name, column in cases.rows.items()}
+    marks = {start_of(size): 0, leaf(size): -(-length // step)}
     known = {value: np.full(cases.known[value].shape, float(number)) for value, number in marks.items()}
-    return Cases(1, {**cases.known, **known}, rows)
+    pilot = Cases(1, {**cases.known, **known}, rows)
+    outputs = _climbs(plan, pilot, _starts(plan, pilot))[len(plan.outputs) :, 0]
+    heights, peaks = outputs[0], outputs[:, ~np.isnan(outputs[-1])]
+    if not peaks.size or heights.max() > peaks[0].max() + 1e-6:
+        return None
+    distinct = {tuple(end): index for index, end in enumerate(peaks[1:].T.round(4).tolist())}
+    return peaks[1:, None, list(distinct.values())]
 
 
-def _from_every_start(plan: Plan, cases: Cases) -> list[np.ndarray]:
-    """The outputs of the search that got highest. If that one did not converge, no other will do."""
-    rows_each = _rows_each(plan, cases)
-    if starts_once(plan):
-        return cases.having(origin(plan)).run(plan.program, rows_each)[0]
-    repeated = cases.take(np.repeat(np.arange(cases.count), _STARTS))
-    outputs = np.array(repeated.having(_spread(plan, repeated)).run(plan.program, rows_each)[0])
-    outputs = outputs.reshape(len(outputs), cases.count, _STARTS)
-    heights, converged = outputs[len(plan.outputs)], ~np.isnan(outputs[-1])
-    best = np.argmax(np.where(converged, heights + 1e-9 * np.abs(heights), heights), axis=1)
-    return list(outputs[:, np.arange(cases.count), best])
-
-
-def _spread(plan: Plan, repeated: Cases) -> dict[Value, np.ndarray]:
+def _starts(plan: Plan, cases: Cases) -> np.ndarray:
     """The origin, and then seeded random points. A parameter that is subtracted from a column starts at its values."""
     assert plan.search is not None
-    generator, starts = np.random.default_rng(0), {}
-    differences = [part for part in walk([plan.search.objective]) if part.op in ("add", "sub")]
-    for start, u in zip(origin(plan), plan.search.point, strict=True):
-        values = np.tile(np.r_[0, generator.normal(0, 1.5, _STARTS - 1)], repeated.count // _STARTS)
-        column = next((arg for part in differences if u in part.args for arg in part.args if arg.op == "row"), None)
-        if column is not None and repeated.rows:
-            first, size = (repeated.known[arg] for arg in _limits(plan, column))
-            places = np.tile(generator.permutation(_STARTS) + 0.5, repeated.count // _STARTS) / _STARTS
-            rows = repeated.rows[column.data]
-            values = (
-                rows.take((first + places * size).astype(np.intp), mode="clip").astype(float) if len(rows) else values
-            )
-        starts[start] = values
+    if plan.has_one_peak:
+        return np.zeros((len(plan.search.point), cases.count, 1))
+    generator = np.random.default_rng(0)
+    starts = np.tile(generator.normal(0, 1.5, (len(plan.search.point), 1, _STARTS)), (1, cases.count, 1))
+    starts[:, :, 0] = 0
+    for index, column, limits in _locations(plan):
+        if len(rows := cases.rows.get(column, ())):
+            first, size = (cases.known[limit].reshape(-1, 1) for limit in limits)
+            places = first + size * (generator.permutation(_STARTS) + 0.5) / _STARTS
+            starts[index] = np.take(rows, places.astype(np.intp), mode="clip")
     return starts
 
 
-def _limits(plan: Plan, column: Value) -> tuple[Value, ...]:
-    return next(value.args[:2] for value in reductions(plan.program.roots) if column in value.args[2].leaves)
+def _locations(plan: Plan) -> Iterator[tuple[int, str, tuple[Value, ...]]]:
+    """Each coordinate that meets a column in a difference, with the column and its start and size."""
+    assert plan.search is not None
+    for total in (value for value in walk([plan.search.objective]) if value.op == "sum"):
+        for difference in (value for value in walk(total.args[2:]) if value.op == "sub"):
+            for index, u in enumerate(plan.search.point):
+                if u in difference.args:
+                    yield from ((index, arg.data, total.args[:2]) for arg in difference.args if arg.op == "row")

@@ -79,7 +79,7 @@ class Gatherer:
     def _passes(self) -> dict[str, Pass]:
         return {
             size: Pass(
-                Summariser(size, tuple(value for value in self.plan.reductions if value.args[1] is leaf(size))),
+                Summariser(size, (faults, *(each for each in self.plan.reductions if each.args[1] is leaf(size)))),
                 faults,
                 self.requirements,
                 self.model.words,

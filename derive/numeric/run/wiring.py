@@ -13,7 +13,7 @@ from derive.numeric.native.shortcut import NUMBERS, Path, Vector, Wiring
 from derive.numeric.native.threads import WORTH_A_THREAD
 from derive.numeric.plan.graph import Value
 from derive.numeric.run.call import SHORT, Call
-from derive.numeric.run.climb import PILOT_FROM, starts_once
+from derive.numeric.run.climb import PILOT_FROM
 
 _CASES = ""  # No size has this name.
 
@@ -58,5 +58,5 @@ def _is_one_kernel(call: Call, arguments: Arguments) -> bool:
         and not (arguments.samples and call.shape and plan.obstacle)
         and not any(answer.shape for answer in plan.answers.each)
         and not call.plans.beforehand(plan)
-        and starts_once(plan)
+        and (plan.search is None or plan.has_one_peak)
     )

@@ -1,6 +1,6 @@
 """Log space: products of things that overflow become sums of logarithms, and `1 - f` becomes the complement of f."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import reduce
 
 import sympy as sp
@@ -11,12 +11,14 @@ from derive.numeric.stable.functions import (
     BetaIc,
     Exp,
     Expm1,
+    First,
     GammaQ,
     Log,
     Log1p,
     LogAddExp,
     LogGamma,
     LogPhi,
+    Total,
 )
 
 _GAMMAS = (sp.gamma, sp.factorial, sp.beta, sp.binomial)
@@ -48,8 +50,8 @@ def _has_extreme(expr: sp.Expr) -> bool:
 class LogSpace:
     """`sign` gives 1, -1 or None. A wrong sign costs only time: the logarithm of a negative number is no result."""
 
-    def __init__(self, sign: Callable[[sp.Expr], int | None]) -> None:
-        self.sign = sign
+    def __init__(self, sign: Callable[[sp.Expr], int | None], searched: Collection[sp.Symbol] = ()) -> None:
+        self.sign, self.searched = sign, searched
 
     def value(self, expr: sp.Basic) -> sp.Basic:
         if expr.is_Atom or (expr.is_number and not expr.has(*_GAMMAS, sp.UnevaluatedExpr, sp.Integral, sp.Sum)):
@@ -91,6 +93,9 @@ class LogSpace:
             return LogPhi(self.value(expr.args[0]))
         if isinstance(expr, sp.erfc):
             return sp.log(2) + LogPhi(-sp.sqrt(2) * self.value(expr.args[0]))
+        if isinstance(expr, Total) and _is_extreme(expr.args[1]) and expr.has(*self.searched):
+            size, log = expr.args[0], self.log(expr.args[1])  # A search may try powers that would overflow.
+            return First(size, log) + Log(Total(size, Exp(log - First(size, log))))
         base, exponent = expr.as_base_exp()
         if base is sp.E:
             return self.value(exponent)
