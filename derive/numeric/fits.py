@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from derive.algebra.region import hull
 from derive.errors import UnansweredError
 from derive.model.model import Model, name_of
 from derive.notation.tree import Node, Op, Sym, head_of, names, op, substitute
 from derive.questions.estimation.mode import of_posterior
 from derive.questions.estimation.objective import of_likelihood
 from derive.questions.estimation.profile import Profile, profile
-from derive.questions.estimation.region import hull
 from derive.questions.work import Work
 
 HAT = " hat"  # Ends the name of an estimate. No name in a model can be the same.
