@@ -24,6 +24,7 @@ class Area(NamedTuple):
     log: Array
     sign: Array
     log_error: Array
+    log_size: Array  # Of the integral of the absolute value.
 
 
 def log_sum(logs: Array, signs: Array = 1.0) -> tuple[Array, Array]:
@@ -38,8 +39,12 @@ def add_areas(areas: list[Area]) -> Area:
     if len(areas) == 1:
         return areas[0]
     parts = np.broadcast_arrays(*(part for area in areas for part in area))
-    logs, signs, errors = (np.stack(parts[first::3]) for first in range(3))
-    return Area(*log_sum(logs, signs), log_sum(errors)[0])
+    return added_up(Area(*(np.stack(parts[first::4]) for first in range(4))))
+
+
+def added_up(batch: Area) -> Area:
+    """Along the first axis."""
+    return Area(*log_sum(batch.log, batch.sign), log_sum(batch.log_error)[0], log_sum(batch.log_size)[0])
 
 
 @dataclass(frozen=True)
@@ -172,7 +177,7 @@ class _Rule:
         relevant = self.interval.matters(heights, heights)
         counting = (grid.logs > heights - _NEGLIGIBLE) & np.isfinite(grid.logs) & relevant
         if not (kept := np.flatnonzero(counting.reshape(len(grid.t), -1).any(axis=1))).size:
-            return grid, Area(heights, np.zeros_like(heights), heights)
+            return grid, Area(heights, np.zeros_like(heights), heights, heights)
         grid = _Grid(grid.step, *(column[max(kept[0] - 1, 0) : kept[-1] + 2] for column in grid[1:]))
         limit = 2.0**-5 if heights.size > 1 or self.interval.costly else 2.0**-10
         while True:
@@ -186,9 +191,9 @@ class _Rule:
             if grid.step <= limit or (grid.step <= finest and not (relevant & unsettled).any()):
                 break
             grid = self._halved(grid)
-        parts = (np.log(np.abs(fine)) + heights, np.sign(fine), np.log(change + cut_off + 1e-14 * scale) + heights)
-        pairs = zip(parts, (-np.inf, 0.0, -np.inf), strict=True)
-        return grid, Area(*(np.where(np.isfinite(heights), part, nothing) for part, nothing in pairs))
+        found, amounts = np.isfinite(heights), (np.abs(fine), change + cut_off + 1e-14 * scale, scale)
+        log, log_error, log_size = (np.where(found, np.log(amount) + heights, -np.inf) for amount in amounts)
+        return grid, Area(log, np.where(found, np.sign(fine), 0.0), log_error, log_size)
 
 
 def _outermost(sizes: Array) -> Array:

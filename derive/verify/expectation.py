@@ -11,6 +11,7 @@ from derive.notation.tree import (
     Node,
     Op,
     Sym,
+    add,
     args_of,
     both,
     head_of,
@@ -27,6 +28,7 @@ from derive.notation.tree import (
 from derive.notation.vocabulary import QUESTIONS
 from derive.verify.arithmetic import UnknownError, Value
 from derive.verify.evaluate import FORMS, evaluate, meaning, register
+from derive.verify.factors import is_linear
 from derive.verify.kinks import spelt_out
 from derive.verify.logs import from_log, signed_log
 from derive.verify.quantities import EVIDENCE, LIKELIHOOD, density_of, law_of, prior_of, summed_over, unknown_priors
@@ -102,34 +104,37 @@ def _shortcut(formula: Node, scope: Scope) -> tuple[Law, Node] | None:
     return (law, known) if known in scope.definitions and not moves else None
 
 
-def _integrals(term: Node, event: Node, condition: Node, held: set[str], scope: Scope) -> Node:
-    whole = op("list", term, event, condition)
+def _weighted(whole: Node, held: set[str], scope: Scope) -> tuple[list[Law], Node, Node | None]:
+    """The variables to integrate over, their joint density up to a constant, and that constant if it is known."""
     if held == {DATA.name} and (shortcut := _shortcut(whole, scope)):
-        laws, weight = [shortcut[0]], shortcut[1]
-    else:
-        laws = _random(whole, held, scope)
-        priors = scope.model.priors
-        weight = mul(*(prior_of(law, scope) if law in priors else density_of(law) for law in laws))
-        weight = weight * LIKELIHOOD if DATA.name in held else weight
+        return [shortcut[0]], shortcut[1], ONE
+    model, laws = scope.model, _random(whole, held, scope)
     free = [law for law in laws if name_of(law.variable) not in held]
+    # What is held tells nothing about the other variables unless it depends on one.
+    telling = any(name_of(other.variable) in names(law.written) for law in laws if law not in free for other in free)
+    weight = mul(
+        *(prior_of(law, scope) if law in model.priors else density_of(law) for law in (laws if telling else free))
+    )
+    if DATA.name in held:
+        return free, weight * LIKELIHOOD, EVIDENCE if len(free) == len(laws) else None
+    proper = all(law.normalised or law not in model.priors or not model.parents(law) for law in free)
+    return free, weight, ONE if proper and not telling else None
+
+
+def _integrals(term: Node, event: Node, condition: Node, held: set[str], scope: Scope) -> Node:
+    free, weight, constant = _weighted(op("list", term, event, condition), held, scope)
 
     def total(term: Node, event: Node) -> Node:
         asked, pins = _pins(event, free), _pins(condition, free)
         # One value of a continuous variable has a probability only if it is an atom.
         atoms = [_is_atom(law) for law in asked if not law.support.discrete and law not in pins]
-        pins = asked | pins
         body = only_where(both(event, condition, *atoms), term * weight)
         for law in reversed(free):
-            body = op("at", body, law.variable, pins[law]) if law in pins else summed_over(law, body)
+            gap = pins.get(law, asked.get(law))
+            body = summed_over(law, body) if gap is None else _at_root(law, gap, body)
         return body
 
-    if (
-        condition == TRUE
-        and held <= {DATA.name}
-        and all(law.normalised or not scope.model.parents(law) for law in laws)
-    ):
-        return total(term, event) / EVIDENCE if LIKELIHOOD in walk(weight) else total(term, event)
-    return total(term, event) / total(ONE, TRUE)
+    return total(term, event) / (constant if constant is not None and condition == TRUE else total(ONE, TRUE))
 
 
 def _is_atom(law: Law) -> Node:
@@ -137,12 +142,20 @@ def _is_atom(law: Law) -> Node:
 
 
 def _pins(event: Node, laws: list[Law]) -> dict[Law, Node]:
-    """The variables that the event sets to one value."""
-    random = {name_of(law.variable) for law in laws}
-    equations = [args_of(part) for part in operands(event, "and") if head_of(part) == "="]
-    return {
-        law: value
-        for law in laws
-        for variable, value in equations
-        if variable == law.variable and not random.intersection(names(value, is_statistic))
-    }
+    """The variables that the event sets to one value, each with a formula that is linear in it and zero there."""
+    pins: dict[Law, Node] = {}
+    for left, right in (args_of(part) for part in operands(event, "and") if head_of(part) == "="):
+        involved = [law for law in laws if name_of(law.variable) in names(left - right, is_statistic)]
+        plain = involved and (left == involved[-1].variable or not involved[-1].support.discrete)
+        if plain and is_linear(left - right, involved[-1].variable, frozenset()):
+            pins.setdefault(involved[-1], left - right)
+    return pins
+
+
+def _at_root(law: Law, gap: Node, body: Node) -> Node:
+    variable = law.variable
+    if (sides := args_of(gap))[0] == variable and name_of(variable) not in names(rest := add(*sides[1:]), is_statistic):
+        return op("at", body, variable, -rest)
+    start, step = (op("at", gap, variable, value) for value in (0, 1))
+    there = op("at", body, variable, -start / (step - start))
+    return there / op("abs", step - start)

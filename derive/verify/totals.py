@@ -8,7 +8,7 @@ import numpy as np
 
 from derive.model.model import Model
 from derive.notation.tree import ONE, Op, is_statistic, mul, op, operands, walk
-from derive.quadrature import Area, Integrand, add_areas, integrate, log_sum
+from derive.quadrature import Area, Integrand, add_areas, added_up, integrate, log_sum
 from derive.verify.arithmetic import MP, UndefinedError, Value, apply, floats, is_batch, is_plain, number
 from derive.verify.evaluate import FORMS, bind, evaluate, register
 from derive.verify.factors import ANYTHING, free_names, hoisted, is_costly, is_total
@@ -26,12 +26,12 @@ _remembered: WeakKeyDictionary[Model, dict[Hashable, tuple[Area, object]]] = Wea
 
 
 def _blurred(area: Area, scope: Scope) -> Signed:
-    if np.size(area.log) == 1 and area.log_error > max(area.log - 3, -25 if area.log < area.log_error + 3 else -np.inf):
+    if np.size(area.log) == 1 and area.log_error > area.log_size - 3:
         raise UndefinedError  # It diverges, or we cannot tell.
     if scope.doubt.shaking is None:
         return scope.doubt.blur(area.log, 0), area.sign
     shift = scope.doubt.blur(0.0, 1.0)
-    shaken = Area(area.log_error + np.log(abs(shift)), np.sign(shift), area.log_error)
+    shaken = Area(area.log_error + np.log(abs(shift)), np.sign(shift), -np.inf, -np.inf)
     return add_areas([area, shaken])[:2]
 
 
@@ -99,8 +99,7 @@ def _side_by_side(integrand: Integrand, stretches: Value) -> Area:
     heights = np.fmax.reduce(flat(low + (high - low) * np.array([[0.01], [0.5], [0.99]]))[0]) + np.log(high - low)
     kept = ~(heights < np.fmax.reduce(heights) - _HOPELESS / 2)
     middle = integrate(flat, low[kept], high[kept], 1, weights=0.0)
-    inner = Area(*log_sum(middle.log, middle.sign), log_sum(middle.log_error)[0])
-    return add_areas([inner, *(integrate(integrand, *stretches[end]) for end in (0, -1))])
+    return add_areas([added_up(middle), *(integrate(integrand, *stretches[end]) for end in (0, -1))])
 
 
 def _sum(total: Op, scope: Scope, weights: Value) -> Area:
@@ -125,12 +124,14 @@ def _series(term: Integrand, length: float, rank: int, weights: Value) -> Area:
     blocks: list[Area] = []
     start, end = 0, int(np.clip(np.nan_to_num(length), 2, 32))
     while True:
-        log, sign = log_sum(*term(np.arange(start, end, dtype=float).reshape((-1,) + (1,) * rank)))
-        blocks.append(Area(log, sign, log - 30))
+        logs, signs = term(np.arange(start, end, dtype=float).reshape((-1,) + (1,) * rank))
+        log, sign = log_sum(logs, signs)
+        size = log_sum(logs)[0] if np.any(signs < 0) else log
+        blocks.append(Area(log, sign, size - 30, size))
         total = add_areas(blocks)
-        spent = (log < total.log - 35) | (np.isneginf(total.log) & (end > 2000)) | np.isnan(total.log)
+        spent = (size < total.log_size - 35) | (np.isneginf(total.log_size) & (end > 2000)) | np.isnan(total.log)
         if weights is not None and end > 100:
-            spent = spent | (weights + np.maximum(total.log, 0) < np.nanmax(weights + total.log) - 45)
+            spent = spent | (weights + np.maximum(total.log_size, 0) < np.nanmax(weights + total.log_size) - 45)
         if end >= length or (len(blocks) > 1 and np.all(spent)):
             return total
         patience = 8 * _LONGEST_SERIES if np.size(log) > 1 else 2e7 if length < 2e7 else _LONGEST_SERIES
@@ -144,7 +145,7 @@ def _tail(earlier: Value, previous: Value, last: Value, sign: Value, total: Valu
     ratio, before = np.nan_to_num(np.exp(last - previous)), np.nan_to_num(np.exp(previous - earlier))
     rest = np.where(ratio < 0.95, last + np.log(ratio / (1 - ratio)), total + 9)
     drift = np.log(np.minimum(1e-12 + 2 * np.abs(ratio - before) / (ratio * (1 - ratio)), 1))
-    return Area(rest, sign, np.where(ratio < 0.95, rest + np.nan_to_num(drift), rest))
+    return Area(rest, sign, np.where(ratio < 0.95, rest + np.nan_to_num(drift), rest), rest)
 
 
 def _key(total: Op, scope: Scope) -> Hashable | None:
@@ -184,7 +185,7 @@ def _log_total(node: Op, scope: Scope, weights: Value = None) -> Signed:
     body, variable, *ends = node.args
     if node.head == "sum" and (indices := _short_range(node, scope)) is not None:
         terms = [signed_log(body, bind(variable, MP.mpf(index), scope)) for index in indices] or [log_of(MP.zero)]
-        log, sign, _ = add_areas([Area(log, sign, -np.inf) for log, sign in terms])
+        log, sign, *_ = add_areas([Area(log, sign, -np.inf, log) for log, sign in terms])
         return scope.doubt.blur(log, 1e-15 * (1 + np.abs(np.nan_to_num(log, neginf=0.0)))), sign
     body = spelt_out(body, bind(variable, MP.one, scope))
     constant, total = hoisted(

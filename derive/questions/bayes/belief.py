@@ -93,9 +93,7 @@ def normalised(work: Work, left: Node, kernel: sp.Expr, unknown: Node, support: 
     name, area = show_area(work, kernel, unknown, support)
     density = kernel / area if is_open(area) or work.statistics.of(kernel) else tidy(kernel / area, work.facts)
     with work.where(support.event(unknown)):
-        work.show(left, work.tree(kernel) / name, "bayes.divide", Z=name, support=support.event(unknown))
-        if not is_open(area):
-            work.then(density, "bayes.put_normaliser", key=True, Z=name)
+        work.show(left, work.tree(kernel) / name if is_open(area) else density, "bayes.divide", key=True, Z=name)
     return Belief(unknown, support, kernel, area, density, family=family_of(work, density, unknown, support))
 
 

@@ -37,20 +37,20 @@ class Posterior:
 
 def posterior(work: Work) -> Posterior:
     def derive() -> Posterior:
+        stated = [stated_prior(work, law) for law in priors(work)]
+        answer(work, LIKELIHOOD)
         try:
-            return _bayes_rule(work)
+            with work.attempt():
+                return _bayes_rule(work, stated)
         except DivergenceError as error:
-            raise ImproperError(
-                f"The posterior is improper: the prior times the likelihood has no finite total. {error}"
-            ) from None
+            cause = f"The posterior is improper, since the likelihood times the prior has no finite total. {error}"
+            raise ImproperError(cause) from None
 
     return work.once("posterior", derive)
 
 
-def _bayes_rule(work: Work) -> Posterior:
+def _bayes_rule(work: Work, stated: list[Belief]) -> Posterior:
     laws, unknowns = priors(work), work.model.unknowns
-    stated = [stated_prior(work, law) for law in laws]
-    answer(work, LIKELIHOOD)
     supports, left = posterior_supports(work), op("posterior", *unknowns)
     product = mul(LIKELIHOOD, *(op("pdf", unknown) for unknown in unknowns))
     inside = [support.event(unknown) for unknown, support in supports.items()]

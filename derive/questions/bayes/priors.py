@@ -33,7 +33,7 @@ def stated_prior(work: Work, law: Law) -> Belief:
 
 
 def _show_prior(work: Work, law: Law, belief: Belief) -> None:
-    left, details = op("pdf", law.variable), {"unknown": law.variable, "support": belief.event, "law": law.written}
+    left, details = op("pdf", law.variable), {"unknown": law.variable, "law": law.written}
     with work.where(belief.event):
         if law.normalised:
             work.show(left, law.density, "bayes.prior", **details)

@@ -8,10 +8,12 @@ import sympy as sp
 from derive.algebra.distribution import expected
 from derive.algebra.tidy import length, tidy
 from derive.errors import UnsolvedError
+from derive.model.law import read_law
 from derive.model.model import name_of, next_draw
 from derive.notation.text import show
 from derive.notation.tree import (
     DATA,
+    ZERO,
     Node,
     Op,
     both,
@@ -93,7 +95,21 @@ def _through_predictive(work: Work, node: Op, draw: Belief) -> Result:
     belief = predictive(work, name_of(draw.unknown).removesuffix("_new"))
     if is_open(belief.density):
         raise UnsolvedError("The predictive distribution has no closed form.")
-    return summarise(work, node, [belief.distribution(work)])
+    return _summarised(work, node, [belief])
+
+
+def _read_off(work: Work, node: Op, belief: Belief) -> Result:
+    """A Gaussian's parameters are its mean and its variance, so there is nothing to integrate."""
+    assert belief.family is not None
+    value = read_law(belief.unknown, belief.family).arguments["mu" if node.head == "E" else "var"]
+    return Result(work.show(node, value, f"bayes.gaussian_{'mean' if node.head == 'E' else 'variance'}", key=True))
+
+
+def _summarised(work: Work, node: Op, beliefs: list[Belief]) -> Result:
+    plain = node.args == (op("|", beliefs[0].unknown, DATA),) if len(beliefs) == 1 else False
+    if plain and node.head in ("E", "Var") and head_of(beliefs[0].family or ZERO) == "Normal":
+        return _read_off(work, node, beliefs[0])
+    return summarise(work, node, [belief.distribution(work) for belief in beliefs])
 
 
 def _ways(work: Work, node: Op) -> list[Callable[[], Result]]:
@@ -101,16 +117,19 @@ def _ways(work: Work, node: Op) -> list[Callable[[], Result]]:
     given = operands(split_condition(node.args[-1])[1], "and")
     draws, ways = _draws(work, node), []
     beliefs = _beliefs(work, node, draws, given)
+    unknowns = [belief.unknown for belief in beliefs]
     plain = set(given) <= {DATA} and not any(head_of(part) in QUESTIONS for part in list(walk(node))[1:])
     if draws and beliefs and plain and node.head in ("P", "E"):
-        unknowns = [belief.unknown for belief in beliefs]
         weight = op("posterior", *unknowns) if given else mul(*(op("pdf", unknown) for unknown in unknowns))
         ways.append(lambda: _through_unknowns(work, node, draws, beliefs, weight))
-    alone = len(draws) == 1 and not any(name_of(unknown) in _mentioned(node) for unknown in work.model.unknowns)
-    if alone and DATA in given and show(draws[0].unknown).endswith("_new") and not draws[0].atoms:
-        if node.head in ("P", "quantile", "interval"):
-            ways.append(lambda: _through_predictive(work, node, draws[0]))
-    return [*ways, lambda: summarise(work, node, [belief.distribution(work) for belief in (*beliefs, *draws)])]
+    random = {*map(name_of, work.model.unknowns), *(name_of(draw.unknown) for draw in draws)}
+    alone = [name for name in _mentioned(node) if name in random]
+    if DATA in given and draws and len(alone) == 1 and alone[0].endswith("_new") and not draws[0].atoms:
+        # One integral over the predictive is shorter than one for each of several unknowns.
+        first = len(beliefs) > 1 or head_of(beliefs[0].family or ZERO) == "Normal" if beliefs else False
+        if first or node.head in ("P", "quantile", "interval"):
+            ways.insert(0 if first else len(ways), lambda: _through_predictive(work, node, draws[0]))
+    return [*ways, lambda: _summarised(work, node, [*beliefs, *draws])]
 
 
 def _written_out(work: Work, node: Op, result: Result) -> Result:
