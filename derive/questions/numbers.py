@@ -44,7 +44,7 @@ def with_numbers(work: Work, question: Node, result: Result) -> Derivation:
     formula = general
     if _filled(work, general) != general:
         formula = _worked(work, general) if result.support is not None else everywhere(work, general, result, _worked)
-    value = value_of(work, formula)
+    value = None if show(formula) in work.model.words else value_of(work, formula)
     with work.where(*[] if result.support is None else [result.support]):
         if _filled(work, general) != general and work.givens.early != work.givens.all:
             _show_numbers(work, question, result.formula, formula, value, family)

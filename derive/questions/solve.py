@@ -7,11 +7,12 @@ from derive.algebra.tidy import tidy
 from derive.errors import InputError, UnansweredError, UnsolvedError
 from derive.model.finite import as_records, is_about_records
 from derive.model.model import Model
-from derive.notation.tree import ZERO, Node, Op, both, head_of, walk
+from derive.notation.tree import ZERO, Node, Op, both, head_of, is_statistic, walk
 from derive.notation.vocabulary import QUESTIONS
 from derive.questions.deadline import OutOfTime, deadline
 from derive.questions.numbers import everywhere, with_numbers
 from derive.questions.registry import answer, resolve
+from derive.questions.restating import averaged_over_prior, given_as_data
 from derive.questions.vectors.finish import with_arrays
 from derive.questions.work import Result, Work
 from derive.steps import Derivation, Step
@@ -22,6 +23,8 @@ TIME_LIMIT = 25  # Seconds, for deriving one answer and again for verifying it.
 
 def solve(model: Model, question: Node, options: Mapping[str, object] | None = None) -> Derivation:
     """First with given numbers kept as symbols; if that fails, with the numbers put in from the start."""
+    if restated := given_as_data(model, question):
+        return _given_statistics(solve(*restated, options), question)
     model = as_records(model, question) if is_about_records(model, question) else model
     no_data = any(model.values.get(size) == ZERO for size in model.sizes.values())
     work = Work(model, specific=no_data, options=options)
@@ -31,16 +34,27 @@ def solve(model: Model, question: Node, options: Mapping[str, object] | None = N
     return derivation
 
 
+def _given_statistics(derivation: Derivation, question: Node) -> Derivation:
+    if derivation.formula is not None and any(map(is_statistic, walk(derivation.formula))):
+        cause = "The answer depends on more of the data than the condition states."
+        return Derivation(question, derivation.steps, error=cause, error_kind=UnsolvedError.kind)
+    return replace(derivation, question=question)
+
+
 def _attempt(work: Work, question: Node) -> Derivation:
     work.reserve(question)
     finish = with_arrays if work.model.is_multivariate else with_numbers
-    derivation = _or_cause(work, question, lambda: finish(work, question, _result(work, question)))
     steps: list[Step] = []
+
+    def derived() -> Derivation:
+        restated = averaged_over_prior(work, question)
+        return replace(finish(work, restated, _result(work, restated)), question=question)
 
     def confirmed() -> Derivation:
         steps.extend(step for step in verified(work.model, work.lines, tuple(work.conditions)) if not step.hidden)
         return derivation
 
+    derivation = _or_cause(work, question, derived)
     checked = _or_cause(work, question, confirmed)
     return replace(derivation if derivation.error_kind == UnsolvedError.kind else checked, steps=tuple(steps))
 

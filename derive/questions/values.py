@@ -1,5 +1,6 @@
 """The value of a formula in which nothing symbolic is left."""
 
+import random
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
@@ -7,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from derive.errors import UnsolvedError
 from derive.model.support import literal
 from derive.notation.tree import Node, Op, Sym, bound_variable, decimal, is_statistic, names, walk
 from derive.notation.vocabulary import CONSTANTS
@@ -54,8 +56,10 @@ def value_of(work: Work, formula: Node) -> Value:
             return None
         except UndefinedError:
             continue
-        if scope.doubt.inexact or isinstance(value, bool) or not is_plain(value):
+        if isinstance(value, bool) or not is_plain(value):
             return value
+        if scope.doubt.inexact:
+            return _precise(value, formula, point)
         if previous is not None and (not value or abs(value) < abs(previous) / 1e20):
             if digits > 100:
                 return MP.zero  # It keeps shrinking as digits are added.
@@ -63,6 +67,14 @@ def value_of(work: Work, formula: Node) -> Value:
             return value
         previous = value
     raise NeedsValuesError("The formula has no value for the given numbers.")
+
+
+def _precise(value: Value, formula: Node, point: Scope) -> Value:
+    with np.errstate(all="ignore"):
+        shaken = evaluate(formula, replace(point, doubt=Doubt(shaking=random.Random(0))))
+    if abs(shaken - value) > 1e-8 * abs(value) and max(abs(shaken), abs(value)) > 1e-10:
+        raise UnsolvedError("The value could not be found to eight digits.")
+    return value
 
 
 def _each(value: Value, convert: Callable[[Value], T], join: Callable[[list[T]], T]) -> T:

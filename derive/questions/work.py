@@ -15,7 +15,7 @@ from derive.errors import UnansweredError, UnsolvedError
 from derive.model.model import Model
 from derive.notation.from_sympy import written
 from derive.notation.text import show
-from derive.notation.tree import Node, Sym, head_of, names, only_where, operands, rewrite
+from derive.notation.tree import Node, Op, Sym, head_of, names, only_where, op, operands, rewrite
 from derive.questions.givens import Givens
 from derive.steps import Claim, Relation, Step, Table
 from derive.verify.derivation import Checkpoint
@@ -133,12 +133,15 @@ class Work:
         self._memory["asked"] = (*self._memory.get("asked", ()), *names(question))
 
     def unabbreviated(self, node: Node) -> Node:
-        return rewrite(
-            node, lambda part: self.unabbreviated(self.definitions[part]) if self._abbreviates(part) else None
-        )
+        def written_out(part: Node) -> Node | None:
+            match part:
+                case Sym() | Op("^", _) if part in self.definitions:
+                    return self.unabbreviated(self.definitions[part])
+                case Sym() if part**2 in self.definitions:
+                    return op("sqrt", self.unabbreviated(part**2))
+            return None
 
-    def _abbreviates(self, node: Node) -> bool:
-        return node in self.definitions and head_of(node) in (None, "^")
+        return rewrite(node, written_out)
 
     def require(self, condition: sp.Basic | Node, otherwise: UnansweredError | None = None) -> None:
         """Go on under a condition, which the answer will state. Raise `otherwise` if it is known to fail."""

@@ -1,5 +1,6 @@
 """Every state of the finite unknowns, with its probability before and after the data."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -130,7 +131,17 @@ def likelihood_in(work: Work, state: State) -> sp.Expr:
 
 
 def likelihoods(work: Work) -> list[sp.Expr]:
-    return work.once("likelihoods", lambda: [likelihood_in(work, state) for state in hypotheses(work)])
+    """As fractions, unless those would be too long to read."""
+
+    def derive() -> list[sp.Expr]:
+        chances = [likelihood_in(work, state) for state in hypotheses(work)]
+        if any(chance.free_symbols for chance in chances):
+            return chances
+        if all(chance.is_Rational for chance in chances) and math.lcm(*(chance.q for chance in chances)) < 10**18:
+            return chances
+        return [chance.doit().evalf(30) if chance else chance for chance in chances]
+
+    return work.once("likelihoods", derive)
 
 
 def total(terms: list[sp.Expr], work: Work) -> sp.Expr:
