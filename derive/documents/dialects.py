@@ -21,7 +21,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 @dataclass(frozen=True)
 class Dialect:
     style: Style
-    room: float = 38.0  # The width of a display, in ems.
+    room: float = 39.0  # The width of a display, in ems.
 
     folder: ClassVar[str]  # Of its templates.
 

@@ -57,6 +57,8 @@ class Rows:
 
     def side(self, relation: str, formula: Node, room: float) -> list[Row]:
         end = _CONSTANT if relation == "plus_const" else ""
+        if width(whole := f"{RELATIONS[relation]} {latex(formula, self.style)}{end}") <= room:
+            return [("", whole)]
         *rows, last = broken(conventional(formula, self.style), room - _INDENT - width(end))
         first, *rest = *rows, last + end
         return [("", f"{RELATIONS[relation]} {first}"), *(("", rf"\qquad {row}") for row in rest)]

@@ -1,6 +1,8 @@
 """HTML, with mathematics as MathML: a browser needs no script, font or network to show it."""
 
 import html
+import re
+import unicodedata
 from dataclasses import replace
 from functools import lru_cache
 from xml.etree.ElementTree import Element, tostring
@@ -11,15 +13,23 @@ from derive.documents.dialects import Dialect
 from derive.documents.lines import Equation, Line
 from derive.documents.prose import Prose
 from derive.documents.rows import Rows
+from derive.notation.vocabulary import GREEK
 
 _BRACKETS, _OPENING, _CLOSING = set("()[]{}|‖⌊⌋⌈⌉/"), set("([{=,<>≈≤≥"), set(")]}|!")
 _SIGNS = {"~": "∼", "\N{COLON EQUALS}": "\N{COLON EQUALS}"}
+_RESPELT = {
+    ":=": "\N{COLON EQUALS}",
+    r"\begin{pmatrix}": r"\left(\begin{matrix}",
+    r"\end{pmatrix}": r"\end{matrix}\right)",
+}
 _THIN = "0.17em"
 
 
 @lru_cache(maxsize=4096)
 def mathml(source: str, *, display: bool = False) -> str:
-    root = convert_to_element(source.replace(":=", "\N{COLON EQUALS}"), display="block" if display else "inline")
+    for old, new in _RESPELT.items():
+        source = source.replace(old, new)
+    root = convert_to_element(source, display="block" if display else "inline")
     root.attrib = {"displaystyle": "true"} if display else {}
     for parent in root.iter():
         for before, element in zip([None, *parent], parent, strict=False):
@@ -34,7 +44,11 @@ def _mend(element: Element, before: Element | None) -> None:
     is_first = before is None or (before.tag == "mo" and before.text not in _CLOSING)
     if element.tag == "mtext" or not text:
         return
-    if text in _SIGNS:
+    if element.get("mathvariant", "").startswith("bold") and len(text) == 1:
+        element.text, element.attrib = _bold(text), {}
+    elif element.tag == "mi" and text.isupper() and text in GREEK.values():
+        element.set("mathvariant", "normal")
+    elif text in _SIGNS:
         element.tag, element.text, element.attrib = "mo", _SIGNS[text], {}
     elif len(text) > 1 and text.isalpha() and (element.tag == "mo" or text in ("exp", "log")):
         element.tag = "mo"
@@ -43,6 +57,16 @@ def _mend(element: Element, before: Element | None) -> None:
         element.attrib |= {"stretchy": "false", "lspace": "0", "rspace": "0"}
     elif text == "\N{MINUS SIGN}" and (before is None or before.text in _OPENING):
         element.set("form", "prefix")
+
+
+def _bold(letter: str) -> str:
+    """Browsers take a bold letter only as a character of its own."""
+    face = "BOLD ITALIC" if letter.islower() else "BOLD"
+    name = re.sub("^(GREEK|LATIN) |LETTER ", "", unicodedata.name(letter, ""))
+    try:
+        return unicodedata.lookup(f"MATHEMATICAL {face} {name}")
+    except KeyError:
+        return letter
 
 
 class Html(Dialect):

@@ -83,6 +83,8 @@ class _Breaker:
             case "apply" | "expect", (function, *args):
                 pair = "()" if node.head == "apply" else "[]"
                 return self.bracketed(Op(",", tuple(args)), _PRINTER.function(function), pair=pair)
+            case "list", entries if all(head_of(row) == "list" and len(args_of(row)) == 1 for row in entries):
+                return self.bracketed(Op(",", tuple(args_of(row)[0] for row in entries)), after=r"^\top", pair="[]")
             case "list", entries:
                 return self.bracketed(Op(",", entries), pair="[]")
             case "between" | "at", (body, *_):

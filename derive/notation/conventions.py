@@ -42,6 +42,7 @@ _OPERATORS = {"crlb": "CRLB", "bias": "Bias", "mse": "MSE", "se": "SE", "trace":
 _LEVELLED = {"wald": "CI", "interval": "CrI", "quantile": "Quantile"}
 _LETTERS = {"Gamma": "Gamma", "digamma": "psi", "trigamma": "psi_1", "Phi": "Phi", "B": "B", "P": "P"}
 _FAMILY_NAMES = {"MvNormal": "Normal", "MvStudentT": "StudentT"}
+_LONGEST_COLUMN = 6  # A longer vector is written across the page.
 _SHORT_MEAN = 4  # The most parts that stand under one bar.
 
 
@@ -184,6 +185,11 @@ class _Marker:
                     return apply(head, *(change.get(part, part) for part in inside))
             case Op(">", (Sym(name) as matrix, zero)) if len(self.style.axes.get(name, ())) == 2 and zero == ZERO:
                 return op("succ", self.mark(matrix), zero)
+            case Op("list", entries) if self.style.axes and entries and all(head_of(e) != "list" for e in entries):
+                column = len(entries) <= _LONGEST_COLUMN
+                return Op("list", tuple(op("list", e) if column else e for e in self.all(entries)))
+            case Op("list", rows) if all(head_of(row) == "list" for row in rows):
+                return Op("list", tuple(Op("list", self.all(args_of(row))) for row in rows))
             case Op("Gamma", (_,)):
                 pass
             case Op(head, args) if head in FAMILIES:
@@ -195,6 +201,8 @@ class _Marker:
         match node:
             case Op("=", (Sym("var"), Op("^", (_, power)) as square)) if power == TWO:
                 return self.mark(square)
+            case Op("=", (Sym("cov"), matrix)):
+                return self.mark(matrix)
             case Op("=", (Sym(keyword), value)):
                 return op("=", word(keyword), self.mark(value))
         return self.mark(node)

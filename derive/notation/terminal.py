@@ -97,6 +97,10 @@ class Terminal(Printer):
                 return f"√({self.write(inside)})"
             case "cases", branches:
                 return "{" + "; ".join(map(self.branch, branches)) + "}"
+            case "list", entries if entries and all(
+                head_of(row) == "list" and len(args_of(row)) == 1 for row in entries
+            ):
+                return f"[{self.listed(args_of(row)[0] for row in entries)}]"
             case "list", entries:
                 return f"[{self.listed(entries)}]"
         return self.operator(node)
