@@ -17,7 +17,7 @@ __all__ = ["extreme", "factored", "length", "tidy"]
 
 _LARGEST_FACTORED = 1500  # Nodes.
 _MOST_GROUPED = 24  # Terms.
-_ENTERED = (sp.exp, sp.log, sp.Abs, sp.atan, sp.sign, Phi, GammaP, BetaI)
+_ENTERED = (sp.log, sp.Abs, sp.atan, sp.sign, Phi, GammaP, BetaI)
 Power = tuple[sp.Expr, sp.Expr]
 
 

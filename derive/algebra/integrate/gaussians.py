@@ -59,7 +59,7 @@ def gaussian(kernel: Kernel) -> Iterator[Rewrite]:
         yield Rewrite("substitute", sp.exp(peak) * deviation * standard, proper, details, before)
     elif (weights := kernel.polynomial(kernel.powers)) is not None:
         value = sp.Add(*(weight * _moment(k, low, high) for k, weight in enumerate(weights) if weight != 0))
-        yield Rewrite("gaussian_moments" if unbounded else "partial_moments", value)
+        yield Rewrite("gaussian_moments" if unbounded else "partial_moments", tidy(value) if unbounded else value)
 
 
 def _moment(order: int, low: sp.Expr, high: sp.Expr) -> sp.Expr:

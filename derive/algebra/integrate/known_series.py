@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
@@ -54,6 +54,11 @@ class Series:
     tail: Callable[[sp.Expr], sp.Expr] | None = None  # The share of the terms from an index on, past the first.
     last: sp.Expr = sp.oo
     first: int = 0
+    share: Callable[[sp.Expr], sp.Expr] | None = None  # A term over the total, where that is the familiar way to write it.
+
+    def written(self, j: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+        factor, term = (self.total, self.share(j)) if self.share else (1, self.shape.term(j))
+        return factor * sp.Sum(term, (j, low, high))
 
     def between(self, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr | None:
         ends = [self._from(index, facts) for index in (low, high + 1)]
@@ -89,7 +94,8 @@ def known_series(shape: Shape, facts: Facts) -> Series | None:
             return Series("negative_binomial", shape, total, (r > 0, z < 1, z > -1), lambda j: BetaI(z, j, r))
         case (), (), (), (d,) if d.is_integer:
             total, p = tidy(1 + z) ** (d - 1) / gammas.factorial(d - 1), tidy(z / (1 + z))
-            return Series("binomial", shape, total, (), lambda j: BetaI(p, j, d - j), d - 1)
+            series = Series("binomial", shape, total, (), lambda j: BetaI(p, j, d - j), d - 1)
+            return replace(series, share=lambda j: gammas.binomial(d - 1, j) * p**j * tidy(1 - p) ** (d - 1 - j))
         case (a,), (), (c,), (d,) if z == 1 and d.is_integer:
             total = gammas.beta(a, c - d + 1) * gamma(a + c) / gammas.factorial(d - 1)
             return Series("vandermonde", shape, total, (a > 0, c - d + 1 > 0), last=d - 1)

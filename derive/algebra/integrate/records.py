@@ -39,9 +39,16 @@ class Rewrite:
     def times(self, factor: sp.Expr) -> Rewrite:
         if factor == 1:
             return self
-        before = self.before and replace(self.before, result=factor * self.before.result)
-        result = factor * self.result
-        return replace(self, result=result if result.has(sp.Integral, sp.Sum) else tidy(result), before=before)
+        before = self.before and replace(self.before, result=scaled(self.before.result, factor))
+        return replace(self, result=scaled(self.result, factor), before=before)
+
+
+def scaled(expr: sp.Expr, factor: sp.Expr | int) -> sp.Expr:
+    """The product, with a tidy coefficient before each sum in it."""
+    if not expr.has(sp.Sum):
+        return tidy(factor * expr)
+    terms = (term.as_independent(sp.Sum, as_Add=False) for term in sp.Add.make_args(expr))
+    return sp.Add(*(tidy(factor * weight) * total for weight, total in terms))
 
 
 Rule = Callable[[Kernel], Iterator[Rewrite]]

@@ -10,7 +10,7 @@ import sympy as sp
 
 from derive.algebra import gammas
 from derive.algebra.integrate.known_series import Shape, known_series
-from derive.algebra.integrate.records import Move, Rewrite
+from derive.algebra.integrate.records import Move, Rewrite, scaled
 from derive.algebra.integrate.substitutions import spare_name
 from derive.algebra.kernel import Kernel, terms_in
 from derive.algebra.span import Span
@@ -181,11 +181,11 @@ def _from(start: sp.Expr, term: Term, kernel: Kernel) -> Iterator[Rewrite]:
         ) is None:
             return
         weight = term.factor * difference / sp.factorial(order) * term.shape.ratio**offset
-        value, shown = value + weight * part, shown + weight * sp.Sum(shape.term(j), (j, low, high))
+        value, shown = value + weight * part, shown + weight * series.written(j, low, high)
         conditions, rule = (
             [*conditions, *series.conditions],
             series.name if part == series.total else f"partial_{series.name}",
         )
     moved = term.polynomial != 1 or start != 0
-    before = Move("falling" if term.polynomial.has(span.x) else "shift", shown, {"index": j}) if moved else None
+    before = Move("falling" if term.polynomial.has(span.x) else "shift", scaled(shown, 1)) if moved else None
     yield Rewrite(rule, value, tuple(conditions), before=before)

@@ -12,7 +12,7 @@ from derive.algebra.integrate import DivergenceError, closed
 from derive.errors import UnsolvedError
 from derive.model.law import Law
 from derive.notation.text import show
-from derive.notation.tree import Node, args_of, decimal
+from derive.notation.tree import Node, args_of, decimal, mul, op
 from derive.questions.integrals import show_moves
 from derive.questions.numbers import value_of
 from derive.questions.work import Work
@@ -50,7 +50,16 @@ def show_expectation(
     """Begin the chain `left = integral = ...` for a term that is zero outside the event, and return its value."""
     needed = relevant(distributions, sp.Tuple(term, event))
     expr = total(sp.S(term), needed, work.facts, event)
-    return show_value(work, left, expr, definition(term, needed))
+    return show_value(work, left, expr, written_total(work, expr, term, needed), definition(term, needed))
+
+
+def written_total(work: Work, expr: sp.Expr, term: sp.Expr, distributions: Sequence[Distribution]) -> Node:
+    """A single integral or sum is written as the term times the density, with the two kept apart."""
+    if term == 1 or len(distributions) != 1 or not isinstance(expr, sp.Integral | sp.Sum) or expr.has(sp.Piecewise):
+        return work.tree(expr)
+    (own,), ((_, low, high),) = distributions, expr.limits
+    factors = (work.tree(part, own.variable) for part in (term, own.density) if part != 1)
+    return op("sum" if own.discrete else "integral", mul(*factors), *map(work.tree, (own.variable, low, high)))
 
 
 def definition(term: sp.Expr, distributions: Sequence[Distribution]) -> str:
@@ -60,14 +69,14 @@ def definition(term: sp.Expr, distributions: Sequence[Distribution]) -> str:
     return f"expectations.{'chance' if term == 1 else 'mean'}_{kind}" if distributions else "expectations.constant"
 
 
-def show_value(work: Work, left: Node, expr: sp.Expr, rule: str) -> sp.Expr:
-    """Write `left = expr` by the rule, and go on to its closed form."""
+def show_value(work: Work, left: Node, expr: sp.Expr, written: Node, rule: str) -> sp.Expr:
+    """Write `left = written` by the rule, and go on to the closed form of `expr`, which is the same."""
     try:
         found = closed(expr, work.facts)
     except DivergenceError as error:
-        work.remark("expectations.diverges", quantity=left, total=expr)
+        work.remark("expectations.diverges", quantity=left, total=written)
         raise DivergenceError(f"`{show(left)}` does not exist. {error}") from error
-    work.show(left, expr, rule)
+    work.show(left, written, rule)
     value = show_moves(work, replace(found, value=in_cases(found.value, work.facts)))
     if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
         raise UnsolvedError(f"`{show(left)}` has no finite value by this formula.")

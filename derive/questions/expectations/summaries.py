@@ -27,7 +27,7 @@ from derive.notation.tree import (
     split_condition,
     walk,
 )
-from derive.questions.expectations.board import by_quadrature, definition, may_use_numbers, show_value
+from derive.questions.expectations.board import by_quadrature, definition, may_use_numbers, show_value, written_total
 from derive.questions.expectations.quantiles import interval, quantile
 from derive.questions.registry import resolve
 from derive.questions.work import Result, Work
@@ -149,31 +149,29 @@ class Setting:
         event, given = _with_whole_values(work, sp.Tuple(event, self.event), self.distributions).args
         needed, rest = pinned(relevant(self.distributions, sp.Tuple(term, event, given)), given)
         expr = total(term, needed, work.facts, sp.And(event, rest))
+        written, rule = written_total(work, expr, term, needed), definition(term, needed)
         if given != sp.true:
-            if (chance := tidy(total(sp.S.One, needed, work.facts, rest), work.facts)) == 0:
-                raise NoAnswerError(f"The condition of `{show(node)}` can never hold.")
-            expr = _where_possible(work, expr, chance)
-        rule = (
-            definition(term, needed)
-            if given == sp.true
-            else f"expectations.conditional_{'chance' if term == 1 else 'mean'}"
-        )
+            joint, chance = _where_possible(work, node, expr, total(sp.S.One, needed, work.facts, rest))
+            expr, written = joint / chance, written_total(work, joint, term, needed) / work.tree(chance)
+            rule = f"expectations.conditional_{'chance' if term == 1 else 'mean'}"
         try:
-            value = show_value(work, node, expr, rule)
+            value = show_value(work, node, expr, written, rule)
         except UnsolvedError:
             if not may_use_numbers(work):
                 raise
-            work.show(node, expr, rule)
+            work.show(node, written, rule)
             return Result(by_quadrature(work, expr), exact=False)
         return Result(work.tree(value), not value.has(sp.Float))
 
 
-def _where_possible(work: Work, joint: sp.Expr, chance: sp.Expr) -> sp.Expr:
-    """The ratio, under the requirement that the condition can hold."""
+def _where_possible(work: Work, node: Op, joint: sp.Expr, chance: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """Both, under the requirement that the condition can hold."""
+    if (chance := tidy(chance, work.facts)) == 0:
+        raise NoAnswerError(f"The condition of `{show(node)}` has probability zero.")
     if isinstance(chance, sp.Piecewise) and len(chance.args) == 2 and chance.args[1].expr == 0:
         work.require(chance.args[0].cond)
-        joint, chance = tidy(joint, work.facts), chance.args[0].expr
-    return joint / chance if joint != chance else sp.S.One
+        return tidy(joint, work.facts), chance.args[0].expr
+    return joint, chance
 
 
 def _with_whole_values(work: Work, event: sp.Basic, distributions: list[Distribution]) -> sp.Basic:
