@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import warnings
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
 # While a sentence is filled in, characters of the private use area stand for formulas and for a user's dollar signs.
 _DOLLAR, _FIRST_SLOT = "\ue000", 0xE001
 _SLOT = re.compile("([\ue001-\uf8ff])")
+
+
+class WordingWarning(UserWarning):
+    """A built-in sentence is missing, or lacks one of its details."""
 
 
 @cache
@@ -52,7 +57,14 @@ class Wording:
     def reason(self, rule: str, details: Mapping[str, object]) -> Prose:
         """The rule "area.name" is the key `name` of `reasons/area.toml`."""
         area, _, key = rule.partition(".")
-        return self.sentence(f"reasons/{area}.toml", key, details)
+        try:
+            return self.sentence(f"reasons/{area}.toml", key, details)
+        except InputError as error:
+            if self.overrides is not None:
+                raise
+            # A fault in our own wording must not cost the user a verified answer.
+            warnings.warn(str(error), WordingWarning, stacklevel=2)
+            return Prose((f"{key.replace('_', ' ').capitalize()}.",))
 
     def phrase(self, key: str, **details: object) -> Prose:
         return self.sentence("phrases.toml", key, details)
