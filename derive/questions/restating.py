@@ -46,7 +46,7 @@ def given_as_data(model: Model, question: Node) -> tuple[Model, Node] | None:
 
 
 def averaged_over_prior(work: Work, question: Node) -> Node:
-    """Before the data, a statistic varies with the unknowns too: find it for fixed ones, then average over the prior."""
+    """Before the data, a statistic varies with the unknowns too: fix them, and then average over the prior."""
     if not work.model.priors or work.model.is_multivariate or not isinstance(question, Op):
         return question
     parts = list(walk(question))

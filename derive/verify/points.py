@@ -48,7 +48,7 @@ class Points:
         self.events = (*model.constraints, *self._from_data(), *self.conditions)
         self._bounds: dict[str, list[Support]] = {}
         self._drawn: list[Scope] = []
-        self._source = self._search()
+        self._source = self._search_or_relax()
 
     def __iter__(self) -> Iterator[Scope]:
         for index in range(_ATTEMPTS):
@@ -66,6 +66,13 @@ class Points:
                 free = set(names(edge)) - {*CONSTANTS, *self.model.sizes}
                 if free and (known or op(end, law.variable) in self.statistics) and not self.model.covariates(law):
                     yield op(sign, edge, op(end, law.variable))
+
+    def _search_or_relax(self) -> Iterator[Scope]:
+        """Where no parameter explains the data, that is for a derivation to show, and it needs points too."""
+        yield from self._search()
+        if not self._drawn and len(self.events) > len(stated := (*self.model.constraints, *self.conditions)):
+            self.events, self._bounds = stated, {}
+            yield from self._search()
 
     def _search(self) -> Iterator[Scope]:
         chance, misses = random.Random(1), 0

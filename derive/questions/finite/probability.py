@@ -196,7 +196,7 @@ def _quantile(work: Work, node: Op) -> Result:
 @question("interval", setting="finite")
 def _interval(work: Work, node: Op) -> Result:
     level, condition = split_condition(node.args[1])
-    tails = (work.tree((1 + sign * work.expr(level)) / 2) for sign in (-1, 1))
+    tails = ((1 - level) / 2, (1 + level) / 2)
     ends = op(
         "list",
         *(op("quantile", node.args[0], tail if condition == TRUE else op("|", tail, condition)) for tail in tails),
