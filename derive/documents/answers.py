@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
 
 from derive.documents.lines import Equation, Placed, note, shown_relation
 from derive.documents.prose import Prose, with_code
@@ -57,9 +58,14 @@ def _is_decimal(formula: Node) -> bool:
 def _sides(derivation: Derivation, steps: list[Placed]) -> list[Node]:
     """The formula and its decimal."""
     formula, value = derivation.formula, derivation.value
-    decimals = [each.whole.right for each in steps[-1:] if each.whole and _is_decimal(each.whole.right)]
+    last = (
+        e.whole
+        for e in steps[-1:]
+        if e.whole and (e.whole.left == derivation.question or e.step.rule == "core.decimal")
+    )
+    decimals = [claim.right for claim in last if _is_decimal(claim.right)]
     if value is not None and not isinstance(value, bool):
-        number = decimals[0] if decimals and steps[-1].step.rule == "core.decimal" else as_decimal(value)
+        number = decimals[0] if decimals else as_decimal(value)
         if formula is None or _is_long(formula) or _is_decimal(formula) or formula == number:
             return [formula if formula and _is_decimal(formula) and not _is_long(formula) and not decimals else number]
         return [formula, number]
@@ -85,6 +91,18 @@ def _law(derivation: Derivation, steps: list[Placed]) -> Equation | None:
     return Equation(subject, (("~", named[-1] if named and len([*walk(law)]) > _LONGEST / 2 else law),))
 
 
+def _chained(conditions: tuple[Node, ...]) -> list[Node]:
+    """`k >= 1` and `k <= K` read `1 <= k <= K`."""
+    events = list(conditions)
+    for lower, upper in product(conditions, repeat=2):
+        match lower, upper:
+            case Op(">" | ">=" as sign, (middle, low)), Op("<" | "<=", (same, _)) if middle == same:
+                if lower in events and upper in events:
+                    events[events.index(lower)] = both(op(sign.replace(">", "<"), low, middle), upper)
+                    events.remove(upper)
+    return events
+
+
 def answer_of(derivation: Derivation, steps: list[Placed], wording: Wording) -> Answer:
     if derivation.error is not None:
         return Answer(None, (wording.phrase(derivation.error_kind or "unsolved", cause=with_code(derivation.error)),))
@@ -93,5 +111,7 @@ def answer_of(derivation: Derivation, steps: list[Placed], wording: Wording) -> 
     relation = "propto" if head_of(derivation.question) in ("jeffreys", "conjugate") else "="
     links = tuple((shown_relation(relation, side), side) for side in sides)
     equation = Equation(derivation.question, links, note(filter(None, [derivation.support]), wording))
-    remarks = (wording.phrase("conditions", conditions=derivation.conditions),) if derivation.conditions else ()
+    remarks = (
+        (wording.phrase("conditions", conditions=_chained(derivation.conditions)),) if derivation.conditions else ()
+    )
     return Answer(equation, remarks, _law(derivation, steps))

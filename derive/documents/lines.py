@@ -15,7 +15,7 @@ _EXACT = ("=", ":=")
 @dataclass(frozen=True)
 class Equation:
     left: Node
-    links: tuple[tuple[str, Node], ...]  # Each relation, with the formula after it.
+    links: tuple[tuple[str, Node], ...]  # Each relation, with the formula after it. With none, `left` says all.
     note: Prose = Prose()  # noqa: RUF009 (it is frozen)
 
 

@@ -38,6 +38,8 @@ class Rows:
         return [_joined(left, rows[0]), *rows[1:]]
 
     def alone(self, equation: Equation) -> list[Row]:
+        if not equation.links:
+            return [("", row) for row in broken(conventional(equation.left, self.style), self.room)]
         left, room = self._left([equation])
         rows: list[Row] = []
         for relation, formula in equation.links:

@@ -1,6 +1,6 @@
 """The model and the given values, as they are stated above a solution."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,20 +10,34 @@ from derive.documents.prose import Prose
 from derive.documents.wording import Wording
 from derive.model.law import Law
 from derive.model.model import Model, name_of
-from derive.notation.tree import ONE, Node, Op, Sym, args_of, both, head_of, op, renamed
+from derive.notation.tree import DATA, ONE, Node, Op, Sym, args_of, both, head_of, is_statistic, op, renamed, walk
+from derive.notation.vocabulary import QUESTIONS
 from derive.steps import Table
 
+_OF_ONE_DRAW = {
+    "P",
+    "E",
+    "Var",
+    "Cov",
+    "pdf",
+    "cdf",
+    "distribution",
+    "threshold",
+    "bayes_error",
+    "quantile",
+    "interval",
+}
 _MOST_LISTED, _MOST_ROWS, _ALL_DIGITS = 30, 20, 16
 
 
-def model_lines(model: Model, wording: Wording) -> list[Equation]:
+def model_lines(model: Model, questions: Sequence[Node], wording: Wording) -> list[Equation]:
     """In the order in which the laws were typed."""
     typed = (name_of(statement) for statement in model.statements if head_of(statement) == "~")
-    return [_law(model, model.laws[name], wording) for name in typed]
+    return [_law(model, model.laws[name], _is_sample(model, name, questions), wording) for name in typed]
 
 
-def _law(model: Model, law: Law, wording: Wording) -> Equation:
-    name, is_sample = name_of(law.variable), _is_sample(model, law)
+def _law(model: Model, law: Law, is_sample: bool, wording: Wording) -> Equation:
+    name = name_of(law.variable)
     drawn: dict[Node, Node] = {Sym(each): op("index", Sym(each), Sym("i")) for each in (name, *model.covariates(law))}
     if law.name in ("density", "mass"):
         body, support = args_of(law.written)
@@ -32,16 +46,20 @@ def _law(model: Model, law: Law, wording: Wording) -> Equation:
     if law.name == "Flat":
         return Equation(op("pdf", law.variable), (("propto", ONE),))
     parents = wording.style.parents[name] if model.priors else ()
+    if law.name == "Table" and not is_sample:
+        events = ((op("=", law.variable, value), chance) for value, chance in map(args_of, args_of(law.written)))
+        chances = (op("=", op("P", op("|", event, both(*parents)) if parents else event), p) for event, p in events)
+        return Equation(Op(";", tuple(chances)), ())
     variable, written = (renamed(node, drawn if is_sample else {}) for node in (law.variable, law.written))
     note = wording.phrase("independent", size=model.sizes[name]) if is_sample else Prose()
     return Equation(op("|", variable, both(*parents)) if parents else variable, (("~", written),), note)
 
 
-def _is_sample(model: Model, law: Law) -> bool:
-    """In a network of discrete causes, an observed variable is a single event unless data say otherwise."""
-    is_network = bool(model.priors) and all(prior.support.discrete for prior in model.priors)
-    size = model.sizes.get(name_of(law.variable))
-    return size is not None and (not is_network or size in model.values)
+def _is_sample(model: Model, name: str, questions: Sequence[Node]) -> bool:
+    """An observed variable is stated as a single draw, unless the data or a question speak of a sample."""
+    parts = (part for question in questions for part in walk(question))
+    asked = any(is_statistic(p) or p == DATA or head_of(p) in QUESTIONS.keys() - _OF_ONE_DRAW for p in parts)
+    return name in model.sizes and (asked or model.sizes[name] in model.values)
 
 
 def assumptions(model: Model, wording: Wording) -> Iterator[Prose]:
@@ -93,9 +111,11 @@ def _is_short(array: np.ndarray) -> bool:
 
 
 def given_arrays(model: Model) -> list[Equation]:
+    """Side by side, as far as they fit."""
     listed = ((name, array) for name, array in model.arrays.items() if _is_short(array) and name not in _columns(model))
     entries = ((name, _entry(array.tolist(), model)) for name, array in listed)
-    return [Equation(Sym(name), (("=", entry),)) for name, entry in entries if isinstance(entry, Node)]
+    equations = tuple(op("=", Sym(name), entry) for name, entry in entries if isinstance(entry, Node))
+    return [Equation(Op(";", equations), ())] if equations else []
 
 
 def summaries(model: Model, wording: Wording) -> Iterator[Prose]:

@@ -61,7 +61,7 @@ def worked(problem: Problem, derivations: Sequence[Derivation], wording: Wording
     return Worked(
         problem.title,
         paragraphs(problem.statement),
-        tuple(setting.model_lines(model, wording)),
+        tuple(setting.model_lines(model, problem.questions, wording)),
         (*setting.assumptions(model, wording), *setting.summaries(model, wording), *given),
         tuple(arrays),
         table,

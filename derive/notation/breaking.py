@@ -93,7 +93,7 @@ class _Breaker:
                 return [_Piece(self.cases(branches))]
             case sign, operands if sign in _PRINTER.signs:
                 return self.listed(
-                    _PRINTER.signs[sign], operands, PAIR if sign in ",|:" else _PRINTER.binding(node) + 1
+                    _PRINTER.signs[sign], operands, PAIR if sign in ",;|:" else _PRINTER.binding(node) + 1
                 )
             case head, _ if head in _OPERATORS:
                 before, inner, after = _PRINTER.operator(node)
@@ -117,9 +117,9 @@ class _Breaker:
     def listed(self, sign: str, operands: tuple[Node, ...], least: int) -> list[_Piece]:
         """A comma ends a row, and any other sign begins the next."""
         groups = [self.pieces(operand, least) for operand in operands]
-        if sign == ", ":
+        if is_comma := sign.startswith(","):
             groups = [*(_between("", group, ",") for group in groups[:-1]), groups[-1]]
-        joint, lead = (" ", "") if sign == ", " else (sign, sign.lstrip())
+        joint, lead = (sign[1:], "") if is_comma else (sign, sign.lstrip())
         return [piece for group in groups for piece in _after(joint, lead, group)]
 
     def cases(self, branches: tuple[Node, ...]) -> str:

@@ -7,6 +7,7 @@
     "hat", "bar", "tilde", "bold"      accents and faces
     "word", "script", "set", "group"   upright text, a calligraphic letter, {a}, (a)
     "over"                             an operator, what it runs over, and its operand: max_i x_i
+    ",", ";"                           a list, and equations side by side
     "succ"                             is positive definite
     "times"                            a number in scientific form
 """
@@ -89,7 +90,7 @@ class _Marker:
     def symbol(self, node: Sym, positions: tuple[Node, ...] = ()) -> Node:
         if node == DATA:
             return op("script", Sym("D"))
-        if node.name in self.style.words and len(node.name) > 1:
+        if node.name in self.style.words:
             return word(node.name)
         index = [self.running[node.name]] if node.name in self.running else []
         is_draw = node.name in self.style.sizes and (index or positions[:1] == (Sym("i"),))
@@ -188,6 +189,8 @@ class _Marker:
             case Op("list", entries) if self.style.axes and entries and all(head_of(e) != "list" for e in entries):
                 column = len(entries) <= _LONGEST_COLUMN
                 return Op("list", tuple(op("list", e) if column else e for e in self.all(entries)))
+            case Op("list", (only,)) if head_of(only) != "list":
+                return self.mark(only)
             case Op("list", rows) if all(head_of(row) == "list" for row in rows):
                 return Op("list", tuple(Op("list", self.all(args_of(row))) for row in rows))
             case Op("Gamma", (_,)):

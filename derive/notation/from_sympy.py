@@ -193,6 +193,8 @@ class _Writer:
         """Under a square, a value goes before the constant that it is measured from: `(x_new - mu_n)^2`."""
         added = sp.Add(*(term for term in difference.args if not _is_negative(term)))
         is_constant = added.free_symbols and all(map(_is_greek, added.free_symbols)) and not self.holds_main(added)
+        if any(term.is_Symbol and self.holds_main(term) and term.name == "z" for term in (-difference).args):
+            return True
         return bool(is_constant) and any(not _is_greek(symbol) for symbol in difference.free_symbols)
 
     def is_split(self, coefficient: sp.Expr, in_fraction: bool) -> bool:
@@ -241,6 +243,8 @@ class _Writer:
             return 8 + isinstance(base, sp.Integral | sp.Sum), self.holds_main(base)
         if (exponent == sp.S.Half and not _is_square(base)) or (base.has(sp.pi) and not exponent.is_Integer):
             return 2, False
+        if isinstance(base, sp.binomial):
+            return 2, True
         if base.is_number and exponent.is_Number and base.is_Atom:
             return int(not base.is_Number), False
         if _is_statistic(base):

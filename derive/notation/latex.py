@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from derive.notation.conventions import Style, conventional
-from derive.notation.printer import Printer, is_function, is_letter
+from derive.notation.printer import Printer, is_function, is_letter, is_word
 from derive.notation.text import ATOM, POWER, PRODUCT
 from derive.notation.tree import ONE, Node, Num, Op, Sym, args_of, head_of, op, walk
 from derive.notation.vocabulary import GREEK
 
-_LETTERS = {name: f"\\{name}" for name in GREEK} | {"omicron": "o", "epsilon": r"\varepsilon", "ell": r"\ell"}
+_LETTERS = {name: f"\\{name}" for name in GREEK} | {"omicron": "o", "ell": r"\ell"}
 _LETTERS |= {"oo": r"\infty", "...": r"\dots", "'": r"\prime"}
 _FUNCTIONS = {"log", "exp", "det", "max", "min", "lim", "sin", "cos", "tan", "sinh", "cosh", "tanh"}
 _TALL = re.compile(r"\\(frac|sum|prod|int|binom|begin|left)(?![a-z])")
@@ -53,6 +53,7 @@ class Latex(Printer):
         "or": r" \text{ or } ",
         ":": " : ",
         ",": ", ",
+        ";": r", \qquad ",
         "times": r" \times ",
     }
     forms: ClassVar[Mapping[str, str]] = {
@@ -101,9 +102,9 @@ class Latex(Printer):
             return r" \cdot "
         if left_text == r"\#":
             return ""
-        if "word" in (head_of(left), head_of(right)):
+        if is_word(left) or is_word(right):
             return r" \cdot " if not isinstance(left, Num) else r"\,"
-        if head_of(left) in ("/", "factorial", "sqrt") or head_of(right) == "apply":
+        if head_of(left) in ("/", "factorial", "sqrt") or head_of(right) in ("apply", "expect"):
             return r"\," if not re.match(r"\\(sum|prod|int|log|exp|left)", right_text) else " "
         return "" if right_text[0] == "(" or (isinstance(left, Num) and is_letter(right)) else " "
 

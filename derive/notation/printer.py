@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
 from derive.notation.text import ATOM, COMPARISON, PAIR, POWER, PRODUCT, SIGNED, TOTAL, binding, digits, is_chain
-from derive.notation.tree import FALSE, TRUE, Node, Num, Op, Sym, args_of, head_of
+from derive.notation.tree import FALSE, TRUE, Node, Num, Op, Sym, args_of, head_of, operands
 
 # What follows one of these would be read as part of its operand.
 OPEN_ENDED = ("sum", "prod", "over", "diff", "log")
@@ -19,6 +19,10 @@ _BINDING |= dict.fromkeys(("exp", "factorial", "transpose"), POWER)
 def is_letter(node: Node) -> bool:
     """A single number or letter, with its accents and subscripts."""
     return not isinstance(node, Op) or node.head in ("sub", "hat", "bar", "tilde", "bold", "word", "script")
+
+
+def is_word(node: Node) -> bool:
+    return head_of(operands(node, "sub")[0]) == "word"
 
 
 def is_open_ended(node: Node) -> bool:
@@ -71,9 +75,9 @@ class Printer(ABC):
             case Op("and", events) if is_chain(events):
                 links = (self.signs[head_of(e) or ""] + self.write(args_of(e)[1], TOTAL) for e in events[1:])
                 return self.write(events[0]) + "".join(links)
-            case Op(head, operands) if head in self.signs:
-                least = PAIR if head in (":", "|", ",", "~") else self.binding(node) + 1
-                return self.signs[head].join(self.write(operand, least) for operand in operands)
+            case Op(head, parts) if head in self.signs:
+                least = PAIR if head in (":", "|", ",", ";", "~") else self.binding(node) + 1
+                return self.signs[head].join(self.write(part, least) for part in parts)
             case Op("apply", (function, *args)):
                 return self.function(function) + self.bracketed(self.listed(args))
             case Op("expect", (function, *args)):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from derive.notation.conventions import Style, conventional
-from derive.notation.printer import Printer, is_function, is_letter
+from derive.notation.printer import Printer, is_function, is_letter, is_word
 from derive.notation.text import ATOM, POWER, PRODUCT
 from derive.notation.tree import ONE, Node, Num, Op, Sym, args_of, head_of, op
 from derive.notation.vocabulary import GREEK
@@ -30,6 +30,7 @@ class Terminal(Printer):
         "succ": " ≻ ",
         ":": ": ",
         ",": ", ",
+        ";": ",   ",
         "times": "×",
     }
     forms: ClassVar[Mapping[str, str]] = {
@@ -63,7 +64,7 @@ class Terminal(Printer):
 
     def joint(self, left: Node, left_text: str, right: Node, right_text: str) -> str:
         numbers = right_text[0].isdigit() or (isinstance(left, Num) and head_of(right) == "/")
-        if numbers or ("word" in (head_of(left), head_of(right)) and left_text != "#"):
+        if numbers or ((is_word(left) or is_word(right)) and left_text != "#"):
             return " · "
         return "" if left_text == "#" or (isinstance(left, Num) and (is_letter(right) or right_text[0] == "(")) else " "
 
