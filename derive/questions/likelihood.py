@@ -39,8 +39,9 @@ def log_of(expr: sp.Expr, facts: Facts) -> sp.Expr:
     if isinstance(expr, sp.Piecewise):
         return sp.Piecewise(*((log_of(value, facts), event) for value, event in expr.args if value != 0))
     if expr.is_Add:
-        # An exponential stays in its term: as a denominator, it would overflow where the term merely vanishes.
-        held = {each: sp.Dummy(positive=True) for each in expr.atoms(sp.exp)}
+        # Exponentials stay in their terms, where they vanish and do not overflow; but `1 + exp(z)` is as books have it.
+        logistic = expr.count(sp.exp) == 1 and all(each.exp.is_polynomial() for each in expr.atoms(sp.exp))
+        held = {} if logistic else {each: sp.Dummy(positive=True) for each in expr.atoms(sp.exp)}
         top, bottom = sp.together(expr.xreplace(held)).as_numer_denom()
         expr = (sp.factor_terms(top) / bottom).xreplace({stand_in: each for each, stand_in in held.items()})
     if expr.is_Mul:
@@ -160,11 +161,17 @@ def _assume_ranges(work: Work) -> None:
                     work.facts.assume(edge.inside(unknown, strictly=not edge.closed))
 
 
+def log_density(work: Work, law: Law) -> sp.Expr:
+    """With its brackets opened if logarithms then cancel, as they do in a logistic regression."""
+    work.once("ranges", lambda: _assume_ranges(work))
+    log = log_of(density(work, law), work.facts)
+    return min(log, sp.expand_mul(log), key=lambda form: form.count(sp.log)) if work.model.covariates(law) else log
+
+
 def _general(work: Work) -> Likelihood:
-    _assume_ranges(work)
     model, unknowns = work.model, [work.expr(unknown) for unknown in work.model.unknowns]
     sizes = {law: work.expr(model.sizes[name_of(law.variable)]) for law in model.observed}
-    terms = (work.statistics.total(log_of(density(work, law), work.facts), n, unknowns) for law, n in sizes.items())
+    terms = (work.statistics.total(log_density(work, law), n, unknowns) for law, n in sizes.items())
     log = collected(sp.Add(*terms))
     return Likelihood(exp_of(log, work), log, tuple(event for law in model.observed for event in _support(work, law)))
 

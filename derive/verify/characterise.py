@@ -84,7 +84,7 @@ def _moments_match(claim: Claim, scope: Scope) -> list[tuple[Claim, Scope]]:
     pairs = []
     for power in range(1, len(estimates) + 4):
         for law in scope.model.observed:
-            term = law.variable**power
+            term = law.variable**power if power > 1 else law.variable
             moment = op("E", op("|", term, held) if held != TRUE else term)
             moment = op("mean", moment) if scope.model.covariates(law) else moment
             if len(pairs) < len(estimates) and _differs(moment, fitted, scope):

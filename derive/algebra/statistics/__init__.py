@@ -102,6 +102,8 @@ class Statistics:
     def diff(self, expr: sp.Expr, symbol: sp.Symbol, *, whole: bool = False) -> sp.Expr:
         """The derivative, taken inside sums too. With `whole`, that of a sum of squares is left as one sum."""
         result = expr.diff(symbol)
+        if expr.has(sp.Min, sp.Max):
+            result = result.replace(sp.Heaviside, lambda gap, *_: counts.indicator(gap > 0))
         for statistic, (head, term) in self.of(expr).items():
             if head in ("sum", "mean") and self.depends(term, [symbol]):
                 size = self.size(statistic)

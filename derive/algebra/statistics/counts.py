@@ -38,14 +38,6 @@ def _few_values(statistics: Statistics, term: sp.Basic) -> tuple[sp.Symbol, list
     return None
 
 
-def _at(term: sp.Basic, draw: sp.Symbol, value: sp.Expr, values: list[sp.Expr]) -> sp.Expr:
-    """Words are symbols, so SymPy has to be told that two of them differ."""
-    known = {
-        kind(draw, other): sp.S((other == value) == (kind is sp.Eq)) for other in values for kind in (sp.Eq, sp.Ne)
-    }
-    return term.xreplace(known).xreplace({draw: value})
-
-
 def without_cases(statistics: Statistics, term: sp.Expr) -> sp.Expr:
     """Cases on the draw, as indicators times values."""
     if any(map(is_indicator, sp.Mul.make_args(term))) or not isinstance(
@@ -54,7 +46,7 @@ def without_cases(statistics: Statistics, term: sp.Expr) -> sp.Expr:
         return term
     if (few := _few_values(statistics, folded)) and not statistics.model.laws[few[0].name].atoms:
         draw, values = few
-        pairs = [(sp.Eq(draw, value), _at(folded, draw, value, values)) for value in values]
+        pairs = [(sp.Eq(draw, value), folded.xreplace({draw: value})) for value in values]
         rest = sp.S.Zero
     else:
         pairs, rest = list(_beside_last(statistics, folded)), folded.args[-1].expr
@@ -91,7 +83,7 @@ def in_one_basis(statistics: Statistics, expr: sp.Expr) -> sp.Expr:
         size, few = statistics.size(symbol), _few_values(statistics, term)
         if head in ("sum", "count") and few:
             draw, values = few
-            heights = [_at(indicator(term) if head == "count" else term, draw, value, values) for value in values]
+            heights = [(indicator(term) if head == "count" else term).xreplace({draw: value}) for value in values]
             counts = [statistics.symbol("count", sp.Eq(draw, value)) for value in values[:-1]]
             if len(values) == 2 and all(value.is_number for value in values):
                 counts = [(statistics.symbol("sum", draw) - size * values[1]) / (values[0] - values[1])]

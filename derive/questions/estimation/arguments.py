@@ -43,7 +43,7 @@ def _direction(curve: Curve) -> tuple[int | None, tuple[sp.Basic, ...]]:
         # Take the case in which there is a maximum.
         sign = next((edge.side for edge in reversed(curve.stretch) if edge.closed), None)
     if line.degree == 0 and sign:
-        return sign, (positive(constant), positive(sign * line.core))
+        return sign, (positive(constant * (curve.facts.sign(constant) or 1)), positive(sign * line.core))
     if line.degree == 1:
         low, high = (curve.facts.sign(inward(curve, line, edge)) for edge in curve.stretch)
         sign = 1 if high in (-1, 0) and low == 1 else -1 if low in (-1, 0) and high == 1 else None

@@ -28,6 +28,9 @@ def _forms(statistics: Statistics, value: sp.Expr) -> Iterator[sp.Expr]:
     found = statistics.of(value)
     if len(found) > 1 and (centred := statistics.centred(value)) != value:
         yield centred
+    for symbol, (head, term) in found.items():
+        if head == "mean" and term.is_Pow and term.exp == 2 and (mean := statistics.symbol("mean", term.base)) in found:
+            yield value.xreplace({symbol: statistics.symbol("mean", (term.base - mean) ** 2) + mean**2})
     yield statistics.averaged(value)
     yield value
     yield from with_size(statistics, value)

@@ -11,7 +11,7 @@ from derive.notation.text import show
 from derive.notation.tree import Node, Op, add, names, op
 from derive.questions.estimation.draws import for_fixed_unknowns
 from derive.questions.expectations import distribution_of
-from derive.questions.likelihood import collected, density, derivative, log_of
+from derive.questions.likelihood import collected, density, derivative, log_density, with_constants_joined
 from derive.questions.registry import question
 from derive.questions.work import Result, Work
 
@@ -27,8 +27,8 @@ def require_regular(work: Work, parameter: Node) -> None:
 
 def _log_density(work: Work, law: Law) -> sp.Expr:
     def derive() -> sp.Expr:
-        log = collected(log_of(density(work, law), work.facts))
-        work.show(op("log", op("pdf", law.variable)), log, "likelihood.one_draw")
+        log = collected(log_density(work, law))
+        work.show(op("log", op("pdf", law.variable)), with_constants_joined(log), "likelihood.one_draw")
         return log
 
     return work.once(("log density", law), derive)

@@ -47,6 +47,7 @@ def _matches(work: Work, unknowns: list[sp.Symbol]) -> Iterator[Match]:
             moment = work.facts.unabbreviated(show_expectation(work, left, term, [distribution_of(work, law)]))
             if moment.has(sp.oo, -sp.oo):
                 raise NoAnswerError(f"`{show(left)}` is infinite, so there is no moment to match.")
+            work.conclude(left, Result(work.tree(moment)))
             size = work.statistics.size(work.expr(law.variable))
             if work.statistics.depends(moment := work.statistics.total(moment, size, unknowns) / size, unknowns):
                 yield Match(work.put(sp.factor_terms(moment)), work.put(work.statistics.symbol("mean", term)))

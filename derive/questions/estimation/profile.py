@@ -82,24 +82,26 @@ def _spelt_out(work: Work, state: Profile, event: sp.Basic) -> sp.Basic:
 
 def _simplest(work: Work, rest: Objective) -> tuple[sp.Symbol, Peak] | None:
     """The unknown whose best value mentions the fewest others."""
-    found = []
+    ranked = []
     for unknown in rest.unknowns:
         others = [other for other in rest.unknowns if other != unknown]
-        if (peak := peak_along(work, rest, unknown)) is None:
-            continue
-        facts, tied = (
-            work.facts.assuming(*rest.constraints),
-            [e for e in peak.needs if work.statistics.depends(e, others)],
-        )
-        if not all(event.rel_op == ">" and facts.sign(event.lhs) == 1 for event in tied):
+        if (peak := peak_along(work, rest, unknown)) is None or not _holds_for_all(work, rest, peak, others):
             continue
         mentioned = sum(work.statistics.depends(peak.value, [other]) for other in others)
         if not mentioned and not peak.plateau:
             return unknown, peak
-        found.append(
-            (mentioned + bool(peak.plateau) / 2 + 9 * peak.value.has(sp.Min, sp.Max, sp.Piecewise), unknown, peak)
-        )
-    return min(found, key=lambda entry: entry[0])[1:] if found else None
+        # Cases in the other unknowns leave a worse problem than they solve, unless a shared constraint is behind them.
+        by_cases = bool(mentioned) and peak.value.has(sp.Min, sp.Max, sp.Piecewise)
+        if not by_cases or any(event.has(unknown) and event.has(*others) for event in rest.constraints):
+            ranked.append(((by_cases, mentioned, bool(peak.plateau)), unknown, peak))
+    return min(ranked, key=lambda entry: entry[0])[1:] if ranked else None
+
+
+def _holds_for_all(work: Work, rest: Objective, peak: Peak, others: list[sp.Symbol]) -> bool:
+    """What a peak needs of the other unknowns cannot become a condition. It may fail only in a degenerate case."""
+    facts = work.facts.assuming(*rest.constraints)
+    tied = (event for event in peak.needs if work.statistics.depends(event, others))
+    return all(event.rel_op == ">" and facts.sign(event.lhs) == 1 for event in tied)
 
 
 def _check_attained(work: Work, rest: Objective, unknown: sp.Symbol, peak: Peak) -> None:

@@ -18,13 +18,15 @@ def _sufficient(work: Work, node: Op) -> Result:
     log = found.log
     for symbol in symbols:
         log = statistics.freed(log, symbol)
-    if any(statistics.hides(log, symbol) for symbol in symbols):
+    if any(head == "count" for head, _ in statistics.of(log).values()):
+        log = statistics.canonical(log)
+    if statistics.depends(sp.Tuple(*_random(work, log)), symbols):
         raise UnsolvedError(
             f"The likelihood does not factorise: `{show(node.args[0])}` cannot be taken out of the sum over the draws. "
             "The sorted sample is sufficient, and no shorter statistic was found."
         )
     terms = sp.Add.make_args(sp.expand(log, log=False))
-    varying = [term for term in terms if term.has(*symbols)]
+    varying = [term for term in terms if statistics.depends(term, symbols)]
     support = [event for event in found.support if event.has(*symbols)]
     kept = [*_independent(work, varying, symbols), *(s for event in support for s in statistics.of(event))]
     if not (kept := [work.tree(statistic) for statistic in dict.fromkeys(kept)]):
@@ -46,11 +48,14 @@ def _independent(work: Work, terms: list[sp.Expr], symbols: list[sp.Symbol]) -> 
     for term in terms:
         weight, function = term.as_independent(*symbols, as_Add=False)
         weights[function] = weights.get(function, 0) + weight
-    observed = work.model.sizes.keys() & work.model.laws.keys()
-    found = work.statistics.of(sp.Tuple(*weights.values()))
-    random = [s for s, (_, term) in found.items() if any(draw.name in observed for draw in work.statistics.draws(term))]
-    random.sort(key=lambda statistic: (len(statistic.name), statistic.name))
-    if not random:
+    if not (random := _random(work, sp.Tuple(*weights.values()))):
         return []
     rows, pivots = sp.Matrix(list(weights.values())).jacobian(random).rref()
     return [(rows.row(k) * sp.Matrix(random))[0].as_numer_denom()[0] for k in range(len(pivots))]
+
+
+def _random(work: Work, expr: sp.Basic) -> list[sp.Symbol]:
+    """The statistics that hold more than covariates, the shortest first."""
+    draws = {work.expr(law.variable) for law in work.model.observed}
+    found = [symbol for symbol, (_, term) in work.statistics.of(expr).items() if term.has(*draws)]
+    return sorted(found, key=lambda statistic: (len(statistic.name), statistic.name))
