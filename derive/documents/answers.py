@@ -14,6 +14,7 @@ from derive.notation.tree import (
     Node,
     Num,
     Op,
+    both,
     decimal,
     head_of,
     lift,
