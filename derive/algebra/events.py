@@ -31,14 +31,12 @@ def intervals(
 ) -> list[tuple[sp.Expr, sp.Expr]]:
     """Disjoint intervals within `low..high`. One that depends on the symbols may be empty for some of their values."""
     whole = Span.over(variable.name, low, high, facts, discrete)
-    found = []
-    for span in spans(event.xreplace({variable: whole.x}), whole):
-        empty = span.low - 1 if discrete else span.low
-        if span.when and span.low.is_infinite:
-            found.append((sp.Piecewise((span.low, sp.And(*span.when)), (span.high + int(discrete), True)), span.high))
-        else:
-            found.append((span.low, sp.Piecewise((span.high, sp.And(*span.when)), (empty, True))))
-    return found
+    empty = (1, 0) if discrete else (0, 0)
+    return [
+        (sp.Piecewise((span.low, when), (empty[0], True)), sp.Piecewise((span.high, when), (empty[1], True)))
+        for span in spans(event.xreplace({variable: whole.x}), whole)
+        for when in [sp.And(*span.when)]
+    ]
 
 
 def sides(kink: sp.Expr) -> tuple[sp.Expr, sp.Basic, sp.Expr]:

@@ -58,23 +58,20 @@ def _is_near(gap: sp.Expr) -> bool:
 def cancelled(product: sp.Expr) -> sp.Expr:
     """The product with Gamma functions above and below that differ by a few steps divided out."""
     rest, powers = separated(product)
-    before = sum(
-        len(arguments(base)) * abs(exponent)
-        for base, exponent in (factor.as_base_exp() for factor in sp.Mul.make_args(product))
-        if isinstance(base, KINDS) and exponent.is_Integer
-    )
     pairs = [(top, bottom) for top, bottom in permutations(powers, 2) if _is_near(top - bottom)]
     for top, bottom in sorted(pairs, key=lambda pair: abs(pair[0] - pair[1])):
         if (shared := min(powers[top], -powers[bottom])) > 0:
             rest *= rising(bottom, int(top - bottom)) ** shared
             powers[top], powers[bottom] = powers[top] - shared, powers[bottom] + shared
-    rest = _absorb(rest, powers)
-    return product if sum(map(abs, powers.values())) == before and not _absorbs(product) else rest * joined(powers)
+    result = _absorb(rest, powers) * joined(powers)
+    return result if _size(result) < _size(product) else product
 
 
-def _absorbs(product: sp.Expr) -> bool:
-    rest, powers = separated(product)
-    return not product.has(sp.beta, sp.binomial) and _absorb(rest, powers) != rest
+def _size(product: sp.Expr) -> tuple[int, int, int]:
+    """How many of the functions it has, how many Gamma functions they stand for, and how many factors it has."""
+    pairs = [factor.as_base_exp() for factor in sp.Mul.make_args(product)]
+    functions = [base for base, _ in pairs if isinstance(base, KINDS)]
+    return len(functions), sum(len(arguments(function)) for function in functions), len(pairs)
 
 
 def _absorb(rest: sp.Expr, powers: Powers) -> sp.Expr:

@@ -54,7 +54,9 @@ class Series:
     tail: Callable[[sp.Expr], sp.Expr] | None = None  # The share of the terms from an index on, past the first.
     last: sp.Expr = sp.oo
     first: int = 0
-    share: Callable[[sp.Expr], sp.Expr] | None = None  # A term over the total, where that is the familiar way to write it.
+    share: Callable[[sp.Expr], sp.Expr] | None = (
+        None  # A term over the total, where that is the familiar way to write it.
+    )
 
     def written(self, j: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
         factor, term = (self.total, self.share(j)) if self.share else (1, self.shape.term(j))

@@ -12,7 +12,20 @@ from derive.errors import InputError, NoAnswerError, UnsolvedError
 from derive.model.law import FAMILIES, Law
 from derive.model.model import name_of, next_draw
 from derive.notation.text import show
-from derive.notation.tree import ONE, OTHERWISE, TRUE, ZERO, Node, Op, add, args_of, cases, head_of, op, substitute, walk
+from derive.notation.tree import (
+    ONE,
+    OTHERWISE,
+    TRUE,
+    ZERO,
+    Node,
+    Op,
+    args_of,
+    cases,
+    head_of,
+    op,
+    substitute,
+    walk,
+)
 from derive.questions.expectations.board import distribution_of, may_use_numbers
 from derive.questions.expectations.summaries import summarise
 from derive.questions.integrals import show_moves, show_worked
@@ -91,7 +104,10 @@ def _cdf(work: Work, node: Op) -> Result:
         raise NoAnswerError(f"`{show(law.variable)}` has no distribution function, as its prior is improper.")
     own, variable = distribution_of(work, law).listed(), law.variable
     if own.density == 0:
-        return Result(work.show(node, _staircase(work, variable, own.atoms), "expectations.staircase", key=True), variables=(variable,))
+        return Result(
+            work.show(node, _staircase(work, variable, own.atoms), "expectations.staircase", key=True),
+            variables=(variable,),
+        )
     x, bound = own.variable, sp.Symbol(work.fresh("k" if own.discrete else "t").name, real=True)
     ends = [("<", own.low, ZERO), (">=", own.high, ONE)]
     outside = [(op(sign, variable, work.tree(end)), value) for sign, end, value in ends if not end.is_infinite]

@@ -73,7 +73,11 @@ def quantile(
     _require_chance(work, node, level)
     key = ("cdf", term, split_condition(node.args[1])[1])
     cdf = work.once(key, lambda: _cdf(work, node, term, distributions, given))
-    if not cdf.whole and set(cdf.jumps) <= {cdf.low, cdf.high} and (root := _inverted(cdf, level, work.facts)) is not None:
+    if (
+        not cdf.whole
+        and set(cdf.jumps) <= {cdf.low, cdf.high}
+        and (root := _inverted(cdf, level, work.facts)) is not None
+    ):
         for kind, end in ((sp.Max, cdf.low), (sp.Min, cdf.high)):
             root = extreme(kind, (root, end), work.facts) if end in cdf.jumps else root
         return Result(work.show(node, root, "expectations.invert", key=True, t=cdf.t, level=level))
@@ -116,7 +120,9 @@ def _inverted(cdf: Cdf, level: sp.Expr, facts: Facts) -> sp.Expr | None:
     """The one root within the range; by cases, where the distribution function has several formulas."""
     if cdf.formula.has(sp.Integral, sp.Sum, sp.floor, sp.ceiling):
         return None
-    inside = [event for event, end in ((cdf.t > cdf.low, cdf.low), (cdf.t < cdf.high, cdf.high)) if end not in cdf.jumps]
+    inside = [
+        event for event, end in ((cdf.t > cdf.low, cdf.low), (cdf.t < cdf.high, cdf.high)) if end not in cdf.jumps
+    ]
     found = _roots(cdf.formula, inside, cdf.t, level, cdf.facts)
     if found is None:
         return None
@@ -147,14 +153,21 @@ def _roots(
         return found
     if (candidates := roots(formula - level, t, facts)) is None:
         return None
-    slopes = {root: tidy(formula.diff(t).xreplace({t: root}), facts) for root in candidates if root.is_real is not False}
+    slopes = {
+        root: tidy(formula.diff(t).xreplace({t: root}), facts) for root in candidates if root.is_real is not False
+    }
     rising = [root for root, slope in slopes.items() if len(slopes) == 1 or facts.sign(slope) != -1]
     return [(root, sp.And(*events).xreplace({t: root})) for root in rising]
 
 
 def _by_level(case: sp.Basic, formula: sp.Expr, t: sp.Symbol, level: sp.Expr) -> sp.Basic:
     """`t > c` as `level > F(c)`."""
-    if not case.is_Relational or formula.has(*KINKS) or not (slope := (case.lhs - case.rhs).diff(t)).is_number or not slope:
+    if (
+        not case.is_Relational
+        or formula.has(*KINKS)
+        or not (slope := (case.lhs - case.rhs).diff(t)).is_number
+        or not slope
+    ):
         return case
     edge = t - (case.lhs - case.rhs) / slope
     return (case if slope > 0 else case.reversed).func(level, tidy(formula.xreplace({t: sp.expand_mul(edge)})))
