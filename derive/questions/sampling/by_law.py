@@ -10,6 +10,8 @@ from derive.algebra.integrate import DivergenceError, closed
 from derive.algebra.tidy import factored, tidy
 from derive.notation.text import show
 from derive.notation.tree import Node, op
+from derive.errors import UnsolvedError
+from derive.questions.expectations.board import by_quadrature, may_use_numbers
 from derive.questions.integrals import show_moves
 from derive.questions.sampling.chain import Chain
 from derive.questions.sampling.laws import Laws
@@ -51,6 +53,13 @@ def worked(chain: Chain, total: sp.Expr, rule: str, span: Piece | None = None, *
     except DivergenceError as error:
         work.remark("expectations.diverges", quantity=chain.left, total=total)
         raise DivergenceError(f"`{show(chain.left)}` does not exist. {error}") from error
+    except UnsolvedError:
+        if not may_use_numbers(work):
+            raise
+        chain.then(total, rule, **details)
+        if (number := by_quadrature(work, total)) is None:
+            raise
+        return work.expr(number)
     chain.then(total, rule, **details)
     if changes:
         work.then(standard, "sampling.standardise", changes=changes)

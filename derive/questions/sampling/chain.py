@@ -25,6 +25,16 @@ class Chain:
             self.work.show(self.left, right, rule, relation="=", about=(), at=None, key=key, **details)
             self.begun = True
 
+    def move_up(self, start: int, end: int) -> None:
+        """Put the lines so far above the results between `start` and `end`, as they say what those are for.
+
+        They could not be written first, for they mean nothing if one of the results is infinite.
+        """
+        lines = self.work.lines
+        if start < end < len(lines):
+            lines[start:] = [*lines[end:], *lines[start:end]]
+            self.restated, self.begun = self.left, False
+
 
 def combination(work: Work, terms: Iterable[tuple[sp.Expr, Node | None]]) -> Node:
     """Coefficients times formulas, added up as they are. A term with no formula is a constant."""

@@ -10,6 +10,7 @@ from derive.notation.tree import TRUE, Node, Op, both, mul, op
 from derive.questions.registry import question
 from derive.questions.sampling.by_law import described, worked
 from derive.questions.sampling.chain import Chain
+from derive.questions.sampling.conditional import given_total
 from derive.questions.sampling.estimators import before_the_data, statistic, unconditioned, written_out
 from derive.questions.sampling.laws import Laws
 from derive.questions.sampling.moments import Moments
@@ -26,7 +27,11 @@ def _probability(work: Work, node: Op) -> Result:
     with before_the_data(work):
         moments, event = Moments(work), both(*first, event)
         if condition == TRUE:
-            return Result(work.tree(_of_formula(moments, event, node)))
+            return moments.samples.result(_of_formula(moments, event, node))
+        asked, given = (statistic(moments.samples, written_out(moments.samples, each)) for each in (event, condition))
+        indicator = sp.Piecewise((1, asked), (0, True))
+        if (value := given_total(moments.laws, indicator, given, Chain(work, node))) is not None:
+            return moments.samples.result(value)
         events = (both(event, condition), condition)
         top, bottom = (_of_formula(moments, each, op("P", each)) for each in events)
         work.show(node, op("P", events[0]) / op("P", events[1]), "sampling.conditional")

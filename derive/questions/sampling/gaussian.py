@@ -28,7 +28,21 @@ class Gaussian:
         self.projection = cache(self._projection)
 
     def _is_normal(self, expr: sp.Expr) -> bool:
-        return all(law.name == "Normal" for law in self.samples.laws_in(expr))
+        return all(law.name in ("Normal", "LogNormal") for law in self.samples.laws_in(expr))
+
+    def _normal(self, x: sp.Symbol) -> sp.Expr:
+        """The function of a draw that is normal. Within this class, the draw's symbol stands for it."""
+        return sp.log(x) if self.samples.laws_in(x)[0].name == "LogNormal" else x
+
+    def _summands(self, monomial: sp.Expr) -> list[Summand] | None:
+        def renamed(summand: Summand) -> Summand:
+            logs = [x for x in self.samples.atoms(summand.term) if self._normal(x) != x]
+            return summand._replace(
+                term=summand.term.xreplace({x: sp.exp(x) for x in logs} | {sp.log(x): x for x in logs})
+            )
+
+        found = self.samples.summands(monomial) if monomial != 1 else []
+        return found and list(map(renamed, found))
 
     def _power(self, summand: Summand) -> int:
         """The degree of a term in the draws. What is no polynomial counts as high."""
@@ -39,15 +53,13 @@ class Gaussian:
         """The random terms of a linear form, with the coefficients in their weights."""
         if not self._is_normal(expr):
             return None
-        terms = [
-            (self.samples.summand(m), c) for m, c in self.samples.terms(self.samples.opened(expr)).items() if m != 1
-        ]
-        if not all(summand and self._power(summand) == 1 for summand, _ in terms):
+        terms = [(self._summands(m), c) for m, c in self.samples.terms(self.samples.opened(expr)).items() if m != 1]
+        if not all(factors and sum(map(self._power, factors)) == 1 for factors, _ in terms):
             return None
-        return [summand._replace(weight=summand.weight * c) for summand, c in terms if summand]
+        return [form._replace(weight=form.weight * c) for factors, c in terms for form in factors or ()]
 
     def _variance(self, x: sp.Symbol) -> sp.Expr:
-        return sp.expand(self.draws.value(x**2) - self.draws.value(x) ** 2)
+        return sp.expand(self.draws.value(self._normal(x) ** 2) - self.draws.value(self._normal(x)) ** 2)
 
     def _covariance(self, first: Summand, second: Summand) -> sp.Expr:
         shared = set(self.samples.atoms(first.term)) & set(self.samples.atoms(second.term))
@@ -64,7 +76,7 @@ class Gaussian:
         squares: dict[sp.Symbol, sp.Expr] = {}
         products, at_means = [], sp.S.Zero
         for monomial, coefficient in self.samples.terms(self.samples.opened(expr)).items():
-            factors = self.samples.summands(monomial) if monomial != 1 else []
+            factors = self._summands(monomial)
             if factors is None or any(each.place for each in factors) or sum(map(self._power, factors)) > 2:
                 return None
             at_means += coefficient * sp.Mul(*map(self._at_means, factors))
@@ -86,7 +98,7 @@ class Gaussian:
 
     def _at_means(self, summand: Summand) -> sp.Expr:
         """The summand one `_STEP` away from the means. The draws themselves stand for an arbitrary direction."""
-        moved = {x: self.draws.value(x) + _STEP * x for x in self.samples.atoms(summand.term)}
+        moved = {x: self.draws.value(self._normal(x)) + _STEP * x for x in self.samples.atoms(summand.term)}
         return summand.weight * self.samples.statistics.total(summand.term.xreplace(moved), summand.size, expand=True)
 
     def _is_central(self, near_means: sp.Expr) -> bool:

@@ -13,8 +13,8 @@ from derive.questions.sampling import finite
 from derive.questions.sampling.draws import Draws
 from derive.questions.sampling.gaussian import Gaussian
 from derive.questions.sampling.generating import Generating
-from derive.questions.sampling.orders import Joint, Rank, beyond, extreme_of, joint_law, order_law, rank_of
-from derive.questions.sampling.pairs import combined
+from derive.questions.sampling.orders import Joint, Rank, beyond, extreme_of, joint_law, order_law, rank_of, rounded
+from derive.questions.sampling.pairs import combined, convolved
 from derive.questions.sampling.samples import Samples, Summand, groups
 from derive.questions.sampling.spread import Piece, Pivot, Spread, letters, named, of_family, within
 from derive.questions.sampling.transform import one_to_one, transformed
@@ -69,6 +69,8 @@ class Laws:
             return replace(source, statistic=expr)
         if (few := finite.masses_of(source)) and (masses := finite.listed(outer, {self.z: few})):
             return finite.tabulated(self.draws, expr, masses, self.z)
+        if isinstance(outer, sp.floor | sp.ceiling) and not source.discrete:
+            return rounded(self.draws, expr, self.of(expr.args[0]))
         if not source.discrete:
             return transformed(self.samples, expr, pivot, self.z)
         spread = Spread(expr, self.z, (one_to_one(self.work, outer, source, self.z),), discrete=True)
@@ -223,7 +225,7 @@ class Laws:
         others = [part for group in rest for part in group]
         parts = atoms if by_atoms else [expr.func(*first), expr.func(*others)]
         pivots, (u, v) = list(map(self.pivot, parts)), letters(self.work, "uvw")[:2]
-        if any(pivot.spread.discrete or pivot.spread.atoms for pivot in pivots):
+        if len({pivot.spread.discrete for pivot in pivots}) > 1 or any(pivot.spread.atoms for pivot in pivots):
             return None
         outers = [pivot.outer.xreplace({self.z: each}) for pivot, each in zip(pivots, (u, v), strict=True)]
         one, other = (pivot.spread.renamed(each) for pivot, each in zip(pivots, (u, v), strict=True))
@@ -242,4 +244,5 @@ class Laws:
             return self._itself(replace(self.of(written_out), statistic=inner))
         if len(self.samples.atoms(inner)) < 2 or not (found := self.joint(inner)):
             return None
-        return self._itself(combined(self.samples, inner, *found, self.z))
+        integrated_out = convolved if found[1].first.discrete else combined
+        return self._itself(integrated_out(self.samples, inner, *found, self.z))

@@ -9,7 +9,7 @@ from derive.algebra.facts import node_of
 from derive.algebra.integrate import DivergenceError
 from derive.errors import UnsolvedError
 from derive.notation.text import show
-from derive.notation.tree import Node, args_of, head_of, mul, op
+from derive.notation.tree import ONE, Node, args_of, head_of, mul, op
 from derive.questions.sampling.by_law import by_law, given_extreme
 from derive.questions.sampling.chain import Chain, combination
 from derive.questions.sampling.laws import Laws
@@ -33,12 +33,15 @@ class Moments:
         return value
 
     def _ends(self, chain: Chain, value: sp.Expr) -> sp.Expr:
-        chain.then(value := self.samples.neat(value), "core.simplify", key=True)
+        chain.then(self.samples.written(value := self.samples.neat(value)), "core.simplify", key=True)
         return value
 
-    def _combined(self, chain: Chain, parts: list[tuple[sp.Expr, Node | None, sp.Expr]], rule: str) -> sp.Expr:
+    def _combined(
+        self, chain: Chain, parts: list[tuple[sp.Expr, Node | None, sp.Expr]], rule: str, lemmas: tuple[int, int]
+    ) -> sp.Expr:
         """A sum of coefficients times quantities, then times their values."""
         chain.then(combination(self.work, ((c, quantity) for c, quantity, _ in parts)), rule)
+        chain.move_up(*lemmas)
         values = ((c, quantity and self.work.tree(value)) for c, quantity, value in parts)
         chain.then(combination(self.work, values), "sampling.values")
         return self._ends(chain, sp.Add(*(c * value for c, _, value in parts)))
@@ -54,12 +57,12 @@ class Moments:
         terms = samples.terms(opened if samples.degree(opened) is not None or self._mixes(opened) else expr)
         if terms == {expr: 1} and expr != 1:
             return self._of_product(expr, chain)
-        means = self._means(terms)
+        start, means, end = len(self.work.lines), self._means(terms), len(self.work.lines)
         if terms != samples.terms(expr):
             written = combination(self.work, ((c, samples.page(m) if m != 1 else None) for m, c in terms.items()))
             chain.then(self.draws.conditioned("E", written), "sampling.open")
         parts = [(c, self.draws.quantity("E", m) if m != 1 else None, means[m]) for m, c in terms.items()]
-        return self._combined(chain, sorted(parts, key=lambda part: part[1] is None), "sampling.linear")
+        return self._combined(chain, sorted(parts, key=lambda part: part[1] is None), "sampling.linear", (start, end))
 
     def _mixes(self, opened: sp.Expr) -> bool:
         """Whether it is a polynomial in sums, whose coefficients hold the smallest or the largest draw."""
@@ -96,12 +99,22 @@ class Moments:
             return self._of_polynomial(monomial, factors, chain)
         if each := self._factor_of_each(monomial):
             return self._over_draws(each, chain)
+        if head_of(node := samples.page(monomial)) in ("sum", "mean") and self._is_exchangeable(monomial):
+            first = samples.at_place(self.work.expr(args_of(node)[0]), ONE)
+            value, count = self.mean(first), samples.size(monomial) if head_of(node) == "sum" else sp.S.One
+            chain.then(combination(self.work, [(count, self.draws.quantity("E", first))]), "sampling.exchangeable")
+            return self._ends(chain, count * value)
         if len(samples.atoms(monomial)) > 1 and self._mixes(monomial):
             inner = given_extreme(self.laws, monomial)
             value = self.mean(inner)
             chain.then(self.draws.quantity("E", inner), "sampling.tower")
             return self._ends(chain, value)
         return self._ends(chain, by_law(self.laws, monomial, chain))
+
+    def _is_exchangeable(self, total: sp.Expr) -> bool:
+        """Whether a sum that holds other statistics cannot be opened, but is of like terms."""
+        plain = not any(map(self.work.model.covariates, self.samples.laws_in(total)))
+        return plain and self.samples.opened(total) == total and "[" not in str(total)
 
     def _of_summand(self, summand: Summand, chain: Chain) -> sp.Expr:
         one = self.draws.mean(summand.term)
@@ -214,12 +227,13 @@ class Moments:
         same = one == other
         pairs = list(combinations_with_replacement(one, 2) if same else product(one, other))
         tied = sorted(((a, b) for a, b in pairs if not self.samples.apart(a, b)), key=lambda pair: pair[0] != pair[1])
+        start = len(self.work.lines)
         parts: list[tuple[sp.Expr, Node | None, sp.Expr]] = [
             ((2 if same and a != b else 1) * one[a] * other[b], self.draws.pair(a, b), self.covariance(a, b))
             for a, b in tied
         ]
         rule = "scale" if len(pairs) < 2 else "independent_terms" if len(tied) < len(pairs) else "bilinear"
-        return self._combined(chain, parts, f"sampling.{rule}")
+        return self._combined(chain, parts, f"sampling.{rule}", (start, len(self.work.lines)))
 
     def _of_summands(self, a: Summand, b: Summand, chain: Chain) -> sp.Expr:
         (c, x), (d, y) = (each.term.as_independent(*self.samples.atoms(each.term), as_Add=False) for each in (a, b))

@@ -168,3 +168,18 @@ def _below_in(cell: Piece, law: Spread, cdf: sp.Expr, draws: Draws) -> sp.Expr:
     if covers(law.span, cell, draws.work.facts):
         return cdf
     return sp.Integer(bool(law.span.high != sp.oo and draws.work.facts.holds(cell.middle > law.span.high)))
+
+
+def rounded(draws: Draws, statistic: sp.Expr, source: Spread) -> Spread:
+    """The floor or the ceiling of a continuous variable whose range has whole ends."""
+    work, z, (low, high, _) = draws.work, source.variable, source.span
+    if not all(end.is_infinite or end.is_integer for end in (low, high)):
+        raise draws.samples.unsolved("the law", statistic)
+    below, up = cdf_of(draws, source), int(isinstance(statistic, sp.ceiling))
+    ends = [below.xreplace({z: z - up + step}) for step in (1, 0)]
+    piece = Piece(low + up, high - 1 + up, tidy(ends[0] - ends[1], work.facts))
+    with work.where(within(work, piece, z, closed=True)):
+        left, step = op("distribution", draws.samples.page(statistic)), work.tree(ends[0], z) - work.tree(ends[1], z)
+        work.show(left, step, "sampling.rounded", about=(work.tree(z),))
+        work.then(work.tree(piece.density, z), "core.simplify", key=True)
+    return named(draws.samples, Spread(statistic, z, (piece,), discrete=True))

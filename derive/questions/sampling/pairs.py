@@ -9,13 +9,13 @@ import sympy as sp
 from derive.algebra.asymptotics import limit_at
 from derive.algebra.equations import inverse
 from derive.algebra.events import intervals
-from derive.algebra.tidy import tidy
+from derive.algebra.tidy import extreme, tidy
 from derive.errors import UnansweredError
 from derive.notation.tree import op
 from derive.questions.integrals import show_worked
 from derive.questions.sampling.orders import Joint
 from derive.questions.sampling.samples import Samples
-from derive.questions.sampling.spread import Spread, cells, joined, named, within
+from derive.questions.sampling.spread import Piece, Spread, cells, joined, named, within
 from derive.questions.work import Work
 
 
@@ -24,13 +24,13 @@ def combined(samples: Samples, statistic: sp.Expr, outer: sp.Expr, joint: Joint,
     work, (u, v, first, second, density, ordered) = samples.work, joint
     region = [*first.span.inside(u), *second.span.inside(v), *[u < v] * ordered]
     inside = work.facts.assuming(*region)
-    lowest = {1: sp.S.Zero}.get(inside.sign(outer) or 0, -sp.oo)
+    lowest = sp.S.Zero if inside.sign(outer) == 1 else -sp.oo
     # The variable in which the function is simplest is the one to solve for.
-    for kept, lost in sorted([(first, second), (second, first)], key=lambda pair: _cost(outer, pair[1].variable)):
-        if (solved := inverse(outer, lost.variable, z, inside.assuming(z > lowest))) is not None:
-            break
-    else:
+    orders = sorted([(first, second), (second, first)], key=lambda pair: _cost(outer, pair[1].variable))
+    tries = ((*pair, inverse(outer, pair[1].variable, z, inside.assuming(z > lowest))) for pair in orders)
+    if not (found := next((each for each in tries if each[2] is not None), None)):
         raise samples.unsolved("the law", statistic)
+    kept, lost, solved = found
     x, span, change = kept.variable, kept.span, {lost.variable: solved}
     event = sp.And(*(part.xreplace(change) for part in region if part.has(lost.variable)))
     places = [op("=", samples.page(law.statistic), work.tree(value)) for law, value in ((kept, x), (lost, solved))]
@@ -87,3 +87,32 @@ def _assuming(work: Work, events: list[sp.Basic]) -> Iterator[None]:
         yield
     finally:
         work.facts.restore(before)
+
+
+def convolved(samples: Samples, statistic: sp.Expr, outer: sp.Expr, joint: Joint, z: sp.Symbol) -> Spread:
+    """The sum or the difference of two counts."""
+    work, (u, v, first, second, mass, _) = samples.work, joint
+    if not {outer.diff(u), outer.diff(v)} <= {1, -1}:
+        raise samples.unsolved("the law", statistic)
+    solved = sp.expand((z - outer.xreplace({v: 0})) * outer.diff(v))
+    ends = {outer.xreplace({u: a, v: b}) for a, b in product(first.span[:2], second.span[:2])} - {sp.nan}
+    places = [op("=", samples.page(law.statistic), work.tree(at)) for law, at in ((first, u), (second, solved))]
+    reach = [
+        sp.expand(u - (solved - end) / solved.diff(u)) if not end.is_infinite else end * solved.diff(u)
+        for end in second.span[:2]
+    ]
+    start, stop = reach[:: int(solved.diff(u))]
+    pieces: list[Piece] = []
+    for cell in cells(ends, work.facts):
+        cell = cell._replace(low=cell.low + 1) if pieces else cell
+        whole = op("=", work.tree(z), op("floor", work.tree(z)))
+        with _assuming(work, cell.inside(z, closed=True)), work.where(within(work, cell, z, closed=True), whole):
+            limits = (
+                extreme(sp.Max, (first.span.low, start), work.facts),
+                extreme(sp.Min, (first.span.high, stop), work.facts),
+            )
+            total = sp.Sum(mass.xreplace({v: solved}), (u, *limits))
+            left = op("distribution", samples.page(statistic))
+            work.show(left, total, "sampling.discrete_convolution", about=(work.tree(z),), places=places, variable=u)
+            pieces.append(cell._replace(density=show_worked(work, total)))
+    return named(samples, Spread(statistic, z, tuple(pieces), discrete=True))

@@ -7,6 +7,7 @@ from derive.notation.text import show
 from derive.notation.tree import TRUE, Node, Op, args_of, head_of, op
 from derive.questions.registry import ESTIMATORS, question, resolve
 from derive.questions.sampling.chain import Chain
+from derive.questions.sampling.conditional import given_total
 from derive.questions.sampling.estimators import before_the_data, statistic, unconditioned, written_out
 from derive.questions.sampling.moments import Moments
 from derive.questions.work import Result, Work
@@ -25,12 +26,18 @@ def _moment(moments: Moments, head: str, terms: tuple[Node, ...], left: Node | N
 @question("E", "Var", "Cov", setting="samples")
 def _mean_or_covariance(work: Work, node: Op) -> Result:
     terms, conditions = zip(*(unconditioned(work, arg) for arg in node.args), strict=True)
-    if conditions[-1] != TRUE:
-        raise UnsolvedError(
-            f"Moments of a statistic are not derived under a condition such as `{show(conditions[-1])}`."
-        )
     with before_the_data(work):
-        return Result(work.tree(_moment(Moments(work), node.head, terms, node)))
+        moments = Moments(work)
+        if conditions[-1] == TRUE:
+            return moments.samples.result(_moment(moments, node.head, terms, node))
+        term, event = (
+            statistic(moments.samples, written_out(moments.samples, each)) for each in (terms[0], conditions[-1])
+        )
+        if node.head != "E" or (value := given_total(moments.laws, term, event, Chain(work, node))) is None:
+            raise UnsolvedError(
+                f"This moment of a statistic is not derived under the condition `{show(conditions[-1])}`."
+            )
+        return moments.samples.result(value)
 
 
 def _target(node: Op) -> Node:
@@ -50,8 +57,8 @@ def _bias(moments: Moments, node: Op) -> tuple[sp.Expr, sp.Expr]:
         )
     mean = _moment(moments, "E", (estimator,))
     work.show(node, moments.draws.conditioned("E", estimator) - target, "sampling.bias")
-    work.then(work.tree(mean) - formula, "sampling.values")
-    work.then(bias := moments.samples.neat(mean - goal), "core.simplify", key=True)
+    work.then(moments.samples.written(mean) - formula, "sampling.values")
+    work.then(moments.samples.written(bias := moments.samples.neat(mean - goal)), "core.simplify", key=True)
     return bias, goal
 
 
@@ -68,7 +75,7 @@ def _bias_and_its_cure(work: Work, node: Op) -> Result:
             work.show(cured, target, "sampling.correction", factor=factor, side=work.facts.sign(bias))
         elif side := work.facts.sign(bias):
             work.remark("sampling.biased", estimator=estimator, target=target, side=side)
-    return Result(work.tree(bias))
+    return moments.samples.result(bias)
 
 
 def _is_known(work: Work, factor: sp.Expr) -> bool:
@@ -85,4 +92,7 @@ def _mean_squared_error(work: Work, node: Op) -> Result:
         variance = _moment(moments, "Var", (estimator,))
         work.show(node, moments.draws.conditioned("Var", estimator) + bias_node**2, "sampling.mse")
         work.then(work.tree(variance) + work.tree(bias) ** 2, "sampling.values")
-        return Result(work.then(moments.samples.neat(variance + bias**2), "core.simplify", key=True))
+        result = moments.samples.result(moments.samples.neat(variance + bias**2))
+        assert result.formula
+        work.then(result.formula, "core.simplify", key=True)
+        return result

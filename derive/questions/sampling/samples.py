@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from derive.algebra.facts import node_of
-from derive.algebra.tidy import length, tidy
+from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.model.law import Law
 from derive.model.model import name_of, next_draw
@@ -28,7 +28,7 @@ from derive.notation.tree import (
     op,
     rewrite,
 )
-from derive.questions.work import Work
+from derive.questions.work import Result, Work
 
 NEXT = Sym("new")  # The place of `x_new`, which is outside the sample.
 Terms = dict[sp.Expr, sp.Expr]  # Each random product with its coefficient. That of 1 is the constant.
@@ -166,11 +166,28 @@ class Samples:
         if self.statistics.of(expr):
             forms += [raw := tidy(self.statistics.raw(expr)), self.statistics.centred(raw)]
         tidied = [tidy(self.work.put(form), self.work.facts) for form in forms]
-        return min(tidied, key=lambda form: (len(self.statistics.of(form)), length(form)))
+        tidied += [sp.factor_terms(sp.expand(expr, power_exp=False))] if expr.has(sp.gamma) and expr.is_Add else []
+        return min(tidied, key=lambda form: (len(self.statistics.of(form)), sp.denom(form).has(sp.Add), len(str(form))))
 
     def page(self, expr: sp.Basic, *main: sp.Symbol) -> Node:
         """The formula to write, arranged as a function of what is random."""
         return rewrite(self.work.tree(expr, *(main or self.atoms(expr))), _as_indicator)
+
+    def written(self, value: sp.Expr) -> Node:
+        """A value, with a ratio in the sample size set in front, as in `(n - 1)/n * sigma^2`."""
+        rest, ratio = value.as_independent(*map(self.work.expr, self.model.sizes.values()), as_Add=False)
+        number, rest = rest.as_coeff_Mul()
+        top, bottom = ratio.as_numer_denom()
+        sized = ratio.free_symbols <= set(map(self.work.expr, self.model.sizes.values()))
+        if (
+            not (sized and number > 0 and rest.free_symbols and top.free_symbols and bottom.free_symbols)
+            or sp.denom(rest) != 1
+        ):
+            return self.work.tree(value)
+        return self.work.tree(number * ratio) * self.work.tree(rest)
+
+    def result(self, value: sp.Expr) -> Result:
+        return Result(self.written(value), exact=not value.has(sp.Float))
 
     def subject(self, statistic: sp.Expr) -> Node:
         """What stands before a `~`, or inside `distribution(...)`."""

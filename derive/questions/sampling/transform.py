@@ -1,4 +1,4 @@
-"""The law of a function of one variable whose law is known: change the variable on each stretch where it is monotone."""
+"""The law of a function of one variable: change the variable on each stretch where it is monotone."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
