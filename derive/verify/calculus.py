@@ -43,7 +43,10 @@ def _derivative(node: Op, scope: Scope) -> Value:
     if not in_floats:
         return slope
     scope.doubt.sampled |= steady.doubt.sampled
-    return scope.doubt.blur(slope, slope * (0.1 if steady.doubt.sampled else 10.0 ** (order - 8)))
+    error = slope * (0.1 if steady.doubt.sampled else 10.0 ** (order - 8))
+    if not is_batch(slope):  # A derivative that is zero still shows the rounding of the values.
+        error = abs(error) + 1e-13 * abs(terms[0]) / step**order
+    return scope.doubt.blur(slope, error)
 
 
 @register(FORMS, "between")

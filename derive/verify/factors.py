@@ -1,6 +1,7 @@
 """Taking constant factors out of integrals and sums, so that each factor is evaluated only as often as it must be."""
 
 from functools import lru_cache
+from typing import TypeGuard
 
 from derive.notation.tree import (
     ONE,
@@ -25,7 +26,7 @@ ANYTHING = "*"  # Among the free names of a question, which may depend on any co
 Names = frozenset[str]
 
 
-def is_total(node: Node) -> bool:
+def is_total(node: Node) -> TypeGuard[Op]:
     return head_of(node) in ("integral", "sum") and not is_statistic(node)
 
 

@@ -1,14 +1,14 @@
 """Integrals by quadrature, and series term by term."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import reduce
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from derive.model.model import Model
-from derive.notation.tree import ONE, Op, is_statistic, mul, op, operands, walk
-from derive.quadrature import Area, Integrand, add_areas, added_up, integrate, log_sum
+from derive.notation.tree import ONE, Node, Op, is_statistic, mul, op, operands, walk
+from derive.quadrature import Area, Integrand, Interval, add_areas, added_up, integrate, log_sum
 from derive.verify.arithmetic import MP, UndefinedError, Value, apply, floats, is_batch, is_plain, number
 from derive.verify.evaluate import FORMS, bind, evaluate, register
 from derive.verify.factors import ANYTHING, free_names, hoisted, is_costly, is_total
@@ -41,29 +41,38 @@ def _times(first: Signed, second: Signed) -> Signed:
     return np.where(zero, -np.inf, first[0] + second[0]), np.where(zero, 0.0, first[1] * second[1])
 
 
-def _integrand(total: Op, scope: Scope, log_step: Callable[[Value], Value]) -> Integrand:
-    """`log_step` says roughly how much of the range a point stands for."""
-    body, variable = total.args[:2]
+def _plain(body: Node, variable: Node, scope: Scope) -> Integrand:
+    def integrand(points: Value) -> Signed:
+        log, sign = signed_log(body, bind(variable, points, scope, new_axes=1))
+        return log + np.zeros_like(points), sign
+
+    return integrand
+
+
+def _nested(body: Node, variable: Node, low: Value, high: Value, scope: Scope) -> Integrand:
+    """The cheap factors go first. Where they are those of a distribution, they say which points deserve the rest."""
     costly = [factor for factor in operands(body, "*") if is_costly(factor)]
-    cheap = mul(*(factor for factor in operands(body, "*") if factor not in costly))
+    cheap = _plain(mul(*(factor for factor in operands(body, "*") if factor not in costly)), variable, scope)
+
+    def weighed(points: Value) -> tuple[Value, Value, Value]:
+        log, sign = np.broadcast_arrays(*cheap(points))
+        room = np.minimum(np.minimum(points - low, high - points), 1 + np.abs(points))
+        return log, sign, np.where(np.isfinite(weights := log + np.log(room)), weights, -np.inf)
+
+    interval = Interval(np.asarray(low), np.asarray(high), scope.rank)
+    scanned = weighed(interval.mapped(interval.scan(25))[0])[2]
+    best = np.max(scanned, axis=0)
+    floor = np.where(np.maximum(scanned[0], scanned[-1]) < best - 5, best - _HOPELESS, -np.inf)
 
     def integrand(points: Value) -> Signed:
-        log, sign = signed_log(cheap, bind(variable, points, scope, new_axes=1))
-        log = log + np.zeros_like(points)
-        if not costly:
-            return log, sign
-        weights = np.nan_to_num(log + log_step(points), nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
-        hopeful = weights > np.max(weights, axis=0) - _HOPELESS
-        rows = np.flatnonzero(hopeful.reshape(len(log), -1).any(axis=1))
-        if not rows.size:
-            return log, sign
+        log, sign, weights = weighed(points)
+        if not (rows := np.flatnonzero((weights > floor).reshape(len(log), -1).any(axis=1))).size:
+            return np.where(np.isnan(log), log, -np.inf), np.zeros_like(log)
         rows = np.resize(rows, max(len(rows), 2))  # A batch of one would pass for a single number.
-        inner = bind(variable, np.broadcast_to(points, (len(log), *np.shape(points)[1:]))[rows], scope, new_axes=1)
+        inner = bind(variable, points[rows], scope, new_axes=1)
         alone = weights[rows] if len(costly) == 1 and not scope.rank else None
-        found = (
-            _log_total(f, inner, alone) if isinstance(f, Op) and is_total(f) else signed_log(f, inner) for f in costly
-        )
-        part = np.broadcast_arrays(*reduce(_times, found, (log[rows], np.broadcast_to(sign, log.shape)[rows])))
+        found = (_log_total(f, inner, alone) if is_total(f) else signed_log(f, inner) for f in costly)
+        part = np.broadcast_arrays(*reduce(_times, found, (log[rows], sign[rows])))
         logs, signs = (np.full((len(log), *part[0].shape[1:]), nothing) for nothing in (-np.inf, 0.0))
         logs[rows], signs[rows] = part
         return logs, signs
@@ -75,15 +84,11 @@ def _integral(total: Op, scope: Scope, weights: Value) -> Area:
     body, variable, *ends = total.args
     first, last = (floats(evaluate(end, scope)) for end in ends)
     low, high = np.minimum(first, last), np.maximum(first, last)
-
-    def log_step(points: Value) -> Value:
-        return np.log(np.minimum(np.minimum(points - low, high - points), 1 + np.abs(points)))
-
-    integrand, stretches = _integrand(total, scope, log_step), pieces(body, variable, low, high, scope)
-    if len(stretches) > _MOST_PIECES and not scope.rank and not is_costly(body):
+    costly, stretches = is_costly(body), pieces(body, variable, low, high, scope)
+    integrand = _nested(body, variable, low, high, scope) if costly else _plain(body, variable, scope)
+    if len(stretches) > _MOST_PIECES and not scope.rank and not costly:
         area = _side_by_side(integrand, np.array(stretches))
     else:
-        costly = is_costly(body)
         area = add_areas([integrate(integrand, a, b, scope.rank, costly=costly, weights=weights) for a, b in stretches])
     return area._replace(sign=area.sign * np.where(last < first, -1.0, 1.0))
 
@@ -105,7 +110,7 @@ def _side_by_side(integrand: Integrand, stretches: Value) -> Area:
 def _sum(total: Op, scope: Scope, weights: Value) -> Area:
     first, last = (floats(evaluate(end, scope)) for end in total.args[2:])
     low, high = np.ceil(first - 1e-9), np.floor(last + 1e-9)
-    integrand = _integrand(total, scope, np.zeros_like)
+    integrand = _plain(total.args[0], total.args[1], scope)
 
     def term(indices: Value) -> Signed:
         log, sign = integrand(indices)

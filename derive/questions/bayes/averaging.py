@@ -33,16 +33,16 @@ def averaged(work: Work, term: sp.Expr, beliefs: Sequence[Belief], events: Seque
     if not beliefs:
         return term
     *outer, belief = beliefs
-    variable, support = work.expr(belief.unknown), belief.support
+    variable = work.expr(belief.unknown)
     own = [event for event in events if event.has(variable)]
     guarded = sp.Piecewise((term, sp.And(*own)), (0, True))
-    points = sp.Add(*(mass * guarded.xreplace({variable: value}) for value, mass in belief.atoms))
-    if outer or support.values:
-        term = guarded
-    else:
-        for event in own:
-            support = cut(work, belief.unknown, support, event, work.facts)
-    inner = points + total(work, one_exponential(term * belief.density), belief.unknown, support)
+    inner = sp.Add(*(mass * guarded.xreplace({variable: value}) for value, mass in belief.atoms))
+    for weight, part in belief.parts or [(sp.S.One, belief)]:
+        support, in_limits = part.support, not (outer or part.support.values)
+        for event in own * in_limits:
+            support = cut(work, part.unknown, support, event, work.facts)
+        body = one_exponential((term if in_limits else guarded) * part.density)
+        inner += weight * total(work, body, part.unknown, support)
     return averaged(work, inner, outer, [event for event in events if event not in own])
 
 

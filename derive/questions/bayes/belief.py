@@ -27,6 +27,11 @@ class Belief:
     density: sp.Expr
     atoms: tuple[tuple[sp.Expr, sp.Expr], ...] = ()  # (value, mass), beside the density.
     family: Node | None = None
+    parts: tuple[tuple[sp.Expr, "Belief"], ...] = ()  # (weight, part), if the density is that of a mixture.
+
+    @property
+    def is_exact(self) -> bool:
+        return not (is_open(self.density) or self.density.has(sp.Float))
 
     @property
     def event(self) -> Node:

@@ -27,31 +27,42 @@ def is_mixture(law: Law) -> bool:
     return bool(law.parts) and not (law.support.discrete and any(part.support.values for _, part in law.parts))
 
 
+def _opaque(work: Work, name: Node) -> Node:
+    """The algebra needs only the sign of a weight, and would be slow with its long formula."""
+    work.facts.abbreviate(name, sp.Dummy(positive=True))
+    return name
+
+
+def _named_evidence(namer: Namer, evidence: Node, value: sp.Expr, rule: str, **details: object) -> Node:
+    work = namer.work
+    with work.aside():
+        work.show(evidence, value, rule, **details)
+    return _opaque(work, work.define(f"m_{namer.tag}", value, rule, **details))
+
+
 def _point(work: Work, namer: Namer, value: Node, mass: Node) -> _Part:
     unknown = namer.prior.variable
     at = {work.expr(unknown): work.put(work.expr(value))}
     possible = sp.And(*(event.xreplace(at) for event in likelihood(work).support))
     height = work.put(work.statistics.substitute(likelihood(work).product, at))
     height = tidy(sp.Piecewise((height, possible), (0, True)), work.facts)
-    work.show(op("at", LIKELIHOOD, unknown, value), height, "bayes.point_evidence", unknown=unknown, value=value)
-    return _Part(mass, work.define(f"m_{namer.tag}", height, "bayes.call_it"), value)
+    evidence = op("at", LIKELIHOOD, unknown, value)
+    return _Part(mass, _named_evidence(namer, evidence, height, "bayes.point_evidence", point=value), value)
 
 
 def _spread(work: Work, namer: Namer, weight: Node) -> _Part:
     law, unknown = namer.prior, namer.prior.variable
     support, product = narrowed(work, law, work.facts), likelihood(work).product * work.put(density(work, law))
     evidence = law.total(LIKELIHOOD * law.body)
+    left = work.define(f"q_{namer.tag}", LIKELIHOOD * law.body / evidence, "bayes.part", law=law.written)
     with work.where(support.event(unknown)):
-        left = LIKELIHOOD * law.body / evidence
-        details = {"law": law.written, "unknown": unknown}
-        work.show(left, product, "bayes.part", relation="propto", about=(unknown,), **details)
+        work.show(left, product, "bayes.put_in", relation="propto", about=(unknown,))
         dropped, kernel = show_kernel(work, product, {unknown: support})
     scale, belief = updated(namer, left, kernel, support)
     if is_open(belief.area):
         raise NeedsValuesError("A part of the posterior has no closed form. With data it can be found numerically.")
     value = tidy(dropped * scale * belief.area, work.facts)
-    work.show(evidence, value, "bayes.part_evidence")
-    return _Part(weight, work.define(f"m_{namer.tag}", value, "bayes.call_it"), belief)
+    return _Part(weight, _named_evidence(namer, evidence, value, "bayes.part_evidence"), belief)
 
 
 def mixed_posterior(work: Work, law: Law, support: Support) -> tuple[sp.Expr, Belief]:
@@ -60,19 +71,16 @@ def mixed_posterior(work: Work, law: Law, support: Support) -> tuple[sp.Expr, Be
     parts = [_point(work, Namer(work, law, str(k)), *atom) for k, atom in enumerate(law.atoms, 1)]
     parts += [_spread(work, Namer(work, p, str(k)), weight) for k, (weight, p) in enumerate(spread, len(parts) + 1)]
     evidence = add(*(part.weight * part.evidence for part in parts))
-    weights = [
-        work.define(
-            Namer(work, law, str(k)).name("w"), part.weight * part.evidence / evidence, "bayes.part_weight", k=k
-        )
-        for k, part in enumerate(parts, 1)
-    ]
+    shares = {Namer(work, law, str(k)).name("w"): p.weight * p.evidence / evidence for k, p in enumerate(parts, 1)}
+    weights = [_opaque(work, work.define(name, share, "bayes.part_weight")) for name, share in shares.items()]
     pairs = [(weight, part.posterior) for weight, part in zip(weights, parts, strict=True)]
-    body = sp.Add(*(work.expr(w) * _within(work, b, support) for w, b in pairs if isinstance(b, Belief)))
+    components = tuple((work.expr(weight), part) for weight, part in pairs if isinstance(part, Belief))
+    body = sp.Add(*(weight * _within(work, part, support) for weight, part in components))
     atoms = tuple((work.put(work.expr(value)), work.expr(w)) for w, value in pairs if isinstance(value, Node))
     families = [p.family if isinstance(p, Belief) else op("Table", op(":", p, ONE)) for _, p in pairs]
     entries = tuple(op(":", weight, family) for weight, family in zip(weights, families, strict=True) if family)
     family = Op("Mixture", entries) if len(entries) == len(parts) else None
-    belief = Belief(unknown, support, body, sp.S.One, body, atoms, family)
+    belief = Belief(unknown, support, body, sp.S.One, body, atoms, family, components)
     with work.where(belief.event):
         work.show(op("posterior", unknown), belief.result(work).formula or body, "bayes.mixture", key=True)
     return work.expr(evidence), belief

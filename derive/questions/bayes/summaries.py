@@ -35,6 +35,7 @@ from derive.questions.bayes.priors import proper_prior, stated_prior
 from derive.questions.bayes.shrinkage import show_weighted_average
 from derive.questions.bayes.supports import ends, priors
 from derive.questions.expectations import summarise
+from derive.questions.expectations.board import by_quadrature, may_use_numbers
 from derive.questions.integrals import show_worked
 from derive.questions.registry import question
 from derive.questions.work import Result, Work
@@ -59,8 +60,9 @@ def _beliefs(work: Work, node: Op, draws: list[Belief], given: tuple[Node, ...])
     formula = sp.Tuple(*direct, *(part for draw in draws for part in (draw.density, *ends(work, draw.support))))
     needed = [unknown for unknown in work.model.unknowns if formula.has(work.expr(unknown))]
     if DATA in given:
-        factors = [marginal(work, needed[0])] if len(needed) == 1 else posterior(work).factors
-        chain = ancestry(work, factors, formula)
+        chain = ancestry(work, posterior(work).factors, formula)
+        if len(needed) == 1 and all(belief.is_exact for belief in chain):
+            chain = [own] if (own := marginal(work, needed[0])).is_exact else chain
     else:
         held = [part for part in given if part in needed]
         stated = [stated_prior(work, law) for law in priors(work) if law.variable not in held]
@@ -87,8 +89,9 @@ def _through_unknowns(work: Work, node: Op, draws: list[Belief], beliefs: list[B
     details = {"unknowns": unknowns, "after": head_of(weight) == "posterior"}
     work.show(node, written_average(known * weight, beliefs), "bayes.total_probability", key=True, **details)
     work.then(average, "bayes.put_conditional", known=known, value=inner.value)
-    value = show_worked(work, average, last_resort=False)
-    return Result(work.tree(value), not value.has(sp.Float))
+    if not all(belief.is_exact for belief in beliefs):
+        return Result(by_quadrature(work, average) if may_use_numbers(work) else None, exact=False)
+    return Result(work.tree(show_worked(work, average, last_resort=False)))
 
 
 def _through_predictive(work: Work, node: Op, draw: Belief) -> Result:
@@ -127,7 +130,7 @@ def _ways(work: Work, node: Op) -> list[Callable[[], Result]]:
     if DATA in given and draws and len(alone) == 1 and alone[0].endswith("_new") and not draws[0].atoms:
         # One integral over the predictive is shorter than one for each of several unknowns.
         first = len(beliefs) > 1 or head_of(beliefs[0].family or ZERO) == "Normal" if beliefs else False
-        if first or node.head in ("P", "quantile", "interval"):
+        if (first or node.head in ("P", "quantile", "interval")) and all(belief.is_exact for belief in beliefs):
             ways.insert(0 if first else len(ways), lambda: _through_predictive(work, node, draws[0]))
     return [*ways, lambda: _summarised(work, node, [*beliefs, *draws])]
 
