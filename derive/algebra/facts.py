@@ -40,6 +40,13 @@ class Range(NamedTuple):
     highs: list[Bound]
 
 
+class Word(sp.Symbol):  # type: ignore[misc]
+    """A value of a table, such as `cube`. Unlike two symbols, two words are never equal."""
+
+    def _eval_Eq(self, other: sp.Basic) -> sp.Basic | None:  # noqa: N802
+        return sp.S(self == other) if isinstance(other, Word) else None
+
+
 def node_of(symbol: sp.Symbol) -> Node:
     """The name or the statistic that a symbol stands for."""
     return Sym(symbol.name) if symbol.name.isidentifier() else parse(symbol.name)
@@ -85,6 +92,8 @@ class Facts:
             return sp.Symbol(show(self._squares[text]), positive=True) ** (
                 1 / to_sympy(args_of(self._squares[text])[1])
             )
+        if text in self.model.words:
+            return Word(text, real=True)
         if is_statistic(node):
             return sp.Symbol(text, **self._of_statistic(node))
         limits = bounds(node, self._events) if isinstance(node, Sym) else Support()

@@ -50,6 +50,7 @@ def read_model(text: str, given: Mapping[str, object] | None = None) -> Model:
     sizes = _sizes(draws, observed)
     whole = [*sizes.values(), *(law.variable for law in laws if law.support.discrete and not law.support.values)]
     whole += [argument for law in laws for argument in law.whole]
+    whole += [end for law in laws if law.name == "mass" for end in (law.support.low, law.support.high)]
     model = Model(
         statements,
         tuple(priors),
