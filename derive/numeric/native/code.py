@@ -87,8 +87,9 @@ class Code:
     def begin(self, label: str) -> None:
         self.do(f"{label}:")
 
-    def go_on_if(self, condition: str, otherwise: str) -> None:
-        self.do(f"br i1 {condition}, label %{(then := self.label())}, label %{otherwise}")
+    def go_on_if(self, condition: str, otherwise: str, *, likely: bool = False) -> None:
+        weights = ', !prof !{!"branch_weights", i32 1000, i32 1}' * likely
+        self.do(f"br i1 {condition}, label %{(then := self.label())}, label %{otherwise}{weights}")
         self.begin(then)
 
     def jump(self, label: str) -> None:
@@ -117,7 +118,7 @@ class Code:
         with self.when(self.let(f"icmp slt i64 {begin}, {end}")), self.forever() as leave:
             yield (index := self.get(counter))
             self.set(counter, following := self.let(f"add nsw i64 {index}, {step}"))
-            self.go_on_if(self.let(f"icmp slt i64 {following}, {end}"), leave)
+            self.go_on_if(self.let(f"icmp slt i64 {following}, {end}"), leave, likely=True)
 
     def text(self) -> str:
         attributes = 'attributes #0 = { "min-legal-vector-width"="512" }'

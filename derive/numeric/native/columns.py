@@ -12,6 +12,7 @@ from derive.numeric.native.code import Code, vector
 WIDTH = 8  # Lanes in a vector. LLVM splits it into as many registers as the CPU needs.
 _LANES = f"<{', '.join(f'i64 {lane}' for lane in range(WIDTH))}>"
 _INDICES = vector("i64", WIDTH)
+_PREFETCH = 2048  # Bytes ahead. A prefetch is only a hint, and never faults.
 KERNEL = ("i64", "ptr noalias %table, i64 %begin, i64 %end")
 
 
@@ -51,6 +52,7 @@ class Column:
         self.element = {"d": "double", "f": "float"}.get(dtype.char, f"i{8 * dtype.itemsize}")
         self.base = code.load("ptr", code.offset("%table", "i64", 2 * slot))
         self.stride = code.load("i64", code.offset("%table", "i64", 2 * slot + 1))
+        self.is_dense = code.let(f"icmp eq i64 {self.stride}, {dtype.itemsize}")
 
     def address(self, index: str) -> str:
         return self.code.offset(self.base, "i8", self.code.let(f"mul i64 {index}, {self.stride}"))
@@ -66,11 +68,10 @@ class Column:
     def _lanes(self, at: Position) -> str:
         code, kind = self.code, vector(self.element, WIDTH)
         lanes, apart, done = code.variable(kind), code.label(), code.label()
-        last_whole = code.let(f"sub i64 {at.end}, {WIDTH}")
-        dense = code.let(f"icmp eq i64 {self.stride}, {self.dtype.itemsize}")
-        limit = code.let(f"select i1 {dense}, i64 {last_whole}, i64 -1")
-        code.go_on_if(code.let(f"icmp sle i64 {at.index}, {limit}"), apart)
-        code.set(lanes, code.load(kind, code.offset(self.base, self.element, at.index)))
+        code.go_on_if(code.let(f"and i1 {self.is_dense}, {at.is_full()}"), apart, likely=True)
+        code.set(lanes, code.load(kind, address := code.offset(self.base, self.element, at.index)))
+        ahead = ("ptr", code.offset(address, "i8", _PREFETCH))
+        code.intrinsic("void", "prefetch.p0", ahead, ("i32", "0"), ("i32", "3"), ("i32", "1"))
         code.jump(done)
         code.begin(apart)
         gathered, last = "poison", code.let(f"sub i64 {at.end}, 1")
@@ -91,7 +92,7 @@ class Column:
             code.store(kind, value, address)
             return
         partial, done = code.label(), code.label()
-        code.go_on_if(at.is_full(), partial)
+        code.go_on_if(at.is_full(), partial, likely=True)
         code.store(kind, value, address)
         code.jump(done)
         code.begin(partial)

@@ -24,23 +24,23 @@ def leaves_of(program: Program) -> tuple[Value, ...]:
     return tuple(value for value in walk(program.roots) if value.op in ("input", "row"))
 
 
-def primitive(program: Program, types: Mapping[Value, np.dtype[Any]]) -> Program:
+def primitive(program: Program, types: Mapping[Value, np.dtype[Any]], *, multiplying: bool = False) -> Program:
     """In primitive operations, and without the tests that an integer passes anyway."""
     integers = [leaf for leaf, dtype in types.items() if dtype.kind != "f"]
     program = program.with_changes(
         {make(test, leaf): TRUE for leaf in integers for test in ("whole", "finite", "number")}
     )
-    return program.with_changes(expanded(program.roots))
+    return program.with_changes(expanded(program.roots, hasty=program.hasty, multiplying=multiplying))
 
 
 class Kernel:
-    """`main(table, begin, end)` fills those cases of the outputs, and returns whether any of them is NaN."""
+    """`main(table, begin, end)` fills those cases of the outputs, and returns 1 if their sum is NaN."""
 
     def __init__(self, program: Program, layout: Layout) -> None:
         self.leaves, self.outputs = leaves_of(program), len(program.outputs)
         types = {leaf: dtype for leaf, (dtype, _) in zip(self.leaves, layout, strict=True)}
         varying = [leaf for leaf, (_, array) in zip(self.leaves, layout, strict=True) if array and leaf.op == "input"]
-        program = primitive(program, types)
+        program = primitive(program, types, multiplying=program.hasty)
         values, repeats = list(walk(program.roots)), _USUAL_STEPS if program.loop else 1
         row_work = [value for value in values if any(leaf.op == "row" for leaf in value.leaves)]
         passes_repeat = any(leaf.op == "state" for value in row_work for leaf in value.leaves)
@@ -88,7 +88,7 @@ def _code(program: Program, types: Mapping[Value, np.dtype[Any]], varying: Seque
         scope.compute(program.outputs)
         for column, output in zip(outputs, program.outputs, strict=True):
             column.write(at, value := scope[output])
-            code.set(doubt, scope.select(scope.compare("uno", value, value), value, code.get(doubt)))
+            code.set(doubt, scope.combined("sum", code.get(doubt), value))
     found = code.get(doubt)
     code.do(f"ret i64 {code.let(f'''zext i1 {scope.any(scope.compare('uno', found, found))} to i64''')}")
     return code

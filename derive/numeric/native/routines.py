@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 
 from derive.numeric.plan.graph import INFINITY, NAN, ONE, Operand, Value, lift, make, product, select, walk
-from derive.numeric.plan.rounding import steadier_is_second
+from derive.numeric.plan.rounding import is_sum_of_logs, steadier_is_second
 
-# Chebyshev fits (`mpmath.chebyfit`) of (2 atanh(s)/s - 2)/s^2 in s^2, and of (exp(r) - 1 - r)/r^2, on the reduced ranges.
+# By `mpmath.chebyfit` on the reduced ranges: (2 atanh(s)/s - 2)/s^2 in s^2, and (exp(r) - 1 - r)/r^2.
 _ATANH = (
     *(0.666666666666667, 0.39999999999899505, 0.28571428625975487, 0.2222221113479508),
     *(0.18182889125261723, 0.15331721600556042, 0.14616449685043406),
@@ -45,15 +45,15 @@ def _log1pmx(f: Value) -> Value:
 
 
 def _split(x: Value) -> tuple[Value, Value]:
-    """k and f such that a normal positive x is 2^k (1 + f), with 1 + f near 1."""
+    """k and m such that a normal positive x is 2^k m, with m near 1."""
     moved = ("add", _ONE_BITS - _ROOT_HALF_BITS)
     k = _bits(x, moved, ("lshr", 52), ("or", _TWO_52_BITS)) - (2.0**52 + 1023)
-    return k, _bits(x, moved, ("and", _MANTISSA), ("add", _ROOT_HALF_BITS)) - 1
+    return k, _bits(x, moved, ("and", _MANTISSA), ("add", _ROOT_HALF_BITS))
 
 
 def _normal_log(x: Value) -> Value:
-    k, f = _split(x)
-    return k * _LN2 + (f + _log1pmx(f))
+    k, mantissa = _split(x)
+    return k * _LN2 + (mantissa - 1) + _log1pmx(mantissa - 1)
 
 
 def _positive_only(x: Value, result: Value) -> Value:
@@ -67,33 +67,47 @@ def _log(x: Value) -> Value:
 
 
 def _log1p_above_minus_one(u: Value) -> Value:
-    k, f = _split(1 + u)
-    f = select(k.equals(0), u, f)
+    k, mantissa = _split(1 + u)
+    f = select(k.equals(0), u, mantissa - 1)
     return k * _LN2 + (f + _log1pmx(f))
 
 
+def _hasty_log(x: Value) -> Value:
+    return select(_is_normal(x), _normal_log(x), NAN)
+
+
+def _is_normal(x: Value) -> Value:
+    return (x >= 2.0**-1022) & (x < INFINITY)
+
+
+def _sum_of_logs(start: Value, size: Value, x: Value) -> Value:
+    """The exponents are added and the mantissas multiplied, which needs no logarithm for each row."""
+    k, mantissa = _split(x)
+    return make("sum", start, size, select(_is_normal(x), k, NAN)) * _LN2 + make("logsum", start, size, mantissa)
+
+
 def _reduced(x: Value) -> tuple[Value, Value]:
-    """k and exp(r) - 1, where x = k log(2) + r."""
-    x = select(x < -750, -750, select(x > 750, 750, x))
-    k = (x * (1 / _LN2) + _ROUNDER) - _ROUNDER
-    r = x - k * _LN2_HEAD - k * _LN2_TAIL
-    return k, r + r * r * _polynomial(r, _EXP)
+    """2^k and exp(r) - 1, where x = k log(2) + r."""
+    rounded = x * (1 / _LN2) + _ROUNDER
+    r = x - (rounded - _ROUNDER) * _LN2_HEAD - (rounded - _ROUNDER) * _LN2_TAIL
+    return _bits(rounded, ("add", 1023), ("shl", 52)), r + r * r * _polynomial(r, _EXP)
+
+
+def _exp_below_overflow(x: Value) -> Value:
+    power, small = _reduced(x)
+    return select(x < -708, 0, power * small + power)
 
 
 def _exp(x: Value) -> Value:
-    k, small = _reduced(x)
-    half = k * 0.5 + _ROUNDER  # 2^k is applied in two factors, since it may be out of range itself.
-    factors = (_bits(rounded, ("add", 1023), ("shl", 52)) for rounded in (half, k - (half - _ROUNDER) + _ROUNDER))
-    return product([1 + small, *factors])
+    return select(x > 709, INFINITY, _exp_below_overflow(x))
 
 
 def _expm1(x: Value) -> Value:
-    k, small = _reduced(x)
-    return select(k.equals(0), small, _exp(x) - 1)
+    return select(abs(x) < _LN2 / 2.001, _reduced(x)[1], _exp(x) - 1)
 
 
 def _decay(d: Value) -> Value:
-    return _exp(-abs(d))
+    return _exp_below_overflow(-abs(d))
 
 
 def _logaddexp(a: Value, b: Value) -> Value:
@@ -173,14 +187,25 @@ _ROUTINES: dict[str, Callable[..., Value]] = {
 }
 
 
-def expanded(roots: Sequence[Value]) -> dict[Value, Value]:
-    """Each root in primitive operations."""
+_HASTY: dict[str, Callable[..., Value]] = {
+    **_ROUTINES,
+    "log": _hasty_log,
+    "log1p": lambda u: select((u > -1) & (u < INFINITY), _log1p_above_minus_one(u), NAN),
+    "weigh": lambda weight, log: weight * log,
+}
+
+
+def expanded(roots: Sequence[Value], *, hasty: bool, multiplying: bool) -> dict[Value, Value]:
+    """Each root in primitive operations. With `multiplying`, a sum of logarithms may be taken by way of a product."""
     new: dict[Value, Value] = {}
-    for value in walk(roots):
+    routines = _HASTY if hasty else _ROUTINES
+    choices = {value: steadier_is_second(value) for value in walk(roots) if value.op == "steadier"}
+    for value in walk([*choices.values(), *roots]):
         args = [new[arg] for arg in value.args]
-        if value.op == "steadier":
-            choice = steadier_is_second(value)
-            new[value] = select(expanded([choice])[choice], args[1], args[0])
+        if value in choices:
+            new[value] = select(new[choices[value]], args[1], args[0])
+        elif multiplying and is_sum_of_logs(value):
+            new[value] = _sum_of_logs(args[0], args[1], new[value.args[2].args[0]])
         else:
-            new[value] = _ROUTINES[value.op](*args) if value.op in _ROUTINES else make(value.op, *args, data=value.data)
+            new[value] = routines[value.op](*args) if value.op in routines else make(value.op, *args, data=value.data)
     return {root: new[root] for root in roots}

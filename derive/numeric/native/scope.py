@@ -12,13 +12,16 @@ from derive.numeric.plan.graph import EVENTS, REDUCTIONS, Value, walk
 
 _ARITHMETIC = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract", "div": "fdiv", "neg": "fneg"}
 _COMPARISONS = {"lt": "olt", "le": "ole", "eq": "oeq"}
-IDENTITIES = {"sum": 0.0, "largest": -math.inf, "smallest": math.inf}
+_BLOCK = 1024 * WIDTH  # Rows. A lane's product of that many mantissas stays within the range of floats.
+IDENTITIES = {"sum": 0.0, "logsum": 0.0, "largest": -math.inf, "smallest": math.inf}
 
 
 class Scope:
     def __init__(self, code: Code, columns: Mapping[Value, Column], width: int = 1) -> None:
         self.code, self.columns, self.width = code, columns, width
         self.doubles, self.truths = vector("double", width), vector("i1", width)
+        # In a vector, an event is a mask as wide as a double. LLVM would otherwise pack and unpack it at every use.
+        self.events = "i1" if width == 1 else vector("i64", width)
         self.names: dict[Value, str] = {}
 
     def inner(self, roots: Iterable[Value], varying: Collection[Value], width: int) -> Scope:
@@ -33,9 +36,11 @@ class Scope:
         self.compute(fixed)
         scope = Scope(self.code, self.columns, width)
         for value in fixed:
-            element = "i1" if value.op in EVENTS else "double"
-            name = self[value]
-            scope.names[value] = name if width == self.width else self.code.splat(name, width, element)
+            name, is_event = self[value], value.op in EVENTS
+            if width != self.width:
+                name = self.code.let(f"sext i1 {name} to i64") if is_event else name
+                name = self.code.splat(name, width, "i64" if is_event else "double")
+            scope.names[value] = name
         return scope
 
     def read(self, leaves: Iterable[Value], at: Position) -> None:
@@ -74,22 +79,33 @@ class Scope:
         return code.get(result)
 
     def _reduce(self, reductions: list[Value]) -> None:
+        """Block by block, which also keeps the rounding of a long sum small."""
         code, terms = self.code, [value.args[2] for value in reductions]
         begin, end = self._range(reductions[0])
-        scope = self.inner(terms, rows := rows_of(terms), WIDTH)
-        starts = [constant(IDENTITIES[value.op], WIDTH) for value in reductions]
-        totals, earlier = ([code.variable(scope.doubles, start) for start in starts] for _ in range(2))
+        scope = self.inner(terms, rows_of(terms), WIDTH)
+        totals = [code.variable("double", constant(IDENTITIES[value.op])) for value in reductions]
+        with code.counting(begin, end, _BLOCK) as first:
+            stop = code.intrinsic("i64", "smin.i64", ("i64", code.let(f"add i64 {first}, {_BLOCK}")), ("i64", end))
+            for value, total, lanes in zip(reductions, totals, scope._by_lanes(reductions, first, stop), strict=True):
+                op = "sum" if value.op == "logsum" else value.op
+                lanes = scope._intrinsic("log", lanes) if value.op == "logsum" else lanes
+                code.set(total, self.combined(op, code.get(total), self._across(op, lanes)))
+        self.names |= {value: code.get(total) for value, total in zip(reductions, totals, strict=True)}
+
+    def _by_lanes(self, reductions: list[Value], begin: str, end: str) -> list[str]:
+        code = self.code
+        starts = [constant(1 if value.op == "logsum" else IDENTITIES[value.op], WIDTH) for value in reductions]
+        totals, earlier = ([code.variable(self.doubles, start) for start in starts] for _ in range(2))
         last = code.variable("i64", begin)
         with code.counting(begin, end, WIDTH) as index:
-            scope.read(rows, Position(code, index, end, WIDTH))
+            self.read(rows_of(value.args[2] for value in reductions), Position(code, index, end, WIDTH))
             code.set(last, index)
             for value, total, before in zip(reductions, totals, earlier, strict=True):
                 code.set(before, so_far := code.get(total))
-                code.set(total, scope.combined(value.op, so_far, scope[value.args[2]]))
+                code.set(total, self.combined(value.op, so_far, self[value.args[2]]))
         # Only the last vector can reach past the end, so its idle lanes are undone here and the loop needs no mask.
-        mask = Position(code, code.get(last), end, WIDTH).mask()
-        for value, total, before in zip(reductions, totals, earlier, strict=True):
-            self.names[value] = self._across(value.op, scope.select(mask, code.get(total), code.get(before)))
+        mask = self._widened(Position(code, code.get(last), end, WIDTH).mask())
+        return [self.select(mask, code.get(a), code.get(b)) for a, b in zip(totals, earlier, strict=True)]
 
     def _across(self, op: str, lanes: str) -> str:
         parts = [self.code.let(f"extractelement <{WIDTH} x double> {lanes}, i32 {lane}") for lane in range(WIDTH)]
@@ -98,20 +114,27 @@ class Scope:
         return parts[0]
 
     def combined(self, op: str, so_far: str, term: str) -> str:
-        if op == "sum":
-            return self.code.let(f"fadd contract {self.doubles} {so_far}, {term}")
+        if op in ("sum", "logsum"):
+            return self.code.let(f"{'fadd contract' if op == 'sum' else 'fmul'} {self.doubles} {so_far}, {term}")
         return self.select(self.compare("ogt" if op == "largest" else "olt", so_far, term), so_far, term)
 
+    def _widened(self, truth: str) -> str:
+        return truth if self.width == 1 else self.code.let(f"sext {self.truths} {truth} to {self.events}")
+
+    def _narrowed(self, event: str) -> str:
+        return event if self.width == 1 else self.code.let(f"icmp slt {self.events} {event}, zeroinitializer")
+
     def compare(self, how: str, left: str, right: str) -> str:
-        return self.code.let(f"fcmp {how} {self.doubles} {left}, {right}")
+        return self._widened(self.code.let(f"fcmp {how} {self.doubles} {left}, {right}"))
 
     def select(self, event: str, then: str, otherwise: str) -> str:
-        return self.code.let(f"select {self.truths} {event}, {self.doubles} {then}, {self.doubles} {otherwise}")
+        truth = self._narrowed(event)
+        return self.code.let(f"select {self.truths} {truth}, {self.doubles} {then}, {self.doubles} {otherwise}")
 
     def any(self, event: str) -> str:
         if self.width == 1:
             return event
-        return self.code.intrinsic("i1", f"vector.reduce.or.v{self.width}i1", (self.truths, event))
+        return self.code.intrinsic("i1", f"vector.reduce.or.v{self.width}i1", (self.truths, self._narrowed(event)))
 
     def _instruction(self, value: Value) -> str:
         op, args, let = value.op, [self[arg] for arg in value.args], self.code.let
@@ -142,9 +165,9 @@ class Scope:
         if op == "finite":
             return self.compare("olt", self._intrinsic("fabs", args[0]), constant(math.inf, self.width))
         if op in ("true", "false"):
-            return constant(int(op == "true"), self.width, "i1")
-        operands = [*args, constant(1, self.width, "i1")] if op == "not" else args
-        return self.code.let(f"{'xor' if op == 'not' else op} {self.truths} {', '.join(operands)}")
+            return constant(-(op == "true"), self.width, "i64")
+        operands = [*args, constant(-1, self.width, "i64")] if op == "not" else args
+        return self.code.let(f"{'xor' if op == 'not' else op} {self.events} {', '.join(operands)}")
 
     def _intrinsic(self, name: str, argument: str) -> str:
         suffix = "f64" if self.width == 1 else f"v{self.width}f64"

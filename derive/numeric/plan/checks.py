@@ -8,6 +8,8 @@ from derive.notation.from_sympy import written
 from derive.notation.text import show
 from derive.notation.tree import Node, Sym, is_statistic, names, op, operands, renamed, walk
 from derive.notation.vocabulary import CONSTANTS
+from derive.numeric.plan.graph import Value, every, make, select
+from derive.numeric.plan.lower import leaf, start_of
 from derive.numeric.plan.reader import Reader
 
 
@@ -79,3 +81,23 @@ def _of_statistic(reader: Reader, key: Node, known: Collection[str]) -> Iterator
         parts = [part for part in walk(limit, is_statistic) if isinstance(part, Sym) or is_statistic(part)]
         if all(part in reader.given or show(part) in known for part in parts):
             yield _stated(op(sign if strict else f"{sign}=", key, limit))
+
+
+def in_every_row(size: str, events: Collection[Value], taken: Collection[Value]) -> Value:
+    """That the events hold all along a sample. A bound is tested on an extreme, and finiteness on a sum.
+
+    Those cost an instruction a row, or none if the reduction is `taken` anyway.
+    """
+    limits, found, rest = (start_of(size), leaf(size)), [], []
+    for event in events:
+        fixed = [all(each.op != "row" for each in arg.leaves) for arg in event.args]
+        if event.op == "finite":
+            moment = make("moment", *limits, *event.args)
+            found.append(make("finite", moment if moment in taken else make("sum", *limits, *event.args)))
+        elif event.op in ("lt", "le") and fixed == [True, False] and event.args[1].op == "row":
+            found.append(make(event.op, event.args[0], make("smallest", *limits, event.args[1])))
+        elif event.op in ("lt", "le") and fixed == [False, True] and event.args[0].op == "row":
+            found.append(make(event.op, make("largest", *limits, event.args[0]), event.args[1]))
+        else:
+            rest.append(event)
+    return every([*found, *([make("sum", *limits, select(every(rest), 0, 1)).equals(0)] if rest else [])])

@@ -14,7 +14,7 @@ from functools import reduce
 from typing import Any
 from weakref import WeakValueDictionary
 
-REDUCTIONS = frozenset({"sum", "largest", "smallest", "first", "moment", "median"})
+REDUCTIONS = frozenset({"sum", "largest", "smallest", "first", "moment", "median", "logsum"})
 EVENTS = frozenset({"lt", "le", "eq", "and", "or", "not", "whole", "finite", "number", "true", "false"})
 
 _made: WeakValueDictionary[tuple[object, ...], Value] = WeakValueDictionary()
@@ -181,10 +181,14 @@ class Loop:
 
 @dataclass(frozen=True)
 class Program:
-    """What a kernel computes for each case. The outputs see the state in which the loop ended."""
+    """What a kernel computes for each case. The outputs see the state in which the loop ended.
+
+    A `hasty` one may give NaN for rare arguments, such as the logarithm of zero, and is the faster for it.
+    """
 
     outputs: tuple[Value, ...]
     loop: Loop | None = None
+    hasty: bool = False
 
     @property
     def roots(self) -> tuple[Value, ...]:
@@ -197,4 +201,4 @@ class Program:
             replaced(self.loop.following, changes),
             self.loop.running,
         )
-        return Program(replaced(self.outputs, changes), loop)
+        return Program(replaced(self.outputs, changes), loop, self.hasty)

@@ -1,6 +1,6 @@
 """Newton's method with backtracking, as a loop of the plan. It has no branches, so many fits climb in one vector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
@@ -10,7 +10,8 @@ from derive.numeric.plan.graph import ONE, Loop, Value, every, make, select, tot
 _RUNNING, _CONVERGED, _FAILED = 0, 1, 2
 _MOST_STEPS = 200
 _LONGEST_STEP = 2.0  # In a logarithm.
-_CLOSE = 1e-7  # One more step of this relative size leaves only rounding error.
+_CLOSE = 3e-6  # After one more step of this relative size, its square is left.
+_NOISE = 1e-8  # The most that the rounding of the score may move an estimate by.
 
 
 def _state(name: str) -> Value:
@@ -38,6 +39,7 @@ class Search:
 
     objective: Value
     bounded: tuple[bool, ...]
+    rounding_error: Callable[[Value], Value]
 
     @property
     def point(self) -> list[Value]:
@@ -72,7 +74,9 @@ class Search:
         # Near the top, rounding hides the gain of a good step.
         accepted = usable & ((self.objective >= height - 1e-13 * abs(height)) | near.equals(1))
         arrived = accepted & concave & self._is_small(steps, errors, _CLOSE)
-        verdict = select(self._is_determined(errors) | (count < 10), _CONVERGED, _FAILED)
+        noise = [self.rounding_error(slope) / c for slope, c in zip(self.score, curvatures, strict=True)]
+        is_sound = (self._is_determined(errors) | (count < 10)) & self._is_small(noise, errors, _NOISE)
+        verdict = select(is_sound, _CONVERGED, _FAILED)
         lost = (count >= _MOST_STEPS) | (count.equals(0) & ~usable)
         logarithms = (abs(step) for step, bounded in zip(steps, self.bounded, strict=True) if bounded)
         damping = _LONGEST_STEP / reduce(lambda a, b: make("max", a, b), logarithms, _LONGEST_STEP * ONE)
@@ -81,7 +85,7 @@ class Search:
             count: (0, count + 1),
             status: (_RUNNING, select(arrived, verdict, select(lost, _FAILED, _RUNNING))),
             height: (-float("inf"), select(accepted, self.objective, height)),
-            near: (0, select(accepted & concave & self._is_small(steps, errors, 1e-4), 1, 0)),
+            near: (0, select(accepted & concave & self._is_small(steps, errors, 1e-3), 1, 0)),
             **{base: (0, select(accepted, u, base)) for u, base, _ in moves},
             **{
                 u: (start(index), select(accepted, u + damping * step, base + 0.3 * (u - base)))

@@ -13,8 +13,8 @@ from derive.notation.text import show
 from derive.notation.tree import INFINITY, Node, Sym, args_of, head_of, names
 from derive.numeric.answers import Answer, Answers
 from derive.numeric.plan import newton
-from derive.numeric.plan.checks import Check, checks
-from derive.numeric.plan.graph import NAN, REDUCTIONS, TRUE, Program, Value, make, reductions, select, walk
+from derive.numeric.plan.checks import Check, checks, in_every_row
+from derive.numeric.plan.graph import EVENTS, NAN, REDUCTIONS, TRUE, Program, Value, make, reductions, select, walk
 from derive.numeric.plan.lower import Lowering, leaf, start_of
 from derive.numeric.plan.reader import Reader
 from derive.numeric.plan.rounding import Rounding
@@ -27,7 +27,7 @@ from derive.numeric.stable.stirling import regrouped
 # "fast" is the plain formula, in one pass where it can be. "careful" regroups it and reads the rows as often as it
 # likes. "summary" regroups it too, but makes do with the reductions of the fast form, for rows that have gone by.
 Form = Literal["fast", "careful", "summary"]
-_FLOOR = 1e-300
+_FLOOR = 1e-280
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Plan:
                 low, high = (None if end in (INFINITY, -INFINITY) else self._value(end, steady=False) for end in ends)
                 self._lower.values[unknown] = newton.within(low, high, newton.coordinate(index))
             bounded = tuple(ends != (-INFINITY, INFINITY) for ends in fit.searched.values())
-            search = newton.Search(self._value(fit.objective, steady=False), bounded)
+            search = newton.Search(self._value(fit.objective, steady=False), bounded, Rounding(self._whole).error)
             return search if search.hessian else None
         except UnsolvedError:
             self._lower.values |= {unknown: newton.coordinate(0) for unknown in self._searched}
@@ -137,27 +137,38 @@ class Plan:
         return [(check, self._lower(self._read(check.event, along=check.along))) for check in dict.fromkeys(found)]
 
     @cached_property
-    def faults(self) -> list[Value]:
-        """For each sample size, the number of rows that fail a check."""
-        counts = []
-        for size in self.sizes:
-            events = [e for check, e in self.checks if check.along and self._read.size(check.event).name == size]
-            counts.append(make("sum", start_of(size), leaf(size), select(self._lower.conjunction(events), 0, 1)))
-        return counts
+    def soundness(self) -> dict[str, Value]:
+        """For each sample size, the event that its rows pass their checks."""
+        sums = reductions(self._values)
+        events: dict[str, list[Value]] = {size: [] for size in self.sizes}
+        for check, event in self.checks:
+            if check.along:
+                events[self._read.size(check.event).name].append(event)
+        return {size: in_every_row(size, found, sums) for size, found in events.items()}
 
     @cached_property
     def program(self) -> Program:
         """A result is NaN unless it is known to be good. After the results come a search's height and coordinates."""
         rounding = Rounding(self._whole, within_sums=self.form == "careful")
-        valid = [*(event for check, event in self.checks if not check.along), *(n.equals(0) for n in self.faults)]
+        valid = [*(event for check, event in self.checks if not check.along), *self.soundness.values()]
         results = []
         for output in self.outputs:
             accurate = rounding.is_accurate(output.value, 1 if output.answer.is_logarithm else _FLOOR)
             results.append(select(self._lower.conjunction([*valid, output.holds, accurate]), output.value, NAN))
         if self.search is None:
-            return Program(tuple(results))
+            return Program(tuple(results), hasty=self.is_hasty)
         ends = (select(self.search.converged, u, NAN) for u in self.search.point)
-        return Program((*results, self.search.height, *ends), self.search.loop)
+        return Program((*results, self.search.height, *ends), self.search.loop, hasty=self.is_hasty)
+
+    @cached_property
+    def is_hasty(self) -> bool:
+        """Haste is safe only where each NaN reaches the result. A comparison or an extreme would swallow it."""
+        choices = (value for value in walk(self._values) if value.op in (*EVENTS, "min", "max", "smallest", "largest"))
+        return self.form == "fast" and not any(value.op in ("log", "log1p") for value in walk(choices))
+
+    @property
+    def _values(self) -> list[Value]:
+        return [*(output.value for output in self.outputs), *([self.search.objective] if self.search else [])]
 
     @cached_property
     def reductions(self) -> list[Value]:

@@ -1,7 +1,8 @@
 """A running bound on the rounding error, computed beside each result.
 
 A result whose bound is too large is not returned, but computed again in a steadier way. So the plain formula can be
-used wherever it is good enough, and no cancellation passes in silence. Errors are counted in half units of the last place.
+used wherever it is good enough, and no cancellation passes in silence.
+Errors are counted in half units of the last place.
 """
 
 from collections.abc import Callable, Container
@@ -12,7 +13,7 @@ from derive.numeric.plan.graph import EVENTS, REDUCTIONS, ZERO, Value, lift, mak
 
 TOLERANCE = 1e-10
 _UNIT = 2.0**-53
-_UNDERFLOW = 2.0**-1021  # The smallest float, in units.
+_UNDERFLOW = 2.0**-968  # What is taken for zero, in units.
 _SUMMING = 8
 
 
@@ -55,11 +56,17 @@ class Rounding:
 
     def is_accurate(self, value: Value, floor: float) -> Value:
         """The event that the error is within the tolerance of `max(floor, |value|)`. No overflow or NaN passes."""
+        return self._units(value) < make("max", abs(value), floor) * (TOLERANCE / _UNIT)
+
+    def error(self, value: Value) -> Value:
+        return self._units(value) * _UNIT
+
+    def _units(self, value: Value) -> Value:
         for part in walk([value], self._bounds.__contains__):
             if part not in self._bounds:
                 self._whole |= {part} if self._is_whole(part) else set()
                 self._bounds[part] = self._bound(part)
-        return self._error(value) < make("max", abs(value), floor) * (TOLERANCE / _UNIT)
+        return self._error(value)
 
     def _is_whole(self, value: Value) -> bool:
         if value.op in ("input", "row"):
@@ -116,7 +123,9 @@ class Rounding:
             return Bound()
         if value.op != "sum":
             return Bound(_SUMMING if value.op == "moment" else self._bounds[value.args[2]].relative)
-        inner = self._error(value.args[2]) if self._within_sums else ZERO
+        if not self._within_sums:
+            return Bound(_SUMMING, value.args[1] if is_sum_of_logs(value) else ZERO)
+        inner = self._error(value.args[2])
         return Bound(_SUMMING, ZERO if inner is ZERO else make("sum", *value.args[:2], inner))
 
     def _of_product(self, value: Value) -> Bound:
@@ -142,6 +151,11 @@ class Rounding:
             steepness = 40 * make("sqrt", 1 + total(map(abs, value.args)))
             carried = abs(value) * steepness * total(map(self._relative_error, value.args))
         return Bound(own.relative, own.absolute + carried)
+
+
+def is_sum_of_logs(value: Value) -> bool:
+    """A back end may take it as the logarithm of a product, and so err by a unit for each row."""
+    return value.op == "sum" and value.args[2].op == "log"
 
 
 def terms_of(value: Value) -> list[Value]:

@@ -23,7 +23,7 @@ from derive.numeric.run.exact import Exact
 from derive.numeric.run.gather import BY, Gatherer, laid_out, medians
 from derive.numeric.run.offenders import Requirement, refuse_cases
 
-SHORT = 1 << 16  # A sample of up to this many rows is added up in one go.
+SHORT = 1 << 17  # A sample of up to this many rows is added up in one go.
 
 
 class Plans:
@@ -131,5 +131,5 @@ class Call:
             return f"`{value.data}[{subscript}]`" if own else f"`{value.data}`"
 
         refuse_cases(self.plans.requirements, self.cases.take(doubtful), place)
-        if not self.is_summarised:
+        if self.has_rows:
             self.plans.gatherer.refuse_offenders(self.tables, self.scalars)

@@ -9,6 +9,7 @@ from derive.numeric.plan.graph import Value, walk
 from derive.numeric.plan.lower import leaf, start_of
 from derive.numeric.plan.plan import Plan
 from derive.numeric.run.cases import Cases
+from derive.numeric.run.lookup import looked_up
 
 _PILOT_ROWS = 1024
 PILOT_FROM = 8 * _PILOT_ROWS
@@ -19,7 +20,7 @@ _TIE = 1e-11  # Relative, between the heights of two peaks.
 def results_of(plan: Plan, cases: Cases) -> tuple[list[np.ndarray], bool]:
     """The plan's results, and whether any is in doubt."""
     if plan.search is None:
-        return cases.run(plan.program, _rows_each(plan, cases))
+        return looked_up(plan.program, cases) or cases.run(plan.program, _rows_each(plan, cases))
     starts = _by_pilot(plan, cases)
     results = _highest(plan, _climbs(plan, cases, _starts(plan, cases) if starts is None else starts))
     return list(results), bool(np.isnan(results).any())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from typing import Any
 
@@ -14,7 +14,7 @@ from derive.notation.text import show
 from derive.numeric.data.arguments import as_sample
 from derive.numeric.data.labels import as_labels, ordered
 from derive.numeric.data.streams import Chunk, folded, is_stream
-from derive.numeric.plan.graph import Program, Value, make, replaced
+from derive.numeric.plan.graph import NAN, Program, Value, make, reductions, replaced, select
 from derive.numeric.plan.lower import leaf, start_of
 from derive.numeric.plan.plan import Plan
 from derive.numeric.run.cases import Cases
@@ -39,7 +39,7 @@ class Pass:
     """One pass over a table. It is sent to Dask's workers, so it holds only what can be pickled."""
 
     summariser: Summariser
-    faults: Value
+    soundness: Value
     requirements: tuple[Requirement, ...]
     words: Mapping[str, int]
 
@@ -51,8 +51,16 @@ class Pass:
             self.summariser.of(scalars, {name: rows[name][at] for name in rows}, None if by is None else by[at])
             for at in pieces
         )
-        summary = reduce(self.summariser.merge, parts)
-        if summary.table[1 + self.summariser.program.outputs.index(self.faults)].any():
+        return reduce(self.summariser.merge, parts)
+
+    def checked(self, scalars: Mapping[Value, np.ndarray], chunk: Chunk, where: str) -> Summary:
+        """Of a chunk that will not come again. Its offenders must be named now, and haste must not spoil it."""
+        summary = self.over(scalars, chunk, where)
+        if np.isnan(summary.table).any():
+            summary = replace(self, summariser=replace(self.summariser, hasty=False)).over(scalars, chunk, where)
+        cases = Cases(summary.table.shape[1], {**scalars, **self.summariser.known(summary)})
+        if cases.run(Program((select(self.soundness, 0, NAN),)))[1]:
+            rows = in_memory({name: column for name, column in chunk.items() if name != BY}, self.words)
             refuse_rows(self.requirements, scalars, rows, where)
         return summary
 
@@ -79,12 +87,12 @@ class Gatherer:
     def _passes(self) -> dict[str, Pass]:
         return {
             size: Pass(
-                Summariser(size, (faults, *(each for each in self.plan.reductions if each.args[1] is leaf(size)))),
-                faults,
+                Summariser(size, tuple(r for r in reductions([sound, *self.plan.reductions]) if r.args[1] is leaf(size)), self.plan.is_hasty),
+                sound,
                 self.requirements,
                 self.model.words,
             )
-            for size, faults in zip(self.plan.sizes, self.plan.faults, strict=True)
+            for size, sound in self.plan.soundness.items()
         }
 
     def summarised(
@@ -95,7 +103,7 @@ class Gatherer:
         for size, table in tables.items():
             each = self._passes[size]
             if any(map(is_stream, table.values())):
-                summary = folded(table, partial(each.over, scalars), each.summariser.merge)
+                summary = folded(table, partial(each.checked, scalars), each.summariser.merge)
             else:
                 summary = each.over(scalars, table)
             known |= each.summariser.known(summary)

@@ -28,7 +28,9 @@ class Rescue:
     def __init__(self, call: Call, results: list[np.ndarray], specific: Specific) -> None:
         self.call, self.results, self.specific = call, results, specific
         self.failures: dict[int, UnansweredError] = {}
-        call.refuse_offenders(self._doubtful(results))
+        if not len(doubtful := self._doubtful(results)):
+            return
+        call.refuse_offenders(doubtful)
         self.cases = call.with_rows() if call.has_rows else call.cases
         self.plan = call.plans["careful" if call.has_rows else "summary"]
         self._carefully()
@@ -43,8 +45,6 @@ class Rescue:
 
     def _carefully(self) -> None:
         doubtful = self._doubtful(self.results)
-        if self.plan.program == self.call.plans.fast.program:
-            return
         for result, better in zip(
             self.results, self.call.plans.run(self.plan, self.cases.take(doubtful))[0], strict=True
         ):

@@ -17,7 +17,7 @@ from derive.numeric.plan.graph import Program, Value, make
 from derive.numeric.plan.lower import leaf, start_of
 from derive.numeric.run.cases import Cases
 
-_BLOCK = 4096  # Rows that are added up in turn, about one pivot. This limits what rounding can do.
+_BLOCK = 8192  # Rows that are added up in turn, about one pivot. This limits what rounding can do.
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Summariser:
 
     size: str
     wanted: tuple[Value, ...]
+    hasty: bool
 
     @cached_property
     def program(self) -> Program:
@@ -42,7 +43,8 @@ class Summariser:
         moments = [value.args[2:] for value in self.wanted if value.op == "moment"]
         pivots = [make("first", *limits, feature) for features in moments for feature in features]
         lower = [make("moment", *limits, *part) for features in moments for part, _ in _splits(features) if part]
-        return Program(tuple(dict.fromkeys(sorted([*pivots, *self.wanted, *lower], key=lambda v: v.op != "first"))))
+        outputs = dict.fromkeys(sorted([*pivots, *self.wanted, *lower], key=lambda value: value.op != "first"))
+        return Program(tuple(outputs), hasty=self.hasty)
 
     @cached_property
     def _slots(self) -> dict[tuple[object, ...], int]:

@@ -39,7 +39,7 @@ def wired(call: Call, arguments: Arguments, keywords: Mapping[str, Any]) -> tupl
         kind = kinds[path] if path else None
         arrays.append(np.empty(0, kind.dtype) if kind else np.empty(()))
     kernel = kernel_for(plan.program, arrays)
-    longest = min(WORTH_A_THREAD // (1 + kernel.case_cost + kernel.row_cost), SHORT)
+    longest = SHORT if arguments.samples and not call.shape else WORTH_A_THREAD // (1 + kernel.case_cost)
     longest = min(longest, PILOT_FROM) if plan.search and plan.obstacle else longest
     if max([call.cases.count, *map(len, call.cases.rows.values())]) > longest:
         return None
