@@ -1,0 +1,62 @@
+"""From a piece of work and its problem to a report."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from derive.checking.findings import Finding
+from derive.checking.marking.marker import Marker
+from derive.checking.meaning.survey import surveyed
+from derive.checking.reading.chains import chains_in
+from derive.checking.reading.plain import plain_chains
+from derive.checking.reading.sources import SUFFIXES, Source, read_source, source_of
+from derive.checking.report import Report
+from derive.errors import InputError
+from derive.files.problem_file import find_source
+from derive.model.model import Model
+from derive.notation.vocabulary import GREEK
+from derive.questions.problems import checked_model
+
+MOST_STEPS = 5000
+
+
+def check(
+    work: str | Path,
+    problem: str | Path | None = None,
+    *,
+    given: Mapping[str, object] | None = None,
+    hint: bool = False,
+) -> Report:
+    """Judge each step of `work`, which is a file or the text itself.
+
+    `problem` is a problem file, a built-in example or a model as text; with none, only the algebra is checked. With
+    `hint`, the report names the line and the kind of each slip, and gives away no answer.
+    """
+    is_file = isinstance(work, Path) or ("\n" not in work and work.lower().endswith(SUFFIXES))
+    return checked(read_source(Path(work)) if is_file else source_of(str(work)), model_of(problem, given), hint)
+
+
+def model_of(problem: str | Path | None, given: Mapping[str, object] | None = None) -> Model | None:
+    if problem is None:
+        if given:
+            raise InputError("Given values need a model. Name a problem file, or give the model as text.")
+        return None
+    source = find_source(problem)
+    return checked_model(source.model, {**source.given, **(given or {})}, source.folder)
+
+
+def checked(source: Source, model: Model | None, hint: bool = False) -> Report:
+    findings = findings_in(source, model)
+    if not findings:
+        raise InputError(f"`{source.name}` holds no equation. Put mathematics between `$` signs, or in `align`.")
+    if hint:
+        findings = [replace(finding, corrected=None, counterexample=None) for finding in findings]
+    return Report(source, model, tuple(findings), hint)
+
+
+def findings_in(source: Source, model: Model | None) -> list[Finding]:
+    words = {name for name in (*model.laws, *model.words) if len(name) > 1} - GREEK.keys() if model else set()
+    chains, mentions = chains_in(source.text, words) if source.is_tex else (plain_chains(source.text), [])
+    if sum(len(chain.signs) for chain in chains) > MOST_STEPS:
+        raise InputError(f"`{source.name}` has more than {MOST_STEPS:,} steps. Check it in parts.")
+    return list(Marker(surveyed(chains, [*mentions], model)).findings())

@@ -1,0 +1,238 @@
+"""What a step claims. Each sign has its own meaning, and the step is right if any one of its claims holds."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import cast
+
+from derive.checking.marking.links import Link
+from derive.checking.marking.rounding import within_rounding
+from derive.checking.meaning.families import as_densities, is_family
+from derive.checking.meaning.glossary import Glossary
+from derive.checking.meaning.quantities import LIKELIHOOD, kernel
+from derive.checking.meaning.spelling import free_names, has_quantity, spelt
+from derive.checking.meaning.survey import CONSTANT
+from derive.model.model import name_of, next_draw
+from derive.notation.tree import (
+    DATA,
+    ONE,
+    ZERO,
+    Node,
+    Op,
+    Sym,
+    args_of,
+    head_of,
+    op,
+    operands,
+    renamed,
+    rewrite,
+    split_condition,
+    walk,
+)
+from derive.steps import Claim, Relation
+
+_DENSITIES = ("likelihood", "posterior", "pdf", "predictive", "density_of")
+_DROPS_CONSTANTS = (
+    r"up to|ignor|drop|omit|discard|neglect|free of|n.t (depend|involv)|independent of|proportional|kernel"
+)
+
+
+def factors(node: Node) -> list[Node]:
+    if head_of(node) in ("*", "/", "neg"):
+        return [factor for arg in args_of(node) for factor in factors(arg)]
+    return [node]
+
+
+def terms(node: Node) -> list[Node]:
+    return [term for arg in args_of(node) for term in terms(arg)] if head_of(node) in ("+", "neg") else [node]
+
+
+def is_density(head: Node) -> bool:
+    """Whether it is a product of densities, or the logarithm of one."""
+    parts = [args_of(f)[0] if head_of(f) == "log" else f for term in terms(head) for f in factors(term)]
+    return any(
+        head_of(args_of(f)[0] if head_of(f) == "at" else f) in _DENSITIES for part in parts for f in factors(part)
+    )
+
+
+def _is_logarithm(head: Node) -> bool:
+    return any(head_of(factor) == "log" for term in terms(head) for factor in factors(term))
+
+
+def variables_of(head: Node, glossary: Glossary) -> tuple[Node, ...]:
+    """What a density is a function of."""
+    above, below = args_of(head) if head_of(head) == "/" else (head, ONE)
+    for part in walk(split_condition(above)[0]):
+        match part:
+            case Op("posterior", variables):
+                return tuple(v for v in variables if head_of(below) != "posterior" or v not in args_of(below))
+            case Op("predictive", (variable,)):
+                return (next_draw(name_of(variable)),)
+            case Op("at", (Op("pdf" | "predictive", _), _, Sym() as value)) | Op("density_of", (_, Sym() as value)):
+                return (value,)
+            case Op("pdf", (variable,)) if LIKELIHOOD not in walk(head):
+                return (variable,)
+    term = split_condition(head)[0]
+    return (
+        (term,)
+        if isinstance(term, Sym) and term.name.removesuffix("_new") in glossary.model.laws
+        else glossary.model.unknowns
+    )
+
+
+@dataclass(frozen=True)
+class Sides:
+    """A link spelt out, with families as densities and absorbing constants taken out."""
+
+    left: Node
+    right: Node
+    head: Node
+    slack: str = ""  # "propto" or "plus_const", if a constant was taken out.
+
+
+def sides_of(link: Link, glossary: Glossary, beliefs: Mapping[Node, Node] | None = None) -> Sides:
+    left, right, head = (spelt(side, glossary, beliefs) for side in (link.left, link.right, link.head))
+    head = _as_quantity(head, glossary) if link.chain.signs[0].text == "\\sim" else head
+    left = head if link.left == link.head else left
+    variable = next(iter(variables_of(head, glossary)), Sym("z"))
+    if head_of(head) != "distribution" or not link.is_first:
+        left, right = (
+            as_densities(side, variable if head_of(head) != "distribution" else Sym("z")) for side in (left, right)
+        )
+    (left, one), (right, other) = (_without_constants(side, head, glossary) for side in (left, right))
+    return Sides(left, right, head, one or other)
+
+
+def _as_quantity(variable: Node, glossary: Glossary) -> Node:
+    """The density that `variable ~ ...` speaks of."""
+    model, (term, condition) = glossary.model, split_condition(variable)
+    given = operands(condition, "and")
+    if is_density(variable):
+        return variable
+    if term in model.unknowns and model.priors and DATA in given:
+        rest = [u for u in model.unknowns if u in given]
+        joint = op("posterior", *(u for u in model.unknowns if u in (term, *rest)))
+        return joint / op("posterior", *rest) if rest else joint
+    if isinstance(term, Sym) and term.name.endswith("_new") and given == (DATA,):
+        return op("predictive", Sym(term.name.removesuffix("_new")))
+    if variable in [law.variable for law in model.laws.values()]:
+        return op("pdf", variable)
+    return op("distribution", variable)
+
+
+def _without_constants(side: Node, head: Node, glossary: Glossary) -> tuple[Node, str]:
+    """A `C` or a `const` that nobody defined stands for anything that is free of the variable."""
+    parts = list(walk(side))
+    for name in free_names(side):
+        is_usual = name[0] in "cCZ" or is_density(head)
+        if (
+            glossary.is_known(name)
+            or not CONSTANT.fullmatch(name)
+            or parts.count(constant := Sym(name)) > 1
+            or not is_usual
+        ):
+            continue
+        if constant in terms(side) and side != constant:
+            return _without_constants(renamed(side, {constant: ZERO}), head, glossary)[0], "plus_const"
+        if constant in factors(side) and side != constant:
+            return _without_constants(renamed(side, {constant: ONE}), head, glossary)[0], "propto"
+        if name.startswith("const") or op("log", constant) in terms(side):
+            value = ZERO if any(constant in terms(part) for part in parts if head_of(part) == "+") else ONE
+            return renamed(side, {constant: value}), "plus_const" if _is_logarithm(head) else "propto"
+    return side, ""
+
+
+def claims(link: Link, sides: Sides, glossary: Glossary, *, after_slack: bool) -> Iterator[Claim]:
+    """`after_slack`: an earlier step of the chain dropped constants, and careful writers then do so under `=` too."""
+    left, right = sides.left, sides.right
+    if head_of(left) == "distribution" and is_family(right):
+        yield Claim(args_of(left)[0], "~", right)
+    elif head_of(left) == "density_of" and isinstance(args_of(left)[1], Sym):
+        yield Claim(
+            op("distribution", args_of(left)[0]), "=", renamed(right, {args_of(left)[1]: Sym("z_")}), (Sym("z_"),)
+        )
+    elif "argmax" in (head_of(left), head_of(right)) and (same := list(_same_maximum(left, right, glossary))):
+        yield from same
+    elif link.sign[0] in "<>":
+        yield Claim(left, cast(Relation, link.sign), right)
+    elif link.sign == "propto" or sides.slack or _is_family_of_unknown(link, sides, glossary):
+        yield from _up_to_constants(link, sides, glossary)
+    else:
+        yield Claim(left, "=", right)
+        yield from within_rounding(left, right, link.sign == "approx", glossary.model)
+        if after_slack or _may_drop_constants(link, sides, glossary):
+            yield from _up_to_constants(link, sides, glossary)
+
+
+def _is_family_of_unknown(link: Link, sides: Sides, glossary: Glossary) -> bool:
+    """Two densities with one support are equal if they are proportional, and that needs no integral."""
+    is_costly = glossary.model.is_multivariate or len(glossary.model.unknowns) > 1
+    return is_costly and is_family(link.right) and any(head_of(part) == "posterior" for part in factors(sides.left))
+
+
+def _may_drop_constants(link: Link, sides: Sides, glossary: Glossary) -> bool:
+    """A likelihood matters only up to a factor. That excuses leaving constants out, but not getting them wrong."""
+    head = sides.head
+    if not is_density(head) or not (LIKELIHOOD in walk(head) or _is_logarithm(head)):
+        return False
+    unknown = {name_of(u) for u in glossary.model.unknowns}
+    parts = terms(sides.right) if _is_logarithm(head) else factors(sides.right)
+    constants = [p for p in parts if not unknown & {*free_names(p)} and not has_quantity(p) and p != ONE]
+    counts_orders = all(any(head_of(p) == "binomial" for p in walk(part)) for part in constants)
+    is_coin = all(law.name == "Bernoulli" for law in glossary.model.observed)
+    return link.says(_DROPS_CONSTANTS) or (has_quantity(sides.left) and (not constants or (counts_orders and is_coin)))
+
+
+def _up_to_constants(link: Link, sides: Sides, glossary: Glossary) -> Iterator[Claim]:
+    about = variables_of(sides.head, glossary)
+    left, right = (_unnormalised(side, about, glossary) for side in (sides.left, sides.right))
+    options = [about, glossary.model.unknowns] if head_of(sides.head) in ("pdf", "at") else [about]
+    if about == glossary.model.unknowns and link.varying:
+        options += [link.varying] if link.varying != about else [(unknown,) for unknown in about]
+    is_log = _is_logarithm(sides.head) and is_density(sides.head)
+    if not has_quantity(sides.head) and not any(name_of(v) in free_names(left) for v in about):
+        options = [(Sym(name),) for name in free_names(right) if name in free_names(left)]
+    for variables in dict.fromkeys(filter(None, options)):
+        if sides.slack == "plus_const" or is_log or not (has_quantity(sides.head) or sides.slack):
+            yield Claim(left, "plus_const", right, variables)
+        if not is_log and sides.slack != "plus_const":
+            yield Claim(left, "propto", right, variables)
+        if is_log and link.sign == "propto" and len(variables) == 1:
+            yield Claim(op("diff", left, *variables), "propto", op("diff", right, *variables), variables)
+    if head_of(sides.head) == "diff" and link.sign == "propto":
+        yield Claim(op("cases", op(":", op(">", left * right, 0), ONE)), "=", ONE)
+
+
+def _unnormalised(side: Node, about: tuple[Node, ...], glossary: Glossary) -> Node:
+    """A posterior is the prior times the likelihood, up to a factor that would take an integral to find."""
+
+    def change(part: Node) -> Node | None:
+        if head_of(part) in ("integral", "sum", "E"):
+            return part
+        if head_of(part) == "evidence" or (head_of(part) == "posterior" and not {*args_of(part)} & {*about}):
+            return ONE
+        return kernel(glossary) if head_of(part) == "posterior" and args_of(part) == glossary.model.unknowns else None
+
+    return rewrite(side, change) if {*about} <= {*glossary.model.unknowns} else side
+
+
+def _same_maximum(left: Node, right: Node, glossary: Glossary) -> Iterator[Claim]:
+    """Two objectives have one maximum if one rises with the other. Otherwise the maxima themselves are compared."""
+    objectives = [_objective(side, glossary) for side in (left, right)]
+    about = next(operands(args_of(side)[1], "list") for side in (right, left) if head_of(side) == "argmax")
+    if objectives[0] is not None and objectives[1] is not None:
+        first, second = (_unnormalised(each, about, glossary) for each in objectives if each is not None)
+        yield from (Claim(a, "plus_const", b, about) for a, b in ((first, second), (op("log", first), second)))
+        yield Claim(first, "propto", second, about)
+    if len(about) == 1 and not glossary.is_array(about[0]):
+        yield Claim(left, "=", right)
+    elif head_of(right) == "argmax" or head_of(left) == "argmax":
+        objective = args_of(right if head_of(right) == "argmax" else left)[0]
+        best = {u: op("map" if glossary.model.priors else "mle", u) for u in glossary.model.unknowns}
+        best |= {about[0]: right} if head_of(right) != "argmax" else {}
+        yield Claim(op("list", *(op("norm", op("diff", objective, v)) for v in about)), "=", ZERO, at=best)
+
+
+def _objective(side: Node, glossary: Glossary) -> Node | None:
+    if head_of(side) == "argmax":
+        return args_of(side)[0]
+    return {"mle": LIKELIHOOD, "map": kernel(glossary)}.get(head_of(side) or "")

@@ -1,0 +1,137 @@
+"""An equation is no identity: it holds at the estimate, or wherever the equation before it does."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from derive.checking.marking.claims import Sides
+from derive.checking.marking.examiner import AVERAGES, Examiner
+from derive.checking.marking.links import Link
+from derive.checking.meaning.isolate import isolate
+from derive.checking.meaning.quantities import ESTIMATES
+from derive.checking.meaning.spelling import free_names, has_quantity
+from derive.model.model import name_of
+from derive.model.support import Support
+from derive.notation.tree import ZERO, Node, args_of, head_of, is_statistic, op, renamed, rewrite, walk
+from derive.steps import Claim
+
+SOLVING = re.compile(
+    r"zero|\bset|solv|vanish|first.order|stationar|root|equat|maxim|minim|moments|critical|mode\b|normal eq|multipl"
+)
+_REMEMBERED = 4
+
+
+def has_estimate(formula: Node) -> bool:
+    return any(head_of(part) in ESTIMATES for part in walk(formula))
+
+
+def unhatted(formula: Node) -> Node:
+    return rewrite(formula, lambda part: args_of(part)[0] if head_of(part) in ESTIMATES else None)
+
+
+@dataclass(frozen=True)
+class Equation:
+    left: Node
+    right: Node
+    slip: int | None  # The line of the slip that it comes from.
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an equation is tried. With `inner`, hats and plain letters alike take that value."""
+
+    values: Mapping[Node, Node] = field(default_factory=dict)
+    inner: tuple[Node, Node] | None = None
+    slip: int | None = None
+    premise: Equation | None = None  # It must hold there too, for the place to count.
+
+    def put(self, claim: Claim) -> Claim:
+        left, right = claim.left, claim.right
+        if self.inner:
+            left, right = (op("at", unhatted(side), *self.inner) for side in (left, right))
+        for variable, value in self.values.items():
+            left, right = (op("at", side, variable, value) for side in (left, right))
+        return replace(claim, left=left, right=right)
+
+
+class Equations:
+    """The equations of the work so far."""
+
+    def __init__(self) -> None:
+        self.recent: list[Equation] = []
+        self.solutions: list[tuple[Node, Node]] = []  # Every `theta = value` of the work, later ones too.
+        self.multipliers: dict[Node, Node] = {}
+        self.is_solving = False
+
+    def remember(self, left: Node, right: Node, slip: int | None, multipliers: set[Node]) -> None:
+        equation = Equation(unhatted(left), unhatted(right), slip)
+        self.recent = [equation, *(other for other in self.recent if other != equation)][:_REMEMBERED]
+        for multiplier in multipliers - self.multipliers.keys():
+            if not slip and (value := isolate(multiplier, equation.left, equation.right)):
+                self.multipliers[multiplier] = value
+
+    def is_equation(self, link: Link, sides: Sides, examiner: Examiner) -> bool:
+        """Whether the step may be meant to hold only at an estimate."""
+        left, right, unknowns = sides.left, sides.right, examiner.model.unknowns
+        both = op("list", left, right)
+        if any(head_of(part) in AVERAGES for part in walk(both)):
+            return (
+                any(map(is_statistic, walk(both, lambda part: head_of(part) in AVERAGES)))
+                and link.is_first
+                and link.says("moment|equat|match|set")
+            )
+        if has_estimate(both) or link.sign[0] in "<>":
+            return True
+        varied = {*map(name_of, (*unknowns, *examiner.glossary.multipliers))}
+        if not varied & {*free_names(both)} and not has_quantity(both):
+            return False
+        if right == ZERO:
+            return True
+        if has_quantity(left) or any(head_of(part) in ("diff", "integral", "between") for part in walk(both)):
+            return False
+        is_cued = self.is_solving or link.chain.implied or bool(SOLVING.search(link.chain.setting.sentence))
+        is_bare = examiner.glossary.unknown(args_of(left)[0] if head_of(left) == "index" else left) is not None
+        return link.is_first and (is_cued or is_bare or left == ZERO)
+
+    def estimates(self, examiner: Examiner) -> Iterator[Place]:
+        """The model's own estimates, of the kinds that the work may be after."""
+        glossary, model = examiner.glossary, examiner.model
+        kinds = ["map"] * bool(model.priors) + ["mle"] * (
+            not model.priors or glossary.mentions(r"\bmle|maximum.likelihood")
+        )
+        for kind in [*kinds, *["mom"] * glossary.mentions("moments")]:
+            values: dict[Node, Node] = {unknown: op(kind, unknown) for unknown in model.unknowns}
+            yield Place(values | {name: renamed(value, values) for name, value in self.multipliers.items()})
+
+    def roots(self, sides: Sides, examiner: Examiner) -> Iterator[Place]:
+        """Where the last few equations hold."""
+        both = unhatted(op("list", sides.left, sides.right))
+        if any(head_of(part) in AVERAGES for part in walk(op("list", sides.left, sides.right))):
+            return
+        unknowns, free = examiner.model.unknowns, free_names(both)
+        outers = [{}, *(place.values for place in self.estimates(examiner) if unknowns[1:] or self.multipliers)][:2]
+        for outer in outers:
+            for equation in self.recent:
+                inside = free_names(equation.left - equation.right)
+                wanted = [
+                    u
+                    for u in (*unknowns, *self.multipliers)
+                    if name_of(u) in free and (name_of(u) in inside or has_quantity(equation.left))
+                ]
+                for unknown in wanted:
+                    for place in self._where(equation, unknown, examiner):
+                        yield replace(place, values=outer, slip=equation.slip)
+
+    def _where(self, equation: Equation, unknown: Node, examiner: Examiner) -> Iterator[Place]:
+        glossary, gap = examiner.glossary, equation.left - equation.right
+        component = next((p for p in walk(gap) if head_of(p) == "index" and args_of(p)[0] == unknown), unknown)
+        if (value := isolate(component, equation.left, equation.right)) and name_of(unknown) not in free_names(value):
+            yield Place(inner=(component, value))
+        if not glossary.is_array(unknown):
+            for support, count in dict.fromkeys([(examiner.domain(unknown), 1), (Support(), 2)]):
+                yield from (
+                    Place(inner=(unknown, op("root", gap, unknown, support.low, support.high, k))) for k in range(count)
+                )
+        for subject, solution in self.solutions[-2 * _REMEMBERED :]:
+            if name_of(subject) == name_of(unknown):
+                yield Place(inner=(subject, solution), premise=equation)

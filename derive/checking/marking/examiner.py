@@ -1,0 +1,167 @@
+"""The verifier, as the checker consults it: in the true model, or in a world where the writer's slips are facts."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from derive.checking.marking import searches  # noqa: F401  It registers its forms.
+from derive.checking.meaning.glossary import Glossary
+from derive.checking.meaning.quantities import ESTIMATES, LOG_LIKELIHOOD, kernel
+from derive.checking.meaning.spelling import free_names
+from derive.model.model import Model, name_of
+from derive.model.support import Support, bounds
+from derive.notation.tree import (
+    Node,
+    Op,
+    Sym,
+    args_of,
+    decimal,
+    head_of,
+    names,
+    op,
+    operands,
+    rewrite,
+    split_condition,
+    walk,
+)
+from derive.notation.vocabulary import RELATIONS
+from derive.steps import Claim
+from derive.verify.judge import Judge, Verdict
+
+AVERAGES = ("E", "Var", "Cov", "P", "distribution", "density_of")
+_DERIVED = ("se", "wald")  # These stand on the maximum-likelihood estimate.
+
+
+@dataclass(frozen=True)
+class World:
+    """What the writer has said that names and quantities are, where the model says otherwise."""
+
+    beliefs: Mapping[Node, Node] = field(default_factory=dict)
+    slip: int | None = None  # The line that it goes back to. None if only constants were dropped.
+
+
+TRUTH = World()
+
+
+class Examiner:
+    def __init__(self, glossary: Glossary, model: Model, *, simple: bool = False) -> None:
+        self.glossary, self.model = glossary, model
+        self.facts: dict[Node, Node] = {}  # Confirmed formulas for what is slow or rough to evaluate.
+        self.ranges: dict[Node, Node] = {}  # A free letter takes the value of what it was compared with.
+        self.assumed: tuple[Node, ...] = ()
+        self._definitions: dict[Node, Node] = {}
+        self._solved: dict[Node, Node | None] = {}
+        given = frozenset({*model.values, *map(Sym, model.arrays)})
+        self.judge = Judge(model, given=given, definitions=self._definitions, simple=simple)
+
+    def strangers(self, *formulas: Node) -> set[str]:
+        """The letters that neither the model nor the work explains."""
+        indices = ("j", "k", "l") if self.model.is_multivariate else ()
+        found = {name for formula in formulas for name in free_names(formula) if not self.glossary.is_known(name)}
+        return {name for name in found if name not in indices and Sym(name) not in self.ranges}
+
+    def note_ranges(self, formula: Node) -> None:
+        """In `P(M <= t)`, `t` is one of the values that `M` can take."""
+        for part in walk(formula):
+            pairs = [args_of(part)[-2:]] if head_of(part) in ("at", "density_of") else []
+            if head_of(part) == "P":
+                events = [e for side in split_condition(args_of(part)[0]) for e in operands(side, "and")]
+                pairs = [p for e in events if head_of(e) in RELATIONS for p in (args_of(e), args_of(e)[::-1])]
+            for term, value in pairs:
+                term = self.ranges.get(term, term) if name_of(op("list", term, Sym("x")))[0] == "_" else term
+                is_random = any(name.removesuffix("_new") in self.model.laws for name in names(term))
+                is_free = isinstance(value, Sym) and (value.name[0] == "_" or not self.glossary.is_known(value.name))
+                if is_random and is_free and self.ranges.get(value) != term:
+                    self.ranges[value] = term
+                    self.note_ranges(formula)
+
+    def domain(self, unknown: Node) -> Support:
+        if not self.glossary.has_model:
+            return Support()
+        law = self.model.laws.get(name_of(unknown))
+        events = [e for e in self.model.constraints if not any(name in self.model.sizes for name in names(e))]
+        support = bounds(unknown, [*events, *operands(law.support.event(unknown), "and")] if law else events)
+        return support if isinstance(unknown, Sym) else support.above(op("+", 0))
+
+    def verdict(self, claim: Claim, world: World = TRUTH) -> Verdict:
+        claim = self.prepared(claim, world)
+        try:
+            return self.judge.judge(claim)
+        except (ArithmeticError, AttributeError, IndexError, KeyError, RecursionError, TypeError, ValueError):
+            # People write things that mean nothing, such as the factorial of an event.
+            return Verdict(None, why="it has no numerical meaning")
+
+    def prepared(self, claim: Claim, world: World) -> Claim:
+        """The claim as the judge takes it. The judge's definitions are set to go with it."""
+        left, right = (rewrite(side, self._searched) for side in (claim.left, claim.right))
+        beliefs = {
+            key: rewrite(value, self._searched) for key, value in world.beliefs.items() if not isinstance(key, Sym)
+        }
+        self._definitions.clear()
+        self._definitions.update({**({} if world.slip else self.facts), **beliefs})
+        formulas = op("list", left, right, *claim.at.values(), *beliefs.values())
+        is_averaged = any(head_of(part) in AVERAGES for part in walk(op("list", left, right)))
+        for estimate in self._estimates_in(formulas):
+            if estimate not in self._definitions and (found := self._estimate(estimate, is_averaged, bool(beliefs))):
+                self._definitions[estimate] = found
+        free = free_names(formulas)
+        at = {key: value for key, value in self.ranges.items() if name_of(key) in free and name_of(key)[0] != "_"}
+        positive = [
+            op(">", Sym(name), 0) for name in sorted(self.strangers(formulas)) if not self.model.is_multivariate
+        ]
+        when = (
+            *claim.when,
+            *(event for event in self.assumed if {*names(event)} & {*self.model.symbols, *free}),
+            *positive,
+        )
+        return replace(claim, left=left, right=right, at={**at, **claim.at}, when=when)
+
+    def _searched(self, node: Node) -> Node | None:
+        if head_of(node) != "argmax" or head_of(args_of(node)[1]) == "list":
+            return None
+        objective, variable = args_of(node)
+        is_positive = head_of(objective) in ("likelihood", "prod", "posterior")
+        support = self.domain(variable)
+        return op("highest", op("log", objective) if is_positive else objective, variable, support.low, support.high)
+
+    def _estimates_in(self, formula: Node) -> Iterator[Op]:
+        for part in walk(formula):
+            if head_of(part) in ESTIMATES and isinstance(part, Op):
+                yield part
+            elif head_of(part) in _DERIVED:
+                yield from (op("mle", unknown) for unknown in self.model.unknowns)
+
+    def _estimate(self, estimate: Op, is_averaged: bool, is_believed: bool) -> Node | None:
+        """One number is found by a search. Otherwise the engine derives it, from the true model."""
+        (unknown,), law = estimate.args, self.model.laws.get(name_of(estimate))
+        is_number = self.model.unknowns == (unknown,) and not self.glossary.is_array(unknown)
+        is_smooth = name_of(unknown) not in self.model.whole and not (law and law.support.discrete)
+        if is_number and is_smooth and estimate.head != "mom" and not is_averaged:
+            objective = LOG_LIKELIHOOD if estimate.head == "mle" else op("log", kernel(self.glossary))
+            return self._searched(op("argmax", objective, unknown))
+        if estimate not in self._solved and self.glossary.has_model:
+            self._solved[estimate] = self.facts.get(estimate) or _derived(self.model, estimate)
+        return self._solved.get(estimate)
+
+    def recognises(self, claim: Claim) -> bool:
+        """Whether the verifier takes `mle(theta) = value` for a maximum. That covers ties and edges too."""
+        self._definitions.clear()
+        self._definitions.update({key: value for key, value in self.facts.items() if key != claim.left})
+        if self.strangers(claim.right) or any(
+            head_of(p) in ("argmax", *ESTIMATES) and p not in self._definitions for p in walk(claim.right)
+        ):
+            return False
+        try:
+            return bool(self.judge.judge(replace(claim, when=(*claim.when, *self.assumed))).holds)
+        except (ArithmeticError, AttributeError, IndexError, KeyError, TypeError, ValueError):
+            return False
+
+
+def _derived(model: Model, question: Node) -> Node | None:
+    from derive.questions.registry import load_handlers
+    from derive.questions.solve import solve
+
+    load_handlers()
+    derivation = solve(model, question)
+    if derivation.formula is None and isinstance(derivation.value, float):
+        return op("blurred", decimal(derivation.value))
+    return derivation.formula

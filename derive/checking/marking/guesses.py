@@ -1,0 +1,123 @@
+"""Letters that are defined in words alone, as in "k counts the heads", or not at all."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, permutations
+
+from derive.checking.marking.claims import sides_of
+from derive.checking.marking.links import Link, links
+from derive.checking.marking.trials import Course, Memory, in_truth
+from derive.checking.meaning.glossary import Function, Glossary
+from derive.checking.meaning.spelling import has_quantity
+from derive.checking.meaning.survey import Work
+from derive.checking.reading.choices import UnreadableError
+from derive.checking.reading.names import NOTHING
+from derive.checking.reading.passages import Setting
+from derive.notation.parser import parse
+from derive.notation.tree import Node, Sym, op, renamed
+
+_MOST_TRIES, _MOST_LETTERS, _MOST_SEARCHES = 140, 3, 6
+_STATISTICS = {
+    "sum(x)": r"heads|success|ones\b|total|\bsum\b|defective|positive|wins|events",
+    "n - sum(x)": r"tails|failures|zeros|zeroes|negative|losses",
+    "n": r"sample size|number of (obs|samples|data|trials|flips|tosses)|^ (\w+ ){0,2}(observations|samples|trials|flips|tosses)",
+    "mean(x)": r"mean|average",
+    "max(x)": r"largest|maximum",
+    "min(x)": r"smallest|minimum",
+    "sum((x - mean(x))^2)/(n - 1)": r"sample variance",
+    "sum((x - mean(x))^2)/n": r"sample variance",
+    "sum((x - mean(x))^2)": r"sum of squared dev",
+    "sum(x^2)": r"sum of squares",
+    "sum(log(x))": r"sum of (the )?log",
+    "median(x)": r"median",
+}
+_NAMING = re.compile(
+    r"^ ?,?(?:(?:be|is|are|for|denot\w+|counts?|stands for|means|represents?|equals?) [^$.,;]{0,45}|[\w ]{0,24})"
+)
+_NAMED = re.compile(r"(the )?(sample \w+|number of \w+|total|largest \w+)( by| as| is)? $")
+
+
+def _statistics(glossary: Glossary) -> dict[Node, str]:
+    if not glossary.model.observed:
+        return {}
+    values: dict[Node, Node] = {Sym("x"): glossary.model.observed[0].variable, Sym("n"): glossary.size}
+    return {renamed(parse(formula), values): cue for formula, cue in _STATISTICS.items()}
+
+
+def _described(glossary: Glossary, settings: list[Setting]) -> list[Node]:
+    """The statistics that the words beside a letter's first mentions speak of."""
+    texts = [(_NAMING.match(s.after) or [""])[0] for s in settings] + [
+        (_NAMED.search(s.lead) or [""])[0] for s in settings
+    ]
+    found = [
+        (match.start(), statistic)
+        for text in texts
+        for statistic, cue in _statistics(glossary).items()
+        if (match := re.search(cue, text.replace("sample variance", "sample variance ")))
+    ]
+    return list(dict.fromkeys(statistic for _, statistic in sorted(found, key=lambda pair: pair[0])))
+
+
+def guess_letters(work: Work, memory: Memory) -> None:
+    """A letter stands for the statistic or the constant that makes a step about the model true."""
+    glossary, examiner = work.glossary, memory.examiners[0]
+    _counts_of_categories(work)
+    hints = {
+        name: found
+        for name, settings in work.mentions.items()
+        if not glossary.is_known(name) and not glossary.symbol(name) and (found := _described(glossary, settings[:2]))
+    }
+    searches = 0
+    for link in _statements(work):
+        sides = sides_of(link, glossary)
+        examiner.note_ranges(sides.left - sides.right)
+        letters = sorted(name for name in examiner.strangers(sides.left, sides.right) if "(" not in name)
+        if 0 < len(letters) <= _MOST_LETTERS and has_quantity(sides.left) and searches < _MOST_SEARCHES:
+            searches += 1
+            _search(link, letters, hints, work, memory)
+    for name, found in hints.items():
+        if Sym(name) not in examiner.ranges and Sym(name) in work.used:
+            glossary.definitions.setdefault(Sym(name), found[0])
+
+
+def _statements(work: Work) -> Iterator[Link]:
+    for chain in work.chains:
+        for position, sign in enumerate(chain.signs):
+            if sign.text in ("=", "\\propto", "\\sim") and (chain, position) not in work.defining:
+                with suppress(UnreadableError):
+                    yield next(links(chain, 0, position, work.glossary, NOTHING))[0]
+
+
+def _search(link: Link, letters: list[str], hints: dict[str, list[Node]], work: Work, memory: Memory) -> None:
+    glossary, model = work.glossary, work.glossary.model
+    unused = [
+        Sym(name) for name in model.symbols if Sym(name) not in work.used and name not in (*model.laws, "pi", "e", "oo")
+    ]
+    numbers = [value for value in dict.fromkeys([*unused, *_statistics(glossary)])]
+    described = [name for name in letters if name in hints]
+    others = [name for name in letters if name not in hints]
+    firsts = [[hints[name][0] for name in described]] + (
+        [[each] for each in hints[described[0]][1:]] if len(described) == 1 else []
+    )
+    tries = ((*first, *rest) for rest in permutations(numbers, len(others)) for first in firsts)
+    for values in islice(tries, _MOST_TRIES):
+        guess: dict[Node, Node] = dict(zip(map(Sym, [*described, *others]), values, strict=True))
+        glossary.definitions.update(guess)
+        with suppress(UnreadableError):
+            if any(trial.verdict().holds for trial in islice(in_truth(link, memory, Course(has_slack=True)), 2)):
+                return
+        for name in guess:
+            del glossary.definitions[name]
+
+
+def _counts_of_categories(work: Work) -> None:
+    """An undefined `N_k` counts the draws of category `k`."""
+    glossary, index = work.glossary, Sym("k")
+    for law in glossary.model.observed:
+        counts = {
+            "Categorical": op("count", op("=", law.variable, index)),
+            "Multinomial": op("index", op("sum", law.variable), index),
+        }
+        for name in ("N_", "n_", "m_", "c_") if law.name in counts else ():
+            glossary.functions.setdefault(name, Function((index,), counts[law.name]))

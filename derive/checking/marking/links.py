@@ -1,0 +1,101 @@
+"""One step, read: two formulas and the sign between them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from derive.checking.meaning.glossary import Glossary
+from derive.checking.meaning.reader import Reader
+from derive.checking.meaning.sides import read_side, written
+from derive.checking.meaning.spelling import spelt
+from derive.checking.reading.chains import INEQUALITIES, Chain
+from derive.checking.reading.choices import Choices, UnreadableError, readings
+from derive.checking.reading.names import NOTHING, Name
+from derive.notation.tree import Node, Sym, args_of, head_of, op, walk
+
+_SIGNS = {"\\approx": "approx", "\\propto": "propto", "\\sim": "~", "\\equiv": "=", ":=": "=", "=:": "="}
+_IN_PART = re.compile(r"function of|in terms of|depend|involv|free of|with respect to|fixed|known")
+
+
+@dataclass(frozen=True)
+class Link:
+    """The formulas keep the writer's names."""
+
+    left: Node
+    sign: str
+    right: Node
+    head: Node  # The first side of its chain.
+    chain: Chain
+    position: int
+    when: tuple[Node, ...] = ()
+    varying: tuple[Node, ...] = ()  # The unknowns that alone matter to a `\propto`, where the writer singles some out.
+
+    @property
+    def is_first(self) -> bool:
+        return self.position == 0
+
+    def says(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.chain.setting.sentence))
+
+
+def links(
+    chain: Chain, start: int, position: int, glossary: Glossary, variable: Node
+) -> Iterator[tuple[Link, Choices]]:
+    """Each fair reading of the step from side `start` to the side after sign `position`. Raises if there is none."""
+
+    def read(choices: Choices) -> Link:
+        reader = Reader(glossary, choices, chain.setting, variable=variable)
+        left, right = (read_side(chain, side, reader) for side in (start, position + 1))
+        for side in (left, right):
+            spelt(side, glossary)
+        head = left
+        with suppress(UnreadableError):
+            spelt(found := read_side(chain, 0, reader), glossary)
+            head = found
+        return Link(left, _sign(chain, start, position), right, head, chain, position)
+
+    seen, errors = set(), []
+    reader = Reader(glossary, Choices(), chain.setting)
+    when, varying = tuple(_conditions(chain, reader)), _varying(chain, reader)
+    for link, choices in readings(read):
+        if isinstance(link, UnreadableError):
+            errors.append(link)
+        elif link not in seen:
+            seen.add(link)
+            yield replace(link, when=when, varying=varying), choices
+    if not seen:
+        raise errors[0]
+
+
+def _sign(chain: Chain, start: int, position: int) -> str:
+    """The weakest of the signs between two sides."""
+    signs = [_SIGNS.get(sign.text, sign.text) for sign in chain.signs[start : position + 1]]
+    return next((sign for sign in reversed(signs) if sign != "="), "=")
+
+
+def _conditions(chain: Chain, reader: Reader) -> Iterator[Node]:
+    for condition in chain.conditions:
+        for position, sign in enumerate(condition.signs):
+            with suppress(UnreadableError):
+                sides = [spelt(read_side(condition, position + k, reader), reader.glossary) for k in (0, 1)]
+                yield from [op(sign.text, *sides)] * (sign.text in INEQUALITIES)
+
+
+def _varying(chain: Chain, reader: Reader) -> tuple[Node, ...]:
+    glossary = reader.glossary
+    if len(glossary.model.unknowns) < 2:
+        return ()
+    with suppress(UnreadableError):
+        calls = [part for part in walk(written(chain.sides[0], reader)) if head_of(part) == "call"]
+        letters = [p for call in calls[:1] for p in walk(args_of(call)[1]) if isinstance(p, Name)]
+        found = [glossary.unknown(glossary.symbol(name.text) or NOTHING) for name in letters]
+        if 0 < len(some := tuple(dict.fromkeys(filter(None, found)))) < len(glossary.model.unknowns):
+            return some
+    return glossary.model.unknowns if _IN_PART.search(chain.setting.sentence) else ()
+
+
+def last_variable(formula: Node, before: Node) -> Node:
+    """The variable of the last integral in a formula."""
+    variables = [args_of(part)[1] for part in walk(formula) if head_of(part) == "integral"]
+    return next((variable for variable in variables if isinstance(variable, Sym) or head_of(variable) == "^"), before)

@@ -1,0 +1,273 @@
+"""Marking the work from top to bottom."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from derive.checking.findings import Finding, Outcome
+from derive.checking.marking import excuses
+from derive.checking.marking.beliefs import believed
+from derive.checking.marking.claims import Sides, sides_of
+from derive.checking.marking.diagnosis import diagnosed
+from derive.checking.marking.equations import has_estimate, unhatted
+from derive.checking.marking.examiner import AVERAGES, Examiner, World
+from derive.checking.marking.guesses import guess_letters
+from derive.checking.marking.links import Link, last_variable, links
+from derive.checking.marking.trials import Course, Memory, Trial, following, in_truth
+from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD
+from derive.checking.meaning.spelling import has_quantity
+from derive.checking.meaning.survey import INTRODUCES, Work
+from derive.checking.reading.chains import Chain
+from derive.checking.reading.choices import Choices, UnreadableError
+from derive.checking.reading.names import NOTHING
+from derive.model.model import name_of
+from derive.notation.tree import ZERO, Node, Num, Op, Sym, args_of, head_of, names, walk
+
+_NO_CLAIM = ("\\in", "\\to", "!=")
+
+
+class Marker:
+    def __init__(self, work: Work) -> None:
+        self.work, self.glossary = work, work.glossary
+        self.memory = Memory([Examiner(work.glossary, work.glossary.model)])
+        self.variable: Node = NOTHING
+        self.first_slip: int | None = None
+
+    def findings(self) -> Iterator[Finding]:
+        if self.glossary.has_model:
+            guess_letters(self.work, self.memory)
+        self.memory.equations.solutions = list(self._solutions())
+        for chain in self.work.chains:
+            course = Course()
+            for position, sign in enumerate(chain.signs):
+                if sign.text not in _NO_CLAIM and (position == 0 or chain.signs[position - 1].text != "\\in"):
+                    yield self._finding(chain, position, course)
+
+    def _solutions(self) -> Iterator[tuple[Node, Node]]:
+        for chain in self.work.chains:
+            with suppress(UnreadableError):
+                sides = sides_of(next(links(chain, 0, len(chain.signs) - 1, self.glossary, NOTHING))[0], self.glossary)
+                subject = unhatted(sides.left)
+                if (
+                    self.glossary.is_array(subject)
+                    and self.glossary.unknown(subject)
+                    and not has_quantity(unhatted(sides.right))
+                ):
+                    yield subject, unhatted(sides.right)
+
+    def _finding(self, chain: Chain, position: int, course: Course) -> Finding:
+        line = chain.signs[position].line
+        if (chain, position) in self.work.defining:
+            course.readable = [position + 1]
+            return Finding(line, "definition")
+        try:
+            readings = self._readings(chain, position, course)
+        except UnreadableError as error:
+            course.readable = course.readable or [position]
+            return Finding(line, "definition" if error.cause == "listing" else "unchecked", error.cause, error.what)
+        link = readings[0][0]
+        self.variable = last_variable(link.left - link.right, self.variable)
+        finding = self._judged(
+            readings, course, Finding(line, "right", left=link.left, sign=link.sign, right=link.right)
+        )
+        course.readable.append(position + 1)
+        return finding
+
+    def _readings(self, chain: Chain, position: int, course: Course) -> list[tuple[Link, Choices]]:
+        """If the side before cannot be read, the step is taken from the last one that can."""
+        course.readable = course.readable or [position]
+        try:
+            return list(links(chain, position, position, self.glossary, self.variable))
+        except UnreadableError:
+            if course.readable[-1] == position:
+                raise
+            return list(links(chain, course.readable[-1], position, self.glossary, self.variable))
+
+    def _judged(self, readings: list[tuple[Link, Choices]], course: Course, finding: Finding) -> Finding:
+        memory, link = self.memory, readings[0][0]
+        sides = sides_of(link, self.glossary)
+        finding = replace(finding, is_result=has_quantity(sides.head) or self.glossary.unknown(sides.head) is not None)
+        if excuses.is_set_to_zero(link, sides):
+            self._remember(link, sides, course, is_equation=True)
+            return replace(finding, verdict="definition", cause="set_to_zero", is_result=False)
+        failed: list[tuple[Trial, bool | None, str]] = []
+        for trial, choices in self._trials(readings, course):
+            verdict = trial.verdict()
+            if verdict.holds:
+                return self._accepted(trial, choices, course, finding)
+            failed += [(trial, verdict.holds, verdict.why)] * (trial.link == link)
+        return self._refused(link, readings[0][1], failed, course, finding)
+
+    def _trials(self, readings: list[tuple[Link, Choices]], course: Course) -> Iterator[tuple[Trial, Choices]]:
+        """After a slip, a step may also go back to a side before it: a typo spoils nothing."""
+        link = readings[0][0]
+        earlier = (
+            pair for start in course.readable[:-1][:3] for pair in self._or_nothing(link.chain, start, link.position)
+        )
+        stages = [(in_truth, readings), (in_truth, earlier), (following, readings)]
+        for stage, pairs in stages:
+            for each, choices in pairs:
+                if self.glossary.has_model or stage is following or not self._needs_model(each):
+                    yield from ((trial, choices) for trial in stage(each, self.memory, course))
+
+    def _or_nothing(self, chain: Chain, start: int, position: int) -> Iterator[tuple[Link, Choices]]:
+        with suppress(UnreadableError):
+            yield from links(chain, start, position, self.glossary, self.variable)
+
+    def _needs_model(self, link: Link) -> bool:
+        sides = sides_of(link, self.glossary)
+        return has_quantity(sides.left) != has_quantity(sides.right)
+
+    def _accepted(self, trial: Trial, choices: Choices, course: Course, finding: Finding) -> Finding:
+        link, sides = trial.link, sides_of(trial.link, self.glossary)
+        if (course.slip and not trial.carries and link.position and self._is_true_again(link, course)) or (
+            course.slip and link.left == link.head
+        ):
+            course.slip = None
+        course.slip = course.slip or trial.carries
+        course.has_slack |= trial.has_slack or bool(sides.slack)
+        self._settle(link, choices)
+        self._remember(link, sides, course, is_equation=trial.place is not None or has_estimate(sides.head))
+        is_fact = head_of(sides.head) in (*ESTIMATES, "P", "density_of") and not has_quantity(sides.right)
+        if (
+            is_fact
+            and not (course.slip or trial.place or course.has_slack)
+            and trial.claim.relation == "="
+            and link.sign == "="
+        ):
+            is_rounded = any(isinstance(part, Num) and part.places for part in walk(sides.right))
+            if not is_rounded and not any(head_of(part) == "argmax" for part in walk(sides.right)) and not link.when:
+                trial.examiner.facts.setdefault(sides.head, sides.right)
+        return replace(
+            finding, left=link.left, right=link.right, carries=course.slip, cause="carried" * bool(course.slip)
+        )
+
+    def _is_true_again(self, link: Link, course: Course) -> bool:
+        whole = replace(link, left=link.head, position=0)
+        is_fixed = has_quantity(sides_of(whole, self.glossary).left)
+        return is_fixed and any(trial.verdict().holds for trial in in_truth(whole, self.memory, course))
+
+    def _settle(self, link: Link, choices: Choices) -> None:
+        if link.is_first and link.right != ZERO:
+            for key, option in choices.taken.items():
+                if isinstance(key, tuple) and key[0] == "convention":
+                    self.glossary.settled[key[1]] = option
+
+    def _remember(self, link: Link, sides: Sides, course: Course, *, is_equation: bool) -> None:
+        """Take note of what the step says, for the steps that follow from it."""
+        equations, worlds = self.memory.equations, self.memory.worlds
+        is_slope = head_of(sides.head) == "diff" and head_of(args_of(sides.head)[0]) != "diff"
+        is_slope |= head_of(sides.head) == "at" and head_of(args_of(sides.head)[0]) == "diff"
+        if link.sign[0] in "<>":
+            return
+        if is_equation and not any(head_of(part) in AVERAGES for part in walk(sides.left - sides.right)):
+            left = sides.head if course.is_equation and sides.right != ZERO else sides.left
+            equations.remember(left, sides.right, course.slip, self.glossary.multipliers)
+        elif is_slope and not has_quantity(sides.right):
+            equations.remember(sides.right, ZERO, course.slip, self.glossary.multipliers)
+        course.is_equation |= is_equation
+        if link.is_first and (is_equation or is_slope or has_quantity(sides.head)):
+            equations.is_solving = is_equation or is_slope
+        is_solved = head_of(unhatted(sides.head)) in (None, "^", "index") or not is_equation
+        if (course.slip or course.has_slack or not self.glossary.has_model) and sides.right != ZERO and is_solved:
+            before = dict(worlds[0].beliefs) if worlds else {}
+            if beliefs := believed(link, sides, self.glossary, before):
+                self.memory.believe(World(beliefs, course.slip or (worlds[0].slip if worlds else None)))
+        if course.slip and not course.has_slack and not is_equation:
+            self.memory.slips.append((sides.head, sides.right, course.slip))
+
+    def _refused(
+        self,
+        link: Link,
+        choices: Choices,
+        failed: list[tuple[Trial, bool | None, str]],
+        course: Course,
+        finding: Finding,
+    ) -> Finding:
+        memory, sides = self.memory, sides_of(link, self.glossary)
+        examiner = memory.examiners[-1]
+        is_equation = link.sign[0] not in "<>" and (
+            course.is_equation or memory.equations.is_equation(link, sides, examiner)
+        )
+        excuse = self._supposed(link, sides, course, is_equation) or excuses.doubt(
+            link, sides, memory, course, is_equation
+        )
+        needs_place = is_equation and not has_estimate(sides.left - sides.right)
+        is_free = not examiner.strangers(sides.left, sides.right) and self.glossary.has_model
+        decisive = [
+            trial
+            for trial, holds, _ in failed
+            if holds is False
+            and (trial.place or not needs_place)
+            and (is_free or not is_equation or (trial.place and trial.place.inner))
+        ]
+        if not excuse and not decisive:
+            excuse = "unchecked", "no_value", next((why for *_, why in failed if why), "")
+        if not excuse and self.first_slip and self._may_carry(link, sides, failed):
+            excuse = "unchecked", "may_carry", str(self.first_slip)
+        if excuse:
+            if is_equation and excuse[0] == "unchecked":
+                self._remember(link, sides, course, is_equation=True)
+            verdict: Outcome = "definition" if excuse[0] == "definition" else "unchecked"
+            return replace(
+                finding,
+                verdict=verdict,
+                cause=excuse[1],
+                what=excuse[2],
+                is_result=finding.is_result and verdict != "definition",
+            )
+        finding = diagnosed(replace(finding, verdict="wrong"), decisive[0], memory, course)
+        course.slip, self.first_slip = finding.line, self.first_slip or finding.line
+        course.has_slack |= decisive[0].has_slack
+        self._settle(link, choices)
+        if not is_equation:
+            memory.slips.append((sides.left, sides.right, finding.line))
+        self._remember(link, sides, course, is_equation=is_equation)
+        return finding
+
+    def _may_carry(self, link: Link, sides: Sides, failed: list[tuple[Trial, bool | None, str]]) -> bool:
+        """Whether an earlier slip could bear on the step in a way that we cannot retrace."""
+        if not link.is_first and not has_quantity(sides.left) and not has_quantity(sides.right):
+            return False
+        retraced = any(holds is False and trial.carries and not trial.repairs for trial, holds, _ in failed)
+        return not retraced or any(head_of(part) in (*AVERAGES, "fisher", "se") for part in walk(sides.left))
+
+    def _supposed(self, link: Link, sides: Sides, course: Course, is_equation: bool) -> excuses.Excuse | None:
+        memory, glossary = self.memory, self.glossary
+        examiner = memory.examiners[-1]
+        if isinstance(link.left, Sym) and link.left in glossary.definitions and link.is_first and link.sign == "=":
+            is_anew = (
+                link.chain.signs[0].text == ":="
+                or INTRODUCES.search(link.chain.setting.sentence)
+                or link.says(r"where|\bnow\b|with $")
+            )
+            if is_anew and link.left.name not in names(link.right):
+                glossary.definitions[link.left] = link.right
+                return "definition", "", ""
+        is_numeric = link.position == 0 or not names(sides.right) or isinstance(sides.left, Sym)
+        if (
+            is_numeric
+            and not (is_equation and names(sides.right))
+            and (setting := excuses.setting_of(link, sides, examiner))
+        ):
+            model = replace(examiner.model, values={**examiner.model.values, setting[0]: setting[1]})
+            memory.examiners[1:] = [Examiner(glossary, model)]
+            return "definition", "value", ""
+        if not glossary.has_model and self._starts_afresh(link, sides, is_equation):
+            self._remember(link, sides, course, is_equation=is_equation)
+            return "definition", "no_model", ""
+        if (excuse := excuses.supposition(link, sides, memory, course)) and excuse[1] == "condition":
+            constants = {*examiner.model.symbols} - {*examiner.model.laws, *map(name_of, examiner.model.unknowns)}
+            if {*names(event := Op(link.sign, (sides.left, sides.right)))} <= constants and not link.says(
+                r"\b(if|when|unless)\b"
+            ):
+                memory.examiners[0].assumed += (event,)
+        return excuse
+
+    def _starts_afresh(self, link: Link, sides: Sides, is_equation: bool) -> bool:
+        """With no model, the first thing that is said of a quantity is taken on trust."""
+        beliefs = self.memory.worlds[0].beliefs if self.memory.worlds else {}
+        if is_equation:
+            return not self.memory.equations.recent and LIKELIHOOD not in beliefs
+        parts = [part for part in walk(sides.left - sides.right) if has_quantity(Op(head_of(part) or "", ()))]
+        return any(part not in beliefs for part in parts)

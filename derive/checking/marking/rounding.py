@@ -1,0 +1,59 @@
+"""Rounded numbers are right to the digits shown, and their error carries on into the next line."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from derive.model.model import Model
+from derive.notation.tree import Node, Num, add, args_of, head_of, names, op, rewrite, walk
+from derive.steps import Claim
+
+_MOST_NUMBERS = 12
+
+
+def within_rounding(left: Node, right: Node, is_approximate: bool, model: Model) -> Iterator[Claim]:
+    """That the gap is no more than what moving each rounded number by half its last digit could make."""
+    if head_of(left) == head_of(right) == "list" and len(args_of(left)) != len(args_of(right)):
+        return
+    exact = _numbers_of(model)
+    errors = [
+        op("abs", _moved(side, number, error) - side)
+        for side in (left, right)
+        for number in dict.fromkeys(part for part in walk(side) if isinstance(part, Num))
+        if (error := _error(number, side, is_approximate and side is right, exact))
+    ]
+    if head_of(right) == "list" and errors:
+        widest = max(_error(part, part, is_approximate, exact) for part in walk(right) if isinstance(part, Num))
+        yield Claim(op("widest_gap", left, right), "<=", Num(widest))
+    elif 0 < len(errors) <= _MOST_NUMBERS:
+        yield Claim(op("abs", left - right), "<=", add(*errors) * Num(Fraction(101, 100)))
+
+
+def _numbers_of(model: Model) -> set[Fraction]:
+    """The problem's own numbers are exact, and so are their complements."""
+    formulas = [*model.statements, *model.values.values()]
+    numbers = {part.value for formula in formulas for part in walk(formula) if isinstance(part, Num)}
+    numbers |= {
+        Fraction(repr(abs(v))) for a in model.arrays.values() if a.dtype.kind == "f" for v in a.ravel()[:500].tolist()
+    }
+    return numbers | {1 - number for number in numbers}
+
+
+def _error(number: Num, side: Node, is_approximate: bool, exact: set[Fraction]) -> Fraction:
+    alone = args_of(side)[0] if head_of(side) == "neg" else side
+    is_alone = alone == number or (
+        head_of(alone) == "*" and args_of(alone)[0] == number and len(args_of(alone)) == 2 and not names(alone)
+    )
+    if not number.places:
+        zeros = len(digits := str(int(number.value))) - len(digits.rstrip("0"))
+        return Fraction(10**zeros, 2) if is_approximate and is_alone and number.value else Fraction(0)
+    unit = Fraction(1, 10**number.places)
+    if is_approximate:
+        return unit  # Some people cut digits off.
+    return unit / 2 if is_alone or (number.value not in exact and number.value >= 10 * unit) else Fraction(0)
+
+
+def _moved(side: Node, number: Num, error: Fraction) -> Node:
+    moved = number.value + error
+    return rewrite(
+        side, lambda part: Num(moved.numerator * Fraction(1)) / moved.denominator if part == number else None
+    )

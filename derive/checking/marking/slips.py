@@ -1,0 +1,172 @@
+"""The usual slips. Each rule offers the ways to undo its slip at one place in a formula; its name is its stable code."""
+
+from collections.abc import Callable, Iterator
+
+from derive.notation.tree import ONE, TWO, Node, Num, Op, Sym, add, args_of, head_of, lift, op, operands
+from derive.notation.trim import trim
+from derive.notation.vocabulary import QUESTIONS
+
+Mend = Callable[[Node, Node], Iterator[Node]]  # Given a part of the formula, and the sample's size.
+SLIPS: dict[str, Mend] = {}  # The more telling ones come first.
+
+
+def slip(mend: Mend) -> Mend:
+    SLIPS[mend.__name__.strip("_").replace("_", "-")] = mend
+    return mend
+
+
+def _is_series(node: Node, head: str) -> bool:
+    return head_of(node) == head and len(args_of(node)) in (1, 4)
+
+
+def _within(series: Node, head: str, term: Node) -> Node:
+    return Op(head, (term, *args_of(series)[1:]))
+
+
+def _each(node: Node, head: str, change: Callable[[Node], Node]) -> Iterator[Node]:
+    """The node with one operand changed at a time."""
+    parts = args_of(node) if head_of(node) == head else ()
+    return (Op(head, (*parts[:k], change(part), *parts[k + 1 :])) for k, part in enumerate(parts))
+
+
+def _opposite(node: Node) -> Node:
+    return args_of(node)[0] if head_of(node) == "neg" else -node
+
+
+@slip
+def _log_of_sum(node: Node, size: Node) -> Iterator[Node]:
+    match node:
+        case Op("log", (inside,)) if _is_series(inside, "sum"):
+            yield _within(inside, "sum", op("log", args_of(inside)[0]))
+        case Op("sum", (Op("log", (term,)), *_)):
+            yield op("log", _within(node, "sum", term))
+        case Op("+", (Op("log", (first,)), Op("log", (second,)))):
+            yield op("log", first + second)
+        case Op("prod", (term, *_)):
+            yield _within(node, "sum", term)
+
+
+@slip
+def _square_of_sum(node: Node, size: Node) -> Iterator[Node]:
+    match node:
+        case Op("^", (base, power)) if _is_series(base, "sum") or head_of(base) == "mean":
+            yield _within(base, head_of(base) or "", args_of(base)[0] ** power)
+        case Op("sum" | "mean" as head, (Op("^", (term, power)), *_)):
+            yield _within(node, head, term) ** power
+        case Op("+", (Op("^", (first, power)), Op("^", (second, other)))) if power == other:
+            yield (first + second) ** power
+        case Op("^", (Op("E", (term,)), power)):
+            yield op("E", term**power)
+
+
+@slip
+def _sign(node: Node, size: Node) -> Iterator[Node]:
+    yield from _each(node, "+", _opposite)
+    if head_of(node) == "neg":
+        yield args_of(node)[0]
+    elif head_of(node) in ("exp", "list"):
+        yield from _each(node, head_of(node) or "", _opposite)
+    elif head_of(node) == "^" and args_of(node)[1] != TWO:
+        yield args_of(node)[0] ** _opposite(args_of(node)[1])
+
+
+@slip
+def _factor_n(node: Node, size: Node) -> Iterator[Node]:
+    if node == size:
+        yield from (ONE, size**2)
+    elif node == size**2:
+        yield size
+    for head in ("+", "exp", "list", "="):
+        for scaled in (
+            lambda part: -(size * args_of(part)[0]) if head_of(part) == "neg" else size * part,
+            lambda part: part / size,
+        ):
+            yield from _each(node, head, scaled)
+    if head_of(node) in ("*", "/"):
+        yield from _each(node, head_of(node) or "", lambda part: part**size)
+
+
+@slip
+def _upside_down(node: Node, size: Node) -> Iterator[Node]:
+    if head_of(node) == "/" and args_of(node)[0] != ONE:
+        yield args_of(node)[1] / args_of(node)[0]
+    elif head_of(node) == "list":
+        yield from _each(node, "list", lambda part: ONE / part)
+
+
+@slip
+def _exponent_off_by_one(node: Node, size: Node) -> Iterator[Node]:
+    if head_of(node) == "^":
+        yield from (args_of(node)[0] ** _shifted(args_of(node)[1], step) for step in (1, -1))
+    elif head_of(node) == "/":
+        yield args_of(node)[0] / args_of(node)[1] ** 2
+
+
+def _shifted(node: Node, step: int) -> Node:
+    return trim(add(node, lift(step)))
+
+
+@slip
+def _rate_for_scale(node: Node, size: Node) -> Iterator[Node]:
+    if isinstance(node, Sym) and node != size:
+        yield ONE / node
+    elif head_of(node) == "/" and isinstance(args_of(node)[1], Sym):
+        yield args_of(node)[0] * args_of(node)[1]
+
+
+@slip
+def _missing_inverse(node: Node, size: Node) -> Iterator[Node]:
+    if head_of(node) == "inv":
+        yield args_of(node)[0]
+
+
+@slip
+def _off_by_one(node: Node, size: Node) -> Iterator[Node]:
+    if head_of(node) == "+" or node == size:
+        yield from (_shifted(node, step) for step in (1, -1))
+
+
+@slip
+def _factor_two(node: Node, size: Node) -> Iterator[Node]:
+    for head in ("+", "exp", "list"):
+        yield from _each(node, head, lambda part: -(2 * args_of(part)[0]) if head_of(part) == "neg" else 2 * part)
+        yield from _each(node, head, lambda part: part / 2)
+
+
+@slip
+def _misplaced_point(node: Node, size: Node) -> Iterator[Node]:
+    if isinstance(node, Num) and node.places:
+        yield from (Num(node.value / 10, node.places + 1), Num(node.value * 10, max(node.places - 1, 1)))
+
+
+@slip
+def _extra_term(node: Node, size: Node) -> Iterator[Node]:
+    parts = operands(node, "+")
+    yield from (add(*parts[:k], *parts[k + 1 :]) for k in range(len(parts)) if len(parts) > 1)
+
+
+def variants(formula: Node, mend: Mend, size: Node) -> Iterator[Node]:
+    """The formula with the slip undone at one place, for each place in turn."""
+    yield from mend(formula, size)
+    parts = args_of(formula)
+    is_operator = len(parts) > 1 and head_of(formula) in (
+        "sum",
+        "prod",
+        "integral",
+        "between",
+        "diff",
+        "at",
+        "argmax",
+        "index",
+        "apply",
+    )
+    is_keyword = head_of(formula) == "="
+    for k, part in enumerate(parts):
+        if (
+            not (is_operator and k)
+            and not (is_keyword and not k)
+            and head_of(formula) not in ("index", "apply", *QUESTIONS.keys() - {"E"})
+        ):
+            yield from (
+                Op(head_of(formula) or "", (*parts[:k], new, *parts[k + 1 :])) for new in variants(part, mend, size)
+            )

@@ -1,0 +1,110 @@
+"""Every way in which a step could be right, the plainest first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from derive.checking.marking.beliefs import repairs
+from derive.checking.marking.claims import Sides, claims, sides_of
+from derive.checking.marking.equations import Equations, Place
+from derive.checking.marking.examiner import TRUTH, Examiner, World
+from derive.checking.marking.links import Link
+from derive.checking.meaning.quantities import ESTIMATES
+from derive.checking.reading.choices import UnreadableError
+from derive.notation.tree import Node, head_of
+from derive.steps import Claim
+from derive.verify.judge import Verdict
+
+_MOST_WORLDS = 4
+
+
+@dataclass(frozen=True)
+class Trial:
+    link: Link
+    sides: Sides
+    claim: Claim
+    examiner: Examiner
+    world: World = TRUTH
+    place: Place | None = None
+    repairs: int | None = None  # The line of the slip that the claim allows for.
+
+    @property
+    def carries(self) -> int | None:
+        return self.world.slip or (self.place and self.place.slip) or self.repairs
+
+    @property
+    def has_slack(self) -> bool:
+        return self.claim.relation in ("propto", "plus_const")
+
+    def verdict(self) -> Verdict:
+        claim, place = replace(self.claim, when=self.link.when), self.place
+        is_estimate = head_of(claim.left) in ESTIMATES and claim.relation == "=" and not (place or self.world.beliefs)
+        if is_estimate and self.examiner.glossary.has_model and self.examiner.recognises(claim):
+            return Verdict(True)
+        if place and place.premise:
+            premise = place.put(Claim(place.premise.left, "=", place.premise.right))
+            if not self.examiner.verdict(premise, self.world).holds:
+                return Verdict(None)
+        return self.examiner.verdict(place.put(claim) if place else claim, self.world)
+
+
+@dataclass
+class Memory:
+    """What the work has established or supposed so far."""
+
+    examiners: list[Examiner]  # The problem's own, and then one with the values that the work has put in.
+    equations: Equations = field(default_factory=Equations)
+    worlds: list[World] = field(default_factory=list)  # The latest first.
+    slips: list[tuple[Node, Node, int]] = field(default_factory=list)  # The true formula, the wrong one and the line.
+
+    def believe(self, world: World) -> None:
+        self.worlds = [world, *self.worlds][:_MOST_WORLDS]
+
+
+@dataclass
+class Course:
+    """How a chain has gone so far."""
+
+    has_slack: bool = False
+    is_equation: bool = False
+    slip: int | None = None  # The line since which its sides are no longer true.
+    readable: list[int] = field(default_factory=list)  # Its sides that could be read.
+
+
+def in_truth(link: Link, memory: Memory, course: Course) -> Iterator[Trial]:
+    """That the step is true of the model."""
+    for examiner in reversed(memory.examiners):
+        yield from _in_world(link, examiner, TRUTH, memory, course)
+
+
+def following(link: Link, memory: Memory, course: Course) -> Iterator[Trial]:
+    """That it follows from what the writer said before."""
+    for examiner in reversed(memory.examiners):
+        sides = sides_of(link, examiner.glossary)
+        plain = list(_plain(link, sides, examiner, TRUTH, course))
+        if course.is_equation or memory.equations.is_equation(link, sides, examiner):
+            for place in memory.equations.roots(sides, examiner):
+                yield from (replace(trial, place=place) for trial in plain)
+        for world in memory.worlds:
+            try:
+                yield from _in_world(link, examiner, world, memory, course)
+            except UnreadableError:
+                continue
+        for true, wrong, line in memory.slips[:-_MOST_WORLDS:-1]:
+            for trial in plain[:1]:
+                mended = repairs(trial.claim, true, wrong, examiner.glossary.size)
+                yield from (replace(trial, claim=claim, repairs=line) for claim in mended)
+
+
+def _plain(link: Link, sides: Sides, examiner: Examiner, world: World, course: Course) -> Iterator[Trial]:
+    for claim in claims(link, sides, examiner.glossary, after_slack=course.has_slack):
+        yield Trial(link, sides, claim, examiner, world)
+
+
+def _in_world(link: Link, examiner: Examiner, world: World, memory: Memory, course: Course) -> Iterator[Trial]:
+    sides = sides_of(link, examiner.glossary, world.beliefs)
+    examiner.note_ranges(sides.left - sides.right)
+    plain = list(_plain(link, sides, examiner, world, course))
+    yield from plain
+    if course.is_equation or memory.equations.is_equation(link, sides, examiner):
+        for place in memory.equations.estimates(examiner):
+            yield from (replace(trial, place=place) for trial in plain if not trial.has_slack)

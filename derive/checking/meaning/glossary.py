@@ -1,0 +1,106 @@
+"""What the letters of one piece of work stand for."""
+
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from derive.checking.reading.choices import Choices
+from derive.checking.reading.names import NOTHING, Name, letter_of
+from derive.model.model import Model, name_of
+from derive.model.shapes import shapes_of
+from derive.notation.tree import Node, Num, Sym, args_of, head_of, names, walk
+from derive.notation.vocabulary import CONSTANTS, GREEK, RELATIONS
+
+LIKELIHOODS = ("L", "ell", "l", "LL", "NLL", "likelihood", "loglik", "Lik", "lik", "nll", "ll")
+DENSITIES = ("p", "f", "P", "Pr", "pi", "g", "h", "q", "m", "pdf", "posterior", "prior")
+_SPECIAL = ("Gamma", "Phi", "psi", "phi", "E", "Var")
+
+
+@dataclass(frozen=True)
+class Function:
+    parameters: tuple[Node, ...]
+    body: Node
+
+
+@dataclass
+class Glossary:
+    model: Model
+    prose: str = ""  # All of it, in lower case.
+    has_model: bool = True  # Otherwise `model` is a stand-in that only gives the letters values.
+    letters: dict[str, Node] = field(default_factory=dict)  # The writer's own for the model's names.
+    definitions: dict[Node, Node] = field(default_factory=dict)
+    functions: dict[str, Function] = field(default_factory=dict)  # `g(theta)`; and `N_k`, under the name `N_`.
+    multipliers: set[Node] = field(default_factory=set)  # Lagrange's: they are solved for, as the unknowns are.
+    settled: dict[Hashable, object] = field(default_factory=dict)  # Choices that the work has made clear.
+    indexed: set[str] = field(default_factory=set)  # The letters that are seen with a subscript or a bar.
+
+    @cached_property
+    def own(self) -> dict[str, Sym]:
+        """The model's names, by their spelling with no underscore."""
+        model = self.model
+        given = [name for pair in model.values.items() for part in pair for name in names(part)]
+        axes = [name_of(axis) for axis in shapes_of(model).dimensions] if model.is_multivariate else []
+        known = {*model.symbols, *given, *model.arrays, *model.words, *axes} - ({*CONSTANTS} - model.parameters)
+        inner = {name for name in ("j",) if model.is_multivariate}
+        return {name.replace("_", ""): Sym(name) for name in known - inner}
+
+    def symbol(self, text: str) -> Node | None:
+        """The model's name for this one. A random variable may be written in either case."""
+        if found := self.letters.get(text) or self.own.get(text.replace("_", "")):
+            return found
+        if Sym(text) in self.definitions:
+            return None
+        other = self.own.get(text.swapcase() if len(text) == 1 else text.lower())
+        is_random = other and (
+            other.name in (*self.model.sizes, *self.model.words)
+            or text[0].isupper() > (other.name not in self.model.laws)
+        )
+        return other if is_random and not (len(text) == 1 and text.islower()) else None
+
+    def sample(self, letter: str) -> Sym | None:
+        found = self.symbol(letter)
+        return found if isinstance(found, Sym) and found.name in self.model.sizes else None
+
+    def unknown(self, node: Node) -> Node | None:
+        """The unknown that this is, or whose root or square it is."""
+        base = args_of(node)[0] if head_of(node) == "^" and isinstance(args_of(node)[1], Num) else node
+        return next((u for u in self.model.unknowns if isinstance(base, Sym) and name_of(u) == base.name), None)
+
+    def is_array(self, node: Node) -> bool:
+        return self.model.is_multivariate and isinstance(node, Sym) and node.name in shapes_of(self.model).arrays
+
+    @property
+    def size(self) -> Node:
+        return next(iter(self.model.sizes.values()), Sym("n"))
+
+    def is_known(self, name: str) -> bool:
+        is_special = name in CONSTANTS or (name == "I" and self.model.is_multivariate)
+        is_own = name.removesuffix("_new").replace("_", "") in self.own
+        return is_special or is_own or Sym(name) in self.definitions or Sym(name) in self.multipliers or name[0] == "_"
+
+    def mentions(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.prose))
+
+    def is_call(self, name: Name, inside: Node, choices: Choices) -> bool:
+        """Whether `name(inside)` is a function's value. `p(1 - p)` is a product if `p` is a parameter."""
+        has_value = self.symbol(name.text) is not None or Sym(name.text) in self.definitions
+        if name.text in self.functions or head_of(inside) in ("list", "|", "and", "or", "not", ":", *RELATIONS):
+            return True
+        if name.letter in _SPECIAL or (len(name.letter) > 1 and name.letter not in (*GREEK, "ell")):
+            return not has_value or (name.letter in ("Gamma", "E") and inside != NOTHING and name.is_plain)
+        bare = args_of(inside)[0] if head_of(inside) == "^" else inside
+        if has_value or self.symbol(name.letter):
+            is_variable = isinstance(bare, Name) and self._is_random(bare)
+            return name.letter in DENSITIES[:5] and is_variable and choices.pick(("call", name, inside), (True, False))
+        if isinstance(bare, Name):
+            return name.letter != "e"
+        is_usual = name.letter in (*LIKELIHOODS, "f", "F", "P", "p", "g", "I", "N", "chi")
+        is_number = not any(isinstance(part, Name) for part in walk(inside))
+        return is_usual and choices.pick(
+            ("call", name, inside), (True, False) if is_number or name.letter in "LfFPell" else (False, True)
+        )
+
+    def _is_random(self, name: Name) -> bool:
+        found = self.symbol(name.letter)
+        return found is None or name_of(found) in self.model.laws or letter_of(name) == "data"

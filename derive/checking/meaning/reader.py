@@ -1,0 +1,233 @@
+"""A written tree as a formula of the notation. The writer's own names stay, until `spelling.spelt` puts them in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from derive.checking.meaning import calls, quantities
+from derive.checking.meaning.ellipsis import without_dots
+from derive.checking.meaning.glossary import Glossary
+from derive.checking.reading.choices import Choices, UnreadableError
+from derive.checking.reading.names import DOTS, NOTHING, Name, letter_of, spelling
+from derive.checking.reading.passages import Setting
+from derive.model.model import name_of, next_draw
+from derive.notation.tree import DATA, ONE, Node, Num, Op, Sym, add, args_of, head_of, mul, names, op, operands, walk
+
+T = TypeVar("T")
+
+INDICES = ("i", "j", "k", "l")
+_NEW = ("new", "*", "future", "next", "pred", "test")
+_TRANSPOSED = (Name("T"), Name("t"))
+
+
+@dataclass(frozen=True)
+class Reader:
+    glossary: Glossary
+    choices: Choices
+    setting: Setting
+    stated: Node | None = None  # While reading a left side: the right side, which may show what a new name means.
+    alone: Node | None = None  # The name that is all of that left side, but for its arguments.
+    bound: Mapping[str, Node] = field(default_factory=dict)
+    variable: Node = NOTHING  # Of the last integral, which `[F]_a^b` goes on with.
+
+    def convention(self, key: Hashable, options: Sequence[T], hinted: Sequence[T] = ()) -> T:
+        """Once the work has made a convention clear, only the prose can change it."""
+        usual = [self.glossary.settled[key]] if key in self.glossary.settled else options
+        return self.choices.pick(("convention", key), list(dict.fromkeys([*usual, *hinted])))  # type: ignore[arg-type]
+
+    def says(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.setting.sentence))
+
+    def read(self, node: Node) -> Node:
+        if isinstance(node, Name):
+            return self.name(node)
+        if not isinstance(node, Op):
+            return node
+        if DOTS in node.args and node.head in ("+", "*"):
+            return self.read(without_dots(node))
+        match node.head, node.args:
+            case "group", (inside,):
+                return self.read(inside)
+            case "call", (Name() as name, subjects, given):
+                return calls.read_call(self, name, args_of(subjects), args_of(given))
+            case "*", factors:
+                return mul(*map(self.read, factors))
+            case "^", (base, exponent):
+                return self._power(base, exponent)
+            case "sum" | "prod", (body, index, low, high):
+                return self._series(node.head, body, index, low, high)
+            case "integral" | "between", (body, variable, low, high):
+                return self._integral(node.head, body, variable, low, high)
+            case "over", (body, index, Sym(kind), target):
+                return self._extreme(kind, body, index, target)
+            case "diff" | "at", (body, variable, *rest):
+                return Op(node.head, (self.read(body), self._varied(variable), *map(self.read, rest)))
+            case "bar", (inside,):
+                return op("mean", self.read(inside))
+            case "hat", (inside,):
+                return quantities.estimate(self, self.read(inside), "")
+            case "abs", (inside,) if self.glossary.model.is_multivariate:
+                return op(self.choices.pick(("bars", node), ("det", "norm")), self.read(inside))
+            case "list" | "matrix", entries if DOTS in walk(node):
+                raise UnreadableError("listing")
+            case "matrix", entries:
+                return Op("list", tuple(map(self.read, entries)))
+            case "list" | "|" | "tilde" | "\\in" | "\\to", _:
+                raise UnreadableError("unexpected", {"list": ",", "tilde": "\\tilde"}.get(node.head, node.head))
+        return Op(node.head, tuple(map(self.read, node.args)))
+
+    def _power(self, base: Node, exponent: Node) -> Node:
+        if self.glossary.model.is_multivariate and exponent in _TRANSPOSED:
+            return op("transpose", self.read(base))
+        inner, power = self.read(base), self.read(exponent)
+        if inner == Sym("e") and "e" not in self.glossary.own:
+            return op("exp", power)
+        if self.glossary.model.is_multivariate and power == -ONE:
+            return op("inv", inner)
+        if head_of(inner) in quantities.ESTIMATES and args_of(inner)[0] ** power in self.glossary.model.unknowns:
+            return op(head_of(inner) or "", args_of(inner)[0] ** power)
+        return inner**power
+
+    def _varied(self, variable: Node) -> Node:
+        if variable == NOTHING:
+            return self.variable if self.variable != NOTHING else quantities.only_unknown(self.glossary)
+        found = self.read(variable)
+        return args_of(found)[0] if head_of(found) in quantities.ESTIMATES else found
+
+    def binding(self, index: Node, *, is_index: bool) -> tuple[Reader, Node]:
+        """The reader inside an operator. An index hides the model's own use of its letter, as in `\\sum_{n=1}^N`."""
+        if index == NOTHING:
+            return self, index
+        if not isinstance(index, Name):
+            return self, self.read(index)
+        meant = self.glossary.symbol(index.text)
+        is_variable = meant is not None and (name_of(meant) in self.glossary.model.laws or not is_index)
+        if not index.is_plain and self.glossary.sample(index.letter):
+            return self, (args_of(found)[0] if head_of(found := self.read(index)) == "index" else found)
+        symbol = meant if meant and is_variable else Sym(index.text + "_" * (meant is not None))
+        return replace(self, bound={**self.bound, index.text: symbol}), symbol
+
+    def _series(self, head: str, body: Node, index: Node, low: Node, high: Node) -> Node:
+        if head_of(index) in ("list", "!=", "<", ">"):
+            free = [part for part in args_of(index) if letter_of(part) not in self.bound]
+            if head_of(index) != "list":
+                body = op("indicator", index) * body if head == "sum" else body ** op("indicator", index)
+            for part in reversed(free):
+                body = op(head, body, part, low, high)
+            return self.read(body)
+        inner, symbol = self.binding(index, is_index=True)
+        if not isinstance(symbol, Sym):
+            raise UnreadableError("unexpected", spelling(index))
+        return op(head, inner.read(body), symbol, self.read(low), self.read(high))
+
+    def _integral(self, head: str, body: Node, variable: Node, low: Node, high: Node) -> Node:
+        inner, symbol = self.binding(variable, is_index=False)
+        formula = inner.read(body)
+        if symbol == NOTHING:
+            inside = [self.variable, *self.glossary.model.unknowns, *map(Sym, self.glossary.model.sizes)]
+            strangers = [Sym(name) for name in names(formula) if not self.glossary.is_known(name)]
+            options = [v for v in [inside[0], *strangers, *inside[1:]] if v in walk(formula)]
+            symbol = self.choices.pick(("variable", body), options or [self._varied(NOTHING)])
+        return op(head, formula, symbol, self.read(low), self.read(high))
+
+    def _extreme(self, kind: str, body: Node, index: Node, target: Node) -> Node:
+        if kind == "lim":
+            return op("limit", self.read(body), self.read(index), self.read(target))
+        if kind in ("max", "min") and letter_of(index) in ("", *INDICES) and head_of(index) is None:
+            inner, symbol = self.binding(index, is_index=True)
+            return op(f"{kind}_over", inner.read(body), symbol)
+        about = [self._varied(part) for part in operands(index, "list")]
+        objective = self.read(body) if kind.endswith("max") else -self.read(body)
+        best = op("argmax", objective, about[0] if len(about) == 1 else Op("list", tuple(about)))
+        return best if kind.startswith("arg") else op("at", self.read(body), about[0], best)
+
+    def name(self, name: Name) -> Node:
+        glossary = self.glossary
+        if name == DOTS:
+            raise UnreadableError("dots")
+        if name.text in self.bound:
+            return self.bound[name.text]
+        if Sym(name.text) in glossary.definitions and not self._is_indexed(name):
+            return Sym(name.text)
+        if name.primes and glossary.model.is_multivariate and not quantities.is_function(self, name):
+            return op("transpose", self.name(replace(name, primes=0)))
+        if sample := glossary.sample(name.letter):
+            if drawn := self._of_sample(sample, name):
+                return drawn
+        if found := glossary.symbol(name.text):
+            return found
+        if found := quantities.named(self, name, (), ()):
+            return found
+        return self._indexed(name) if self._is_indexed(name) or self._is_component(name) else self._plain(name)
+
+    def _plain(self, name: Name) -> Node:
+        if name.letter == "data":
+            return DATA
+        if name.letter == "I" and self.glossary.model.is_multivariate and not name.accent:
+            return Sym("I")
+        return Sym(name.text)
+
+    def _is_indexed(self, name: Name) -> bool:
+        return bool(name.sub) and all(letter_of(sub) in (*self.bound, *INDICES) for sub in name.sub)
+
+    def _is_component(self, name: Name) -> bool:
+        stem = replace(name, sub=()).text
+        is_array = self.glossary.is_array(self.glossary.symbol(stem) or NOTHING)
+        is_number = len(name.sub) == 1 and spelling(name.sub[0]).isdigit() and name.sub[0] != Sym("0")
+        return bool(name.sub) and (
+            f"{stem}_" in self.glossary.functions
+            or (
+                is_array
+                and (is_number or name.sub == (Name("K"),) or any(isinstance(s, Name) and s.sub for s in name.sub))
+            )
+        )
+
+    def _indexed(self, name: Name) -> Node:
+        stem, positions = replace(name, sub=()).text, [self.read(sub) for sub in name.sub]
+        if (base := self.glossary.symbol(stem)) and self.glossary.is_array(base):
+            return op("index", base, *positions)
+        return op("apply", Sym(f"{stem}_"), *positions)
+
+    def _of_sample(self, sample: Sym, name: Name) -> Node | None:
+        """A draw, the next draw, the whole sample or a statistic of it."""
+        size = self.glossary.model.sizes[sample.name]
+        labels = [spelling(sub) for sub in name.sub]
+        if name.accent == "bar":
+            mean = op("mean", sample)
+            return (
+                op("index", mean, self.read(name.sub[0]))
+                if self.glossary.is_array(sample) and labels in (["j"], ["k"])
+                else mean
+            )
+        if name.accent in ("tilde", "star") or name.primes or any(label in _NEW for label in labels):
+            return next_draw(sample.name)
+        if name.accent or self.glossary.own.get(name.text.replace("_", ""), sample) != sample:
+            return None
+        if not name.sub:
+            unindexed = sample.name not in self.glossary.indexed and not self.glossary.is_array(sample)
+            return self.choices.pick(("total", sample), [sample, op("sum", sample)]) if unindexed else sample
+        if labels[0] in ("max", "min"):
+            return op(labels[0], sample)
+        if head_of(name.sub[0]) == ":" or DOTS in name.sub:
+            return DATA
+        if len(labels[0]) == 2 and labels[0].isalpha():
+            return op("index", op("index", sample, self.name(Name(labels[0][0]))), self.name(Name(labels[0][1])))
+        position = self.read(name.sub[0])
+        given = self.glossary.model.values.get(size, size)
+        if head_of(name.sub[0]) == "group":
+            return (
+                op("min" if position == ONE else "max", sample)
+                if position in (ONE, size, given)
+                else op("order", sample, position)
+            )
+        if position in (add(size, ONE), add(given, ONE)) or position == _successor(given):
+            return next_draw(sample.name)
+        drawn = op("index", sample, position)
+        return op("index", drawn, *map(self.read, name.sub[1:])) if name.sub[1:] else drawn
+
+
+def _successor(size: Node) -> Node:
+    return replace(size, value=size.value + 1) if isinstance(size, Num) else NOTHING

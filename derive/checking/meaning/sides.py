@@ -1,0 +1,62 @@
+"""Reading one side of a chain."""
+
+from dataclasses import replace
+
+from derive.checking.meaning import densities
+from derive.checking.meaning.reader import Reader
+from derive.checking.reading.chains import Chain, Side
+from derive.checking.reading.choices import UnreadableError
+from derive.checking.reading.grammar import Grammar, ungrouped
+from derive.checking.reading.groups import STRAY, Group, Item
+from derive.notation.tree import DATA, Node, args_of, both, head_of, op, operands
+
+MOST_ITEMS = 3000
+
+
+def _items(side: list[Item]) -> list[Item]:
+    return [part for item in side for part in (item, *(_items(item.items) if isinstance(item, Group) else ()))]
+
+
+def is_broken(side: Side) -> bool:
+    """Whether it has a stray bracket, so that we may have misread it."""
+    return isinstance(side, list) and any(item.text == STRAY for item in _items(side))
+
+
+def written(side: Side, reader: Reader) -> Node:
+    if isinstance(side, Node):
+        return side
+    if len(_items(side)) > MOST_ITEMS:
+        raise UnreadableError("too_large")
+    try:
+        return Grammar(side, reader.choices, reader.glossary.is_call).whole()
+    except RecursionError:
+        raise UnreadableError("too_deep") from None
+
+
+def read_side(chain: Chain, position: int, reader: Reader) -> Node:
+    tree = written(chain.sides[position], reader)
+    if position == 0 and chain.signs[0].text == "\\sim" and head_of(tree) != "call":
+        return _variable(tree, reader)
+    if position == 0:
+        reader = replace(reader, alone=args_of(tree)[0] if head_of(tree) == "call" else tree)
+        try:
+            reader = replace(reader, stated=written(chain.sides[1], reader))
+        except UnreadableError:
+            reader = replace(reader, stated=DATA)
+    if head_of(tree) == "group" and head_of(ungrouped(tree)) == "list":
+        tree = op("matrix", *args_of(ungrouped(tree)))
+    return reader.read(tree)
+
+
+def _variable(tree: Node, reader: Reader) -> Node:
+    """What stands before a `~`. A draw is always taken given the unknowns."""
+    model = reader.glossary.model
+    what, given = args_of(tree) if head_of(tree) == "|" else (tree, op("list"))
+    term, held = densities.items(reader, operands(what, "list"))[0], densities.conditions(reader, args_of(given))
+    term = model.observed[0].variable if term == DATA and model.observed else term
+    term = args_of(term)[0] if head_of(term) == "index" else term
+    if DATA in held:
+        term = densities.renamed_draws(reader, term)
+    elif not model.priors or term in [law.variable for law in model.laws.values()]:
+        held = []
+    return op("|", term, both(*held)) if held else term

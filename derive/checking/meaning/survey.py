@@ -1,0 +1,270 @@
+"""A first pass over the whole work, for its letters and its definitions: they may come after their use."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from derive.checking.meaning.glossary import LIKELIHOODS, Function, Glossary
+from derive.checking.meaning.isolate import isolate
+from derive.checking.meaning.quantities import ESTIMATES
+from derive.checking.meaning.reader import INDICES, Reader
+from derive.checking.meaning.sides import read_side, written
+from derive.checking.meaning.spelling import free_names, has_quantity
+from derive.checking.reading.chains import Chain, Side
+from derive.checking.reading.choices import Choices, UnreadableError
+from derive.checking.reading.grammar import ungrouped
+from derive.checking.reading.names import Name, letter_of, spelling
+from derive.checking.reading.passages import Setting
+from derive.model.model import Model, name_of
+from derive.model.statements import read_model
+from derive.notation.tree import ONE, ZERO, Node, Num, Sym, args_of, head_of, names, op, walk
+from derive.notation.vocabulary import CALLABLE
+
+DEFINING = ("=", ":=", "=:", "\\equiv")
+INTRODUCES = re.compile(r"\b(let|defin\w*|denot\w*|writ\w*|put|consider|propos\w*|abbreviat\w*|call|substitut\w*)\b")
+_FITTED = re.compile(r"\bmle|likelihood|\bmap\b|moments|maximi|minimi|solv|zero|\bmode\b|posterior")
+CONSTANT = re.compile(r"(const|[cCKkZ])(_\w+)?(\(.*\))?")
+
+
+@dataclass(frozen=True)
+class Work:
+    """A piece of work, read as far as its names."""
+
+    glossary: Glossary
+    chains: list[Chain]
+    defining: dict[tuple[Chain, int], Node]  # The links that define something, and what.
+    mentions: dict[str, list[Setting]]  # Where each name stands alone in the prose.
+    used: set[Node]  # Every letter of its chains.
+
+
+def surveyed(chains: list[Chain], mentions: list[tuple[Side, Setting]], model: Model | None) -> Work:
+    prose = " ".join(
+        dict.fromkeys(s.lead + s.after[:80] for s in [*(c.setting for c in chains), *(s for _, s in mentions)])
+    )
+    glossary = Glossary(model or read_model("x ~ Uniform(0, 1)"), prose, has_model=model is not None)
+    sides = [(side, chain.setting) for chain in chains for side in chain.sides] + mentions
+    trees = [tree for side, setting in sides if (tree := _tried(side, Reader(glossary, Choices(), setting)))]
+    stated = {
+        tree.text
+        for chain in chains
+        if chain.signs[0].text in DEFINING
+        and isinstance(tree := _tried(chain.sides[0], Reader(glossary, Choices(), chain.setting)), Name)
+        and not isinstance(_tried(chain.sides[-1], Reader(glossary, Choices(), chain.setting)), Num)
+    }
+    letters = _Letters([part for tree in trees for part in walk(tree)], stated)
+    if model is None:
+        glossary = Glossary(letters.stand_in(), prose, has_model=False)
+    letters.match(glossary)
+    mentioned = defaultdict(list)
+    for side, setting in mentions:
+        if isinstance(tree := _tried(side, Reader(glossary, Choices(), setting)), Name):
+            mentioned[tree.text].append(setting)
+    work = Work(glossary, chains, {}, mentioned, {glossary.symbol(n.text) or Sym(n.text) for n in letters.written})
+    for chain in chains:
+        _define(work, chain)
+    return work
+
+
+def _tried(side: Side, reader: Reader) -> Node | None:
+    try:
+        return written(side, reader)
+    except UnreadableError:
+        return None
+
+
+@dataclass(frozen=True)
+class _Letters:
+    """Matches the writer's letters to the model's, where they differ."""
+
+    parts: list[Node]
+    stated: set[str]  # The names that are set equal to a formula.
+
+    @property
+    def written(self) -> list[Name]:
+        return [part for part in self.parts if isinstance(part, Name)]
+
+    def samples(self) -> list[str]:
+        indexed = (n.letter for n in self.written if n.accent == "bar" or [*map(letter_of, n.sub)] == ["i"])
+        defined = {name.partition("_")[0] for name in self.stated if name.endswith("_i")}
+        return [letter for letter, _ in Counter(indexed).most_common() if letter not in defined and len(letter) == 1]
+
+    def parameters(self) -> list[str]:
+        calls = [args_of(part) for part in self.parts if head_of(part) == "call"]
+        arguments = [
+            p for name, first, _ in calls if spelling(name).partition("_")[0] in LIKELIHOODS for p in walk(first)
+        ]
+        varied = [p for part in self.parts if head_of(part) == "diff" for p in walk(args_of(part)[1])]
+        given = [
+            p for _, _, second in calls for p in args_of(second) if len(letter_of(p)) > 1 or letter_of(p) in ("p", "q")
+        ]
+        found = [
+            n
+            for n in (*arguments, *(n for n in self.written if n.accent == "hat"), *varied, *given)
+            if isinstance(n, Name)
+        ]
+        excluded = {
+            *self.stated - {n.text for n in found if n.accent},
+            "data",
+            "D",
+            "...",
+            *(s for x in self.samples() for s in (x.lower(), x.upper())),
+        }
+        hatted = {n.letter for n in found if n.accent == "hat"} | {n.letter for n in arguments if isinstance(n, Name)}
+        return list(
+            dict.fromkeys(
+                n.letter
+                for n in found
+                if n.letter not in excluded - hatted or (n.letter in hatted and n.letter not in self.samples())
+            )
+        )
+
+    def stand_in(self) -> Model:
+        """With no model, every letter lies between 0 and 1, where most formulas have a value."""
+        samples = list(dict.fromkeys(letter.lower() for letter in self.samples() if letter.isascii())) or ["x"]
+        unknowns = [
+            Sym(name)
+            for name in self.parameters()
+            if name.isalpha() and name.isascii() and name.lower() not in (*samples, *CALLABLE, "n")
+        ]
+        model = read_model(
+            "; ".join(f"{name} ~ Uniform(0, 1)" for name in samples if name != "n") or "x ~ Uniform(0, 1)"
+        )
+        limits = [event for u in unknowns for event in (op(">", u, ZERO), op("<", u, ONE))]
+        return replace(model, unknowns=tuple(unknowns), constraints=(*model.constraints, *limits))
+
+    def match(self, glossary: Glossary) -> None:
+        model = glossary.model
+        used = {glossary.symbol(text) for name in self.written for text in (name.letter, name.text)}
+        lacking = [law.variable for law in model.observed if law.variable not in used]
+        spare = [letter for letter in self.samples() if not glossary.symbol(letter)]
+        for letter, sample in zip(spare, lacking, strict=False):
+            glossary.letters |= {
+                case: sample
+                for case in (letter, letter.swapcase())
+                if not glossary.symbol(case) and (case == letter or case not in self.stated)
+            }
+        callers = {args_of(part)[0] for part in self.parts if head_of(part) == "call"}
+        used = {glossary.symbol(name.letter) for name in self.written if name not in callers}
+        lacking = [symbol for u in model.unknowns if (symbol := Sym(name_of(u))) not in used]
+        spare = [letter for letter in self.parameters() if not glossary.symbol(letter) and letter not in CALLABLE]
+        if len(lacking) == len(spare) or (len(lacking) == 1 == len(model.unknowns)):
+            glossary.letters |= dict(zip(spare, lacking, strict=False))
+        for name in self.written:
+            if (sample := glossary.sample(name.letter)) and (name.accent == "bar" or name.sub):
+                glossary.indexed.add(name_of(sample))
+        self._match_sizes(glossary)
+
+    def _match_sizes(self, glossary: Glossary) -> None:
+        for part in self.parts:
+            if head_of(part) not in ("sum", "prod"):
+                continue
+            body, index, _, high = args_of(part)
+            drawn = [glossary.sample(n.letter) for n in walk(body) if isinstance(n, Name) and n.sub[:1] == (index,)]
+            sample = next(filter(None, drawn), None)
+            is_component = sample and glossary.is_array(sample) and letter_of(high) in ("K", "d", "D", "p", "k")
+            if sample and letter_of(high) and not glossary.symbol(letter_of(high)) and not is_component:
+                glossary.letters[letter_of(high)] = glossary.model.sizes[name_of(sample)]
+                if glossary.symbol(letter_of(index)) == glossary.size:
+                    glossary.letters[letter_of(index)] = Sym("i")
+        for letter, own in (("N", "n"), ("D", "d"), ("p", "d")):
+            texts = {name.text for name in self.written}
+            is_free = not glossary.symbol(letter) and letter not in self.stated and own in glossary.own
+            if (
+                is_free
+                and own not in texts
+                and (letter == "N" or not any(head_of(p) == "call" and Name(letter) in walk(p) for p in self.parts))
+            ):
+                glossary.letters[letter] = Sym(own)
+
+
+def _define(work: Work, chain: Chain) -> None:
+    glossary = work.glossary
+    for position, sign in enumerate(chain.signs):
+        if sign.text not in (*DEFINING, "\\approx"):
+            continue
+        reader = Reader(glossary, Choices(), chain.setting)
+        try:
+            left, right = read_side(chain, position, reader), read_side(chain, position + 1, reader)
+            tree = written(chain.sides[position], reader)
+        except UnreadableError:
+            continue
+        if position == 0 and (estimator := _own_estimator(work, chain, tree, left, right)):
+            left = estimator
+        for name, value in _candidates(glossary, left, right, position == 0, sign.text):
+            if _enter(glossary, name, value, chain.setting):
+                work.defining[chain, position] = name
+                break
+
+
+def _own_estimator(work: Work, chain: Chain, tree: Node, left: Node, right: Node) -> Node | None:
+    """A hat that the writer defines, as in "consider the estimator ...", is not the fitted value."""
+    name = args_of(tree)[0] if head_of(tree) == "^" else tree
+    if not isinstance(name, Name) or name.accent not in ("hat", "star") or has_quantity(right):
+        return None
+    if head_of(left if head_of(left) != "^" else args_of(left)[0]) not in (*ESTIMATES, "E") or any(
+        letter_of(sub) in ESTIMATES for sub in name.sub
+    ):
+        return None
+    sentence = chain.setting.sentence
+    is_introduced = (
+        INTRODUCES.search(sentence) or chain.signs[0].text == ":=" or re.search("unbiased|alternative", sentence)
+    )
+    is_studied = work.glossary.mentions(r"bias|variance of|\bmse\b|squared error") and not _FITTED.search(
+        work.glossary.prose
+    )
+    if not ((is_introduced and not _FITTED.search(sentence)) or is_studied):
+        return None
+    return Sym(name.text) ** args_of(tree)[1] if tree != name else Sym(name.text)
+
+
+def _new_parts(glossary: Glossary, side: Node) -> list[Node]:
+    applied = [p for p in walk(side) if head_of(p) == "apply" and name_of(p) not in glossary.functions]
+    inside = {name for part in applied for name in names(part)}
+    unknown = [name for name in free_names(side) if not glossary.is_known(name) and name not in glossary.functions]
+    return [
+        *applied,
+        *(
+            Sym(name)
+            for name in unknown
+            if name not in (*inside, *INDICES[:2], "?") and (name not in INDICES or side == Sym(name))
+        ),
+    ]
+
+
+def _candidates(glossary: Glossary, left: Node, right: Node, is_first: bool, sign: str) -> Iterator[tuple[Node, Node]]:
+    """A new name, alone on one side or within a simple left side such as `1/sigma_n^2`, with its value."""
+    on_left, on_right = _new_parts(glossary, left), _new_parts(glossary, right)
+    is_differential = Sym("d") in on_left and head_of(left) == "*"
+    if is_first and len(on_left) == 1 and sign != "=:" and not is_differential:
+        is_simple = left == on_left[0] or (
+            right != ZERO
+            and len([*walk(left)]) < 12
+            and not has_quantity(left)
+            and head_of(left) != "+"
+            and not any(head_of(p) in ("diff", "sum", "prod") for p in walk(left))
+            and (len(names(left)) == 1 or "_" in name_of(on_left[0]))
+        )
+        if is_simple and name_of(on_left[0]) not in names(right) and (value := isolate(on_left[0], left, right)):
+            yield on_left[0], value
+    if (on_right == [right] and name_of(right) not in names(left) and not CONSTANT.fullmatch(name_of(right))) or (
+        on_right == [right] and sign == "=:"
+    ):
+        yield right, left
+
+
+def _enter(glossary: Glossary, name: Node, value: Node, setting: Setting) -> bool:
+    if head_of(name) != "apply":
+        is_index = name_of(name) in INDICES[:2]
+        if not is_index:
+            glossary.definitions[name] = value
+        return not is_index
+    parameters = tuple(map(ungrouped, args_of(name)[1:]))
+    if any(isinstance(parameter, Num) or not names(parameter) for parameter in parameters):
+        return False
+    glossary.functions[name_of(name)] = Function(parameters, value)
+    if glossary.mentions("multiplier|lagrang") and not name_of(name).endswith("_"):
+        glossary.multipliers |= {
+            part for part in _new_parts(glossary, value) if isinstance(part, Sym) and len(part.name) > 1
+        }
+    return True

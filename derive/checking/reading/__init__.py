@@ -1,0 +1,1 @@
+"""From a file to chains of written formulas. Nothing here knows any statistics."""

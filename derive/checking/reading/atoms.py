@@ -1,0 +1,265 @@
+"""The smallest parts of a written formula: numbers, names with their marks, brackets and lists."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Container
+from dataclasses import replace
+from fractions import Fraction
+from typing import Self
+
+from derive.checking.reading.choices import Choices, UnreadableError
+from derive.checking.reading.groups import STRAY, Group, Item
+from derive.checking.reading.names import DOTS, Name
+from derive.checking.reading.spellings import RELATIONS
+from derive.checking.reading.tokens import Token
+from derive.notation.tree import INFINITY, OTHERWISE, Node, Num, Op, args_of, both, cases, head_of, op, operands
+from derive.notation.vocabulary import GREEK
+
+MOST_DIGITS = 60
+BRACKETS = ("(", "[", "\\{")
+_FENCES = {"\\lvert": "abs", "\\lVert": "norm", "\\lfloor": "floor", "\\lceil": "ceil"}
+_LETTERS = {f"\\{name}": name for name in (*GREEK, "ell")}
+_LABELS = {"mle", "map", "mom", "new", "Bayes", "post", "obs"}
+
+# Whether a name before a bracket is a function of what the bracket holds, and not a factor.
+IsCall = Callable[[Name, Node, Choices], bool]
+
+
+def split(items: list[Item], separators: Container[str]) -> list[list[Item]]:
+    parts: list[list[Item]] = [[]]
+    for item in items:
+        if item.text in separators:
+            parts.append([])
+        else:
+            parts[-1].append(item)
+    return parts
+
+
+def _with_bars(items: list[Item]) -> list[Item]:
+    """Pairs of bars become brackets. A bar that is left over sets off a condition, or says where to evaluate."""
+    for bar, fence in (("\\|", "\\lVert"), ("|", "\\lvert")):
+        result: list[Item] = []
+        opened: list[int] = []
+        remaining = sum(item.text == bar for item in items)
+        for item in items:
+            if item.text != bar:
+                result.append(item)
+                continue
+            remaining -= 1
+            expects = not result or result[-1].text in ("+", "-", "*", "/", ",", bar, *RELATIONS)
+            if opened and not expects:
+                start = opened.pop()
+                result[start:] = [Group(fence, item.line, result[start + 1 :])]
+            else:
+                opened += [len(result)] * (expects or remaining % 2)
+                result.append(item)
+        items = result
+    return items
+
+
+class Atoms(ABC):
+    """A cursor over the items of one bracket."""
+
+    def __init__(self, items: list[Item], choices: Choices, is_call: IsCall) -> None:
+        self.items = _with_bars([item for item in items if item.text not in (STRAY, "&", "\\\\", "\\quad")])
+        self.choices, self.is_call, self.position = choices, is_call, 0
+        self.integrals = 0  # How many are still waiting for their differential.
+        self.read: dict[int, tuple[Node, int]] = {}  # Each factor and its end, by its start.
+
+    @abstractmethod
+    def total(self) -> Node: ...
+
+    def peek(self, ahead: int = 0) -> str:
+        return self.items[self.position + ahead].text if self.position + ahead < len(self.items) else ""
+
+    def take(self) -> Item:
+        if not self.peek():
+            raise UnreadableError("incomplete")
+        self.position += 1
+        return self.items[self.position - 1]
+
+    def accept(self, *texts: str) -> str:
+        return self.take().text if self.peek() in texts else ""
+
+    def key(self, kind: str) -> tuple[str, int]:
+        """Names this place in the formula, for a choice."""
+        item = self.items[min(self.position, len(self.items) - 1)]
+        while isinstance(item, Group) and item.items:
+            item = item.items[0]
+        return kind, id(item)
+
+    def inner(self, items: list[Item]) -> Self:
+        return type(self)(items, self.choices, self.is_call)
+
+    def argument(self) -> list[Item]:
+        item = self.take()
+        if item.text in ("\\hat", "\\bar", "\\tilde", "\\bold", "-"):
+            return [item, Group("{", item.line, self.argument())]
+        if item.text == "\\frac":
+            return [item, *(Group("{", item.line, self.argument()) for _ in range(2))]
+        return item.items if isinstance(item, Group) and item.opening == "{" else [item]
+
+    def whole(self) -> Node:
+        """All the items: a formula, an event, or a list of them with a condition after a bar."""
+        for separators, head in ((("\\mid", "|", ";"), "|"), ((",",), "list"), (("or", "\\cup"), "or")):
+            evaluates = head == "|" and any(
+                a.text == "|" and b.text in ("_", "^") for a, b in zip(self.items, self.items[1:], strict=False)
+            )
+            if len(parts := split(self._without_thousands(), separators)) > 1 and not evaluates:
+                nodes = [self.inner(part).whole() for part in parts]
+                given = Op("list", tuple(entry for node in nodes[1:] for entry in operands(node, "list")))
+                return op("|", nodes[0], given) if head == "|" else Op(head, tuple(nodes))
+        for separators, head in ((("and", "\\cap"), "and"), ((":",), ":")):
+            if len(parts := split(self.items, separators)) > 1:
+                return Op(head, tuple(self.inner(part).whole() for part in parts))
+        return self._event()
+
+    def _without_thousands(self) -> list[Item]:
+        marks = "".join(item.text[0] if len(item.text) == 1 else "?" for item in self.items)
+        for k, item in enumerate(self.items):
+            marks = marks[:k] + "," + marks[k + 1 :] if isinstance(item, Group) and _is_comma(item) else marks
+        commas = {found.start() for found in re.finditer(r"(?<=\d),(?=\d{3}(?![\d.]))", marks)}
+        if commas and self.choices.pick(self.key("thousands"), (True, False)):
+            self.items = [item for k, item in enumerate(self.items) if k not in commas]
+        return self.items
+
+    def _event(self) -> Node:
+        for top, head in (("\\over", "/"), ("\\choose", "binomial")):
+            if len(parts := split(self.items, (top,))) == 2:
+                return op(head, *(self.inner(part).whole() for part in parts))
+        if len(self.items) == 1 and self.peek() in ("+", "-", "*"):
+            return Name(self.peek())
+        if self.accept("\\neg", "not", "\\sim"):
+            return op("not", self.inner(self.items[1:]).whole())
+        sides, signs = [self.total()], []
+        while sign := self.accept(*RELATIONS):
+            signs.append(sign)
+            sides.append(self.total())
+        if self.peek():
+            raise UnreadableError("unexpected", self.peek())
+        return both(*map(op, signs, sides, sides[1:])) if signs else sides[0]
+
+    def number(self) -> Node:
+        digits = ""
+        while self.peek().isdecimal() or (self.peek() == "." and self.peek(1).isdecimal() and "." not in digits):
+            digits += self.take().text
+        if not 0 < len(digits) <= MOST_DIGITS:
+            raise UnreadableError("too_large" if digits else "unexpected", self.peek())
+        places = len(digits.partition(".")[2])
+        if self.accept("%"):
+            return Num(Fraction(digits) / 100, places + 2)
+        return Num(Fraction(digits), places or None)
+
+    def atom(self) -> Node:
+        if self.peek().isdecimal() or self.peek() == ".":
+            return self.number()
+        item = self.take()
+        if isinstance(item, Group):
+            return self._group(item)
+        if item.is_word or item.text.isalpha() or item.text in _LETTERS or item.text == "\\#":
+            return Name(_LETTERS.get(item.text, item.text))
+        match item.text:
+            case "\\infty":
+                return INFINITY
+            case "\\dots":
+                return DOTS
+            case "\\binom":
+                return op("binomial", self.inner(self.argument()).whole(), self.inner(self.argument()).whole())
+            case "\\sqrt":
+                degree = self.take() if self.peek() == "[" else None
+                inside = self.inner(self.argument()).whole()
+                return op("sqrt", inside) if degree is None else inside ** (1 / self.inner([degree]).whole())
+            case "\\hat" | "\\bar" | "\\tilde" | "\\bold":
+                return _accented(item.text[1:], self.inner(self.argument()).whole())
+        raise UnreadableError("too_deep" if item.text == "\\deep" else "unexpected", item.text)
+
+    def _group(self, group: Group) -> Node:
+        if group.opening in ("cases", "matrix"):
+            rows = [split(row, ("&",)) for row in split(group.items, ("\\\\",)) if row]
+            if group.opening == "cases":
+                return cases(*map(self._branch, rows))
+            entries = [[self.inner(cell).whole() for cell in row] for row in rows]
+            return op("matrix", *(row[0] if len(row) == 1 else op("matrix", *row) for row in entries))
+        if not group.items:
+            return Op("*", ())
+        inside = self.inner(group.items).whole()
+        if group.opening in _FENCES:
+            return op(_FENCES[group.opening], inside)
+        return inside if group.opening == "{" and head_of(inside) != "+" else op("group", inside)
+
+    def _branch(self, cells: list[list[Item]]) -> tuple[Node, Node]:
+        def bare(items: list[Item]) -> list[Item]:
+            while items and (
+                items[0].text in (",", "if", "for", "when", "\\quad") or items[-1].text in (",", ".", ";")
+            ):
+                items = items[:-1] if items[-1].text in (",", ".", ";") else items[1:]
+            return items
+
+        value, condition = bare(cells[0]), bare([item for cell in cells[1:] for item in cell])
+        if [item.text for item in condition] in (["otherwise"], []):
+            return OTHERWISE, self.inner(value).whole()
+        return both(*operands(self.inner(condition).whole(), "list")), self.inner(value).whole()
+
+    def scripts(self) -> tuple[list[Item], list[Item]]:
+        """What stands below and above, in either order."""
+        found: dict[str, list[Item]] = {}
+        while self.peek() in ("_", "^") and self.peek() not in found:
+            mark = self.take().text
+            run_on = self.peek().isdecimal() and (self.peek(1).isdecimal() or self.peek(1) == ".")
+            found[mark] = self.argument()
+            # `q^12` is most often a slip of the pen for `q^{12}`.
+            if run_on and mark == "^" and self.choices.pick(self.key("run on"), (False, True)):
+                while self.peek().isdecimal() or (self.peek() == "." and self.peek(1).isdecimal()):
+                    found[mark] = [*found[mark], self.take()]
+        return found.get("_", []), found.get("^", [])
+
+    def marked(self, name: Name) -> tuple[Name, list[Item]]:
+        """The name with its subscripts, primes and labels, and what is left to be its exponent."""
+        exponent: list[Item] = []
+        while self.peek() in ("_", "'") or (self.peek() == "^" and not exponent):
+            if self.accept("'"):
+                name = replace(name, primes=name.primes + 1)
+                continue
+            below, above = self.scripts()
+            name = replace(name, sub=(*name.sub, *self._subscripts(below)))
+            texts = [item.text for item in above]
+            if texts == ["*"]:
+                name = replace(name, accent=name.accent or "star")
+            elif texts and set(texts) <= {"\\prime", "'"}:
+                name = replace(name, primes=name.primes + len(texts))
+            elif texts == ["("] and isinstance(above[0], Group) and _is_label(above[0].items):
+                name = replace(name, sub=(*name.sub, *self._subscripts(above[0].items)))
+            elif len(texts) == 1 and texts[0] in _LABELS:
+                name = replace(name, sub=(*name.sub, Name(texts[0])))
+            else:
+                exponent = above or exponent
+        return name, exponent
+
+    def _subscripts(self, items: list[Item]) -> tuple[Node, ...]:
+        if not items:
+            return ()
+        if all(isinstance(item, Token) and item.text.isalpha() and len(item.text) == 1 for item in items):
+            word = "".join(item.text for item in items)
+            return (Name({"map": "map", "ml": "mle", "mm": "mom"}.get(word.lower(), word)),)
+        return operands(self.inner(items).whole(), "list")
+
+
+def _is_comma(group: Group) -> bool:
+    return group.opening == "{" and [item.text for item in group.items] == [","]
+
+
+def _is_label(items: list[Item]) -> bool:
+    """Whether `x^{(...)}` holds an index, and not an exponent."""
+    return len(items) == 1 and (items[0].text in ("i", "j", "k", "t", "n", "m", "N", "1") or items[0].text in _LABELS)
+
+
+def _accented(accent: str, inside: Node) -> Node:
+    if isinstance(inside, Name):
+        return replace(inside, bold=True) if accent == "bold" else replace(inside, accent=accent)
+    if accent == "bold":
+        return inside
+    if accent == "hat" and head_of(inside) == "^" and isinstance(args_of(inside)[0], Name):
+        return _accented(accent, args_of(inside)[0]) ** args_of(inside)[1]
+    return op(accent, inside)

@@ -1,0 +1,149 @@
+"""A formula's tokens with decoration dropped and variant spellings made one."""
+
+import re
+from collections.abc import Container, Iterator
+
+from derive.checking.reading.spellings import COMMANDS, IGNORED, KNOWN_WORDS, RELATIONS, SIZES, SPACES, STYLED, word_for
+from derive.checking.reading.tokens import PARAGRAPH, Stream, Token, text_of, tokenise
+from derive.notation.vocabulary import GREEK
+
+_BLOCKS = re.compile(r"[dr]?cases|[pbvB]?(small)?matrix")
+_TEXT = ("\\text", "\\textrm", "\\textit", "\\textbf", "\\textsf", "\\texttt", "\\textnormal", "\\mbox", "\\textsc")
+_UPRIGHT = ("\\mathrm", "\\operatorname", "\\mathit", "\\mathsf", "\\mathtt", "\\rm", "\\emph", "\\hbox", *_TEXT)
+_DROPPED = ("\\label", "\\tag", "\\hspace", "\\vspace", "\\phantom", "\\hphantom", "\\vphantom", "\\color", "\\eqref")
+_DROPPED += ("\\textcolor", "\\colorbox", "\\ref", "\\footnote", "\\mspace", "\\cite", "\\cancelto")
+_WRAPPERS = ("\\boxed", "\\fbox", "\\mathop", "\\mathrel", "\\mathbin", "\\cancel", "\\bcancel", "\\smash", "\\Aboxed")
+_WRAPPERS += ("\\lefteqn", "\\mathclap", "\\shoveleft", "\\shoveright", "\\substack", "\\alert", "\\underline")
+
+
+class Cleaner:
+    def __init__(self, tokens: list[Token], words: Container[str]) -> None:
+        self.stream, self.words = Stream(tokens), words
+        self.fences: list[str] = []  # The open `\left` delimiters.
+        self.gap = 0  # Thin spaces in a row; enough of them set formulas apart.
+
+    def tokens(self) -> Iterator[Token]:
+        while self.stream:
+            token = self.stream.pop()
+            if token.text in SPACES:
+                self.gap += token.text != " "
+                yield from [Token("\\quad", token.line)] * (self.gap == 3 and token.text != " ")
+                continue
+            self.gap = 0
+            if token.text.isalpha() and not token.is_word:
+                yield from self._letters(token)
+            elif token.is_word or token.text[0] != "\\":
+                yield from [token] * (token.text != "$")
+            else:
+                yield from self._command(token)
+
+    def _letters(self, first: Token) -> Iterator[Token]:
+        """A run of letters is a product, unless it is or ends in a known word: `nlog(p)`."""
+        run = first.text
+        while self.stream.peek().isalpha() and len(self.stream.peek()) == 1:
+            run += self.stream.pop().text
+        starts = range(len(run) - 1) if len(run) < 30 else ()
+        is_known = (k for k in starts if run[k:] in (("log", "ln", "exp") if k else KNOWN_WORDS) or run in self.words)
+        cut = next(is_known, len(run))
+        if cut == len(run) and len(run) > 3 and re.fullmatch("[A-Za-z][a-z]*[aeiou][a-z]*", run):
+            cut = 0
+        yield from (Token(letter, first.line) for letter in run[:cut])
+        yield from [self._word(run[cut:], first.line)] if run[cut:] else []
+
+    def _word(self, text: str, line: int) -> Token:
+        return Token(text, line, is_word=True) if text in self.words else word_for(text, line)
+
+    def _command(self, token: Token) -> Iterator[Token]:
+        stream, text, line = self.stream, token.text, token.line
+        if text in ("\\left", "\\right", *SIZES):
+            yield from self._delimiter(token)
+        elif text in _UPRIGHT:
+            stream.accept("*")
+            yield from self._upright(stream.argument() if text != "\\rm" else self._rest_of_group(), token)
+        elif text in ("\\intertext", "\\shortintertext"):
+            yield from (Token(text_of(stream.argument()) + " ", line, is_word=True), Token("\\\\", line))
+        elif text in STYLED:
+            inside = stream.argument() if text not in ("\\cal", "\\bf") else self._rest_of_group()
+            special = STYLED[text].get(text_of(inside).strip())
+            plain = (
+                [Token("\\bold", line), Token("{", line), *inside, Token("}", line)] if "" in STYLED[text] else inside
+            )
+            stream.push([word_for(special, line)] if special else plain)
+        elif text in _DROPPED:
+            stream.accept("*"), stream.option(), stream.argument()
+            stream.push(stream.argument() if text in ("\\textcolor", "\\colorbox") else [])
+        elif text in _WRAPPERS:
+            self._keep(stream.argument(), line)
+        elif text in ("\\underbrace", "\\overbrace", "\\underbracket"):
+            inside = stream.argument()
+            if stream.accept("_") or stream.accept("^"):
+                stream.argument()
+            self._keep(inside, line)
+        elif text in ("\\stackrel", "\\overset", "\\underset"):
+            self._stacked(text_of(note := stream.argument()), note, stream.argument(), line)
+        elif text in ("\\xrightarrow", "\\xRightarrow"):
+            stream.option(), stream.argument()
+            yield Token(COMMANDS[text], line)
+        elif text in ("\\begin", "\\end"):
+            yield from self._environment(token)
+        elif text == "\\\\":
+            if stream.peek() == "[" and not re.fullmatch(r"-?[\d.]+ ?[a-z]{2}", text_of(size := stream.option() or [])):
+                stream.push([Token("[", line), *size, Token("]", line)])
+            yield token
+        elif text not in (*IGNORED, PARAGRAPH):
+            name = COMMANDS.get(text, text)
+            yield word_for(name[1:], line) if name[1:] in KNOWN_WORDS and name[1:] not in GREEK else Token(name, line)
+
+    def _keep(self, inside: list[Token], line: int) -> None:
+        """What a decoration holds stays one factor, unless it is an equation or starts with its sign."""
+        texts = [COMMANDS.get(token.text, token.text) for token in inside if token.text != " "]
+        depths = [texts[:k].count("{") - texts[:k].count("}") for k in range(min(len(texts), 200))]
+        is_open = any(text in (*RELATIONS, "&") and not depth for text, depth in zip(texts, depths, strict=False))
+        is_bare = is_open or texts[:1] in (["+"], ["-"]) or "+" not in texts + ["+"] * ("-" in texts)
+        self.stream.push(inside if is_bare else [Token("{", line), *inside, Token("}", line)])
+
+    def _rest_of_group(self) -> list[Token]:
+        inside = []
+        while self.stream.peek() == " " or self.stream.peek().isalpha():
+            inside.append(self.stream.pop())
+        return inside
+
+    def _upright(self, inside: list[Token], command: Token) -> Iterator[Token]:
+        text = "".join(" " if token.text in SPACES else token.text for token in inside)
+        if (re.fullmatch(r"\s*([A-Za-z]|[\d.\s%+-]*|\\[a-zA-Z]+)\s*", text) and text.strip() not in self.words) or (
+            command.text not in _TEXT and re.search(r"[\\_^(\[]", text)
+        ):
+            self.stream.push(inside)
+        else:
+            yield self._word(text.strip(), command.line)
+
+    def _stacked(self, label: str, note: list[Token], base: list[Token], line: int) -> None:
+        if text_of(base).strip() == "=" and re.search("def|Delta|triangle", label):
+            base = [Token(":=", base[0].line)]
+        elif re.search("max|min|lim|sum|prod", text_of(base)):
+            base = [*base, Token("_", line), Token("{", line), *note, Token("}", line)]
+        self.stream.push(base)
+
+    def _delimiter(self, size: Token) -> Iterator[Token]:
+        (token,) = self.stream.argument()[:1] or tokenise(".")
+        text = COMMANDS.get(token.text, token.text)
+        if size.text == "\\left":
+            self.fences.append(text)
+            text = {"|": "\\lvert", "\\|": "\\lVert"}.get(text, text)
+        elif size.text == "\\right":
+            opening = self.fences.pop() if self.fences else ""
+            text = {"|": "\\rvert", "\\|": "\\rVert"}.get(text, text) if opening == text else text
+        yield from [Token(text, token.line)] * (text != ".")
+
+    def _environment(self, token: Token) -> Iterator[Token]:
+        name = text_of(self.stream.argument()).strip("* ")
+        if token.text == "\\begin" and name in ("array", "alignat", "alignedat", "IEEEeqnarray", "empheq"):
+            self.stream.option(), self.stream.argument()
+        if name == "array" and token.text == "\\begin" and self.fences[-1:] in (["("], ["["], ["\\{"]):
+            self.fences.append("array")
+            yield Token("cases" if self.fences[-2] == "\\{" else "matrix", token.line)
+        elif name == "array" and self.fences[-1:] == ["array"]:
+            self.fences.pop()
+            yield from [token, Token("\\}", token.line)][: 1 + (self.fences[-1] == "\\{")]
+        elif _BLOCKS.fullmatch(name):
+            yield token if token.text == "\\end" else Token("cases" if "cases" in name else "matrix", token.line)

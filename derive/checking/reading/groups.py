@@ -1,0 +1,104 @@
+"""A formula's tokens with its brackets nested. A stray bracket is marked, and spoils only its own side."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from dataclasses import dataclass, field
+
+from derive.checking.reading.cleaner import Cleaner
+from derive.checking.reading.spellings import RELATIONS
+from derive.checking.reading.tokens import Token
+
+MOST_NESTING = 30
+STRAY = "\\stray"  # Stands where a bracket has no partner.
+
+_PAIRS = {
+    "(": ")",
+    "[": "]",
+    "\\{": "\\}",
+    "{": "}",
+    "\\lvert": "\\rvert",
+    "\\lVert": "\\rVert",
+    "\\langle": "\\rangle",
+}
+_PAIRS |= {"\\lfloor": "\\rfloor", "\\lceil": "\\rceil", "\\begin": "\\end"}
+_COMPOUND = {":=": ":=", "=:": "=:", "<=": "<=", ">=": ">=", "==": "=", "=>": "\\implies", "\\not=": "!="}
+
+
+@dataclass
+class Group:
+    opening: str  # A bracket, "cases" or "matrix".
+    line: int
+    items: list[Item] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return self.opening
+
+
+Item = Token | Group
+
+
+def grouped(tokens: list[Token], words: Container[str] = ()) -> list[Item]:
+    """`words` are the model's names of several letters."""
+    stack = [Group("", 0)]
+    plain = _compounded(list(Cleaner(tokens, words).tokens()))
+    for position, token in enumerate(plain):
+        if token.text == "\\\\" and _starts_row(plain[position + 1 : position + 3]):
+            while len(stack) > 1 and stack[-1].opening not in ("cases", "matrix", "{"):
+                _abandon(stack)
+        if token.is_word:
+            stack[-1].items.append(token)
+        elif token.text in _PAIRS or token.text in ("cases", "matrix"):
+            if len(stack) > MOST_NESTING:
+                return [*stack[0].items, Token("\\deep", token.line)]
+            stack[-1].items.append(group := Group(token.text, token.line))
+            stack.append(group)
+        elif token.text in _PAIRS.values():
+            _close(stack, token)
+        elif token.text not in ("&", "\\\\", "\\quad") or stack[-1].opening in ("", "{", "cases", "matrix"):
+            stack[-1].items.append(token)
+    while len(stack) > 1:
+        _abandon(stack)
+    items = stack[0].items
+    while len(items) == 1 and isinstance(items[0], Group) and items[0].opening == "{":
+        items = items[0].items
+    return items
+
+
+def _starts_row(tokens: list[Token]) -> bool:
+    return any(token.text in RELATIONS for token in tokens[: 2 if tokens and tokens[0].text == "&" else 1])
+
+
+def _abandon(stack: list[Group]) -> None:
+    """An opening bracket that is never closed takes in its own side of the relation."""
+    group = stack.pop()
+    cut = next((k for k, item in enumerate(group.items) if item.text in RELATIONS), len(group.items))
+    stack[-1].items += [Token(STRAY, group.line), *group.items[cut:]]
+    del group.items[cut:]
+
+
+def _close(stack: list[Group], token: Token) -> None:
+    def matches(group: Group) -> bool:
+        interval = group.opening in ("(", "[") and token.text in (")", "]") and group is stack[-1]
+        return _PAIRS.get(group.opening, "\\end" if group.opening else "") == token.text or interval
+
+    depth = next((k for k in range(len(stack) - 1, 0, -1) if matches(stack[k])), None)
+    if depth is None or (token.text not in ("}", "\\end") and any(g.opening == "{" for g in stack[depth:])):
+        stack[-1].items.append(Token(STRAY, token.line))
+        return
+    while len(stack) > depth + 1:
+        _abandon(stack)
+    stack.pop()
+
+
+def _compounded(tokens: list[Token]) -> list[Token]:
+    result: list[Token] = []
+    for token in tokens:
+        if result and (pair := result[-1].text + token.text) in _COMPOUND:
+            result[-1] = Token(_COMPOUND[pair], token.line)
+        elif token.text == "." and [last.text for last in result[-2:]] == [".", "."]:
+            result[-2:] = [Token("\\dots", token.line)]
+        else:
+            result.append(token)
+    return result

@@ -1,0 +1,91 @@
+"""The writer's own macros, expanded by substitution alone. No TeX is ever run."""
+
+from dataclasses import dataclass
+
+from derive.checking.reading.tokens import Stream, Token, text_of, tokenise
+from derive.errors import InputError
+
+MOST_EXPANSION = 200_000  # Tokens that macros may add, beyond five for each token of the source.
+
+_COMMANDS = ("\\newcommand", "\\renewcommand", "\\providecommand", "\\DeclareRobustCommand")
+# Commands of common packages, which a file uses without defining them.
+_PACKAGES = r"""
+\def\abs#1{\lvert #1\rvert} \def\norm#1{\lVert #1\rVert} \def\nicefrac{\frac} \def\sfrac{\frac} \def\dd{\mathrm{d}}
+\def\dv#1#2{\frac{d #1}{d #2}} \def\pdv#1#2{\frac{\partial #1}{\partial #2}} \def\given{\mid} \def\num#1{#1}
+\def\E{\mathbb{E}} \def\P{\Pr} \def\ensuremath#1{#1} \def\qty{} \def\T{\top} \def\1{\mathbb{1}} \def\xspace{}
+"""
+
+
+@dataclass(frozen=True)
+class _Macro:
+    body: list[Token]
+    count: int = 0
+    default: list[Token] | None = None  # Of an optional first argument.
+
+    def expansion(self, stream: Stream, line: int) -> list[Token]:
+        arguments = [] if self.default is None else [stream.option() or self.default]
+        arguments += [stream.argument() for _ in range(self.count - len(arguments))]
+        result, body = [], Stream(self.body)
+        while body:
+            token = body.pop()
+            if token.text == "#" and body.peek().isdecimal() and 0 < int(body.peek()) <= self.count:
+                result += arguments[int(body.pop().text) - 1]
+            else:
+                result.append(Token(token.text, line))
+        return result
+
+
+def _definition(command: Token, stream: Stream) -> tuple[str, _Macro] | None:
+    if command.text not in (
+        *_COMMANDS,
+        "\\def",
+        "\\gdef",
+        "\\let",
+        "\\DeclareMathOperator",
+        "\\DeclarePairedDelimiter",
+    ):
+        return None
+    stream.accept("*")
+    name = text_of(stream.argument()).strip()
+    match command.text:
+        case "\\def" | "\\gdef":
+            parameters = ""
+            while stream and stream.peek() != "{":
+                parameters += stream.pop().text
+            return name, _Macro(stream.argument(), min(parameters.count("#"), 9))
+        case "\\let":
+            stream.accept("=")
+            return name, _Macro(stream.argument())
+        case "\\DeclareMathOperator":
+            return name, _Macro([*tokenise("\\operatorname{"), *stream.argument(), *tokenise("}")])
+        case "\\DeclarePairedDelimiter":
+            return name, _Macro([*stream.argument(), *tokenise("#1"), *stream.argument()], 1)
+    count = text_of(stream.option() or []).strip()
+    default = stream.option()
+    return name, _Macro(stream.argument(), int(count) if count in tuple("123456789") else 0, default)
+
+
+def expand(tokens: list[Token]) -> list[Token]:
+    macros: dict[str, _Macro] = {}
+    aliases: dict[str, str] = {}  # After `\let\oldhat\hat`, the old name is not expanded again.
+    stream, result, budget = Stream([*tokenise(_PACKAGES), *tokens]), [], MOST_EXPANSION + 5 * len(tokens)
+    while stream:
+        token = stream.pop()
+        if not token.text.startswith("\\"):
+            result.append(token)
+        elif definition := _definition(token, stream):
+            name, macro = definition
+            if token.text == "\\let" and (old := text_of(macro.body)) not in macros:
+                aliases[name] = old
+                macros.pop(name, None)
+            else:
+                macros[name] = macros[old] if token.text == "\\let" else macro
+        elif token.text in macros:
+            if macros[token.text].count and stream.peek() == "*":
+                stream.pop()
+            stream.push(body := macros[token.text].expansion(stream, token.line))
+            if (budget := budget - len(body) - 1) < 0:
+                raise InputError(f"In line {token.line}, the macro `{token.text}` never stops expanding.")
+        else:
+            result.append(Token(aliases.get(token.text, token.text), token.line))
+    return result

@@ -1,0 +1,124 @@
+"""The many ways to spell one thing."""
+
+import re
+
+from derive.checking.reading.tokens import Token
+from derive.notation.vocabulary import FAMILIES, FUNCTIONS, QUESTIONS
+
+RELATIONS = {"=", "!=", "<", "<=", ">", ">=", ":=", "=:", "\\equiv", "\\approx", "\\propto", "\\sim", "\\in", "\\to"}
+
+
+def _table(variants: dict[str, str], prefix: str = "") -> dict[str, str]:
+    return {prefix + variant: usual for usual, listed in variants.items() for variant in listed.split()}
+
+
+COMMANDS = _table(
+    {
+        "<=": "le leq leqslant leqq",
+        ">=": "ge geq geqslant geqq",
+        "<": "lt",
+        ">": "gt",
+        "!=": "ne neq",
+        ":=": "coloneqq coloneq triangleq defeq",
+        "=:": "eqqcolon",
+        "=": "equal",
+        "\\equiv": "doteq",
+        "\\approx": "simeq cong approxeq thickapprox",
+        "\\propto": "varpropto",
+        "\\sim": "thicksim backsim",
+        "\\implies": "Rightarrow Longrightarrow therefore leadsto xRightarrow Leftarrow impliedby",
+        "\\iff": "Leftrightarrow Longleftrightarrow leftrightarrow longleftrightarrow",
+        "\\to": "rightarrow longrightarrow xrightarrow",
+        "*": "cdot times ast star bullet centerdot",
+        "/": "div slash",
+        "|": "vert",
+        "\\|": "Vert parallel",
+        ":": "colon",
+        "[": "lbrack",
+        "]": "rbrack",
+        "\\{": "lbrace",
+        "\\}": "rbrace",
+        "%": "%",
+        "\\\\": "newline cr",
+        "\\quad": "qquad hfill forall because",
+        "\\dots": "ldots cdots dotsc dotsb dotsm hdots vdots",
+        "\\frac": "dfrac tfrac cfrac",
+        "\\binom": "dbinom tbinom",
+        "\\hat": "widehat",
+        "\\bar": "overline widebar",
+        "\\tilde": "widetilde",
+        "\\bold": "vec",
+        "\\top": "intercal transpose",
+        "\\neg": "lnot",
+        "\\cap": "wedge land",
+        "\\cup": "vee lor",
+        "\\epsilon": "varepsilon",
+        "\\theta": "vartheta",
+        "\\phi": "varphi",
+        "\\rho": "varrho",
+    },
+    "\\",
+)
+SPACES = {" ", "~", "\\ ", "\\,", "\\;", "\\:", "\\>", "\\enspace", "\\thinspace", "\\space"}
+SIZES = ("\\middle", *(f"\\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")))
+_IGNORED = "! / relax displaystyle textstyle scriptstyle limits nolimits nonumber notag qedhere qed allowbreak small"
+_IGNORED += " large Large LARGE huge normalsize footnotesize tiny strut mathstrut displaybreak checkmark square pause"
+IGNORED = tuple(f"\\{name}" for name in (_IGNORED + " blacksquare Box hline it $ protect").split())
+
+# The letters that a face turns into something else. With the key "", any other letter is bold.
+_DOUBLE = {"E": "E", "P": "Pr", "V": "Var", "I": "indicator", "1": "indicator", "R": "reals"}
+_SCRIPT = {"N": "Normal", "D": "data", "U": "Uniform", "E": "E", "I": "fisher", "X": "data", "W": "Wishart"}
+_BOLD = {"": "", "1": "indicator", "E": "E", "P": "Pr"}
+STYLED = {
+    **dict.fromkeys(("\\mathbb", "\\mathds", "\\mathbbm", "\\Bbb"), _DOUBLE),
+    **dict.fromkeys(("\\mathcal", "\\mathscr", "\\cal", "\\mathfrak"), _SCRIPT),
+    **dict.fromkeys(("\\mathbf", "\\boldsymbol", "\\bm", "\\pmb", "\\bf", "\\symbf", "\\mathbfit"), _BOLD),
+}
+
+_WORDS = {name.lower(): name for name in (*FUNCTIONS, *QUESTIONS, *FAMILIES) if len(name) > 1} | _table(
+    {
+        "log": "ln",
+        "trace": "tr",
+        "sign": "sgn",
+        "Pr": "pr prob",
+        "const": "const constant constants cst cte",
+        "argmax": "argmax",
+        "argmin": "argmin",
+        "max": "sup",
+        "mle": "ml",
+        "mom": "mm mme",
+        "se": "stderr",
+        "sd": "sd std",
+        "indicator": "ind",
+        "otherwise": "otherwise else elsewhere ow",
+        "Bernoulli": "bern ber",
+        "Binomial": "bin binom binomial",
+        "Poisson": "pois poi po",
+        "Geometric": "geom geo",
+        "NegBinomial": "nb negbin negativebinomial nbin negbinom",
+        "Uniform": "unif",
+        "Normal": "gaussian gauss mvn",
+        "Exponential": "expo expon",
+        "Gamma": "ga gam",
+        "InvGamma": "ig inversegamma invga",
+        "Beta": "be",
+        "BetaBinomial": "betabin",
+        "Dirichlet": "dir",
+        "Categorical": "cat",
+        "Multinomial": "mult multi",
+        "Pareto": "pa par",
+        "InvWishart": "iw inversewishart",
+        **{word: word for word in ("lim", "arg", "data", "new", "mean", "median", "and", "or", "not", "count")},
+    }
+)
+# Typed with no backslash, these are still words and not products of letters.
+KNOWN_WORDS = {form for word in _WORDS if len(word) > 2 for form in (word, word.title())} - {"cat", "par", "map"}
+KNOWN_WORDS |= {*FAMILIES, "ln", "Ln", "tr", "Pr", "MLE", "MAP", "ML", "MM", "MoM", "MSE", "SE", "CRLB", "LL", "NLL"}
+KNOWN_WORDS |= {"Ga", "IG", "NB", "SS", "RSS", "SSE"}
+KNOWN_WORDS -= {"binom", "Binom", "sqrt", "not"}
+
+
+def word_for(text: str, line: int) -> Token:
+    if text == "Exp":  # The family, or the function: the reader tries both.
+        return Token("Exponential", line, is_word=True)
+    return Token(_WORDS.get(re.sub(r"[\s.,-]", "", text).lower(), text), line, is_word=True)

@@ -1,0 +1,167 @@
+"""The findings on one piece of work, in the terminal, as JSON and as a web page."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from derive.checking.findings import Counterexample, Finding
+from derive.checking.reading.sources import Place, Source
+from derive.documents.dialects import Dialect, Text
+from derive.documents.layout import fill
+from derive.documents.prose import Code, Prose
+from derive.documents.style import style_of
+from derive.documents.wording import Wording
+from derive.errors import InputError
+from derive.files.text import write_whole
+from derive.model.model import Model
+from derive.notation.conventions import Style
+from derive.notation.latex import latex
+from derive.notation.text import show
+from derive.notation.tree import Node, op
+
+FORMATS = {".txt": "text", ".json": "json", ".html": "html"}
+_SIGNS = {"approx": "≈", "propto": "∝", "<=": "≤", ">=": "≥", "~": "∼"}
+_WORST_FIRST = ("wrong", "unchecked", "right", "definition")
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A finding in words. Parts that it lacks are empty."""
+
+    finding: Finding
+    place: Place
+    source: str
+    why: Prose
+    slip: Prose
+    example: Prose
+    corrected: Prose
+    typeset: Prose
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    source: Source
+    model: Model | None
+    steps: tuple[Finding, ...]
+    hint: bool = False
+
+    @property
+    def first_wrong_line(self) -> int | None:
+        return min((step.line for step in self.steps if step.verdict == "wrong"), default=None)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(step.verdict for step in self.steps)
+        return {verdict: found[verdict] for verdict in _WORST_FIRST}
+
+    @property
+    def result_is_right(self) -> bool | None:
+        """Of the last step that states a quantity of the model. None if there is none, or it was not checked."""
+        last = next((step for step in reversed(self.steps) if step.is_result), None)
+        if last is None or last.verdict == "unchecked" or self.model is None or self.hint:
+            return None
+        return last.verdict == "right" and last.carries is None
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.counts["wrong"] else 3 if self.counts["unchecked"] else 0
+
+    def render(self, format: str = "text", *, templates: Path | None = None) -> str:
+        style = style_of(self.model) if self.model else Style()
+        wording = Wording(style, templates)
+        remarks = [_Writer(wording).remark(step, self.source) for step in self.steps]
+        if format == "json":
+            return json.dumps(self._record(remarks, Text(style)), indent=2, ensure_ascii=False)
+        values: dict[str, Any] = {"report": self, "remarks": remarks, "say": _Writer(wording).say}
+        if format == "text":
+            return fill("check.txt", Text(style), wording, **values)
+        if format != "html":
+            raise InputError(f"A report is text, json or html, and not `{format}`.")
+        from derive.documents.web import Html
+
+        by_line = {line: list(some) for line, some in groupby(sorted(remarks, key=_line_of), _line_of)}
+        return fill("check.html", Html(style), wording, by_line=by_line, worst=_worst, **values)
+
+    def write(self, path: str | Path, *, templates: Path | None = None) -> None:
+        """The suffix picks the format."""
+        if (format := FORMATS.get(Path(path).suffix.lower())) is None:
+            raise InputError(f"`{path}` must end in {', '.join(FORMATS)}.")
+        write_whole(Path(path), self.render(format, templates=templates))
+
+    def _record(self, remarks: list[Remark], text: Dialect) -> dict[str, Any]:
+        def entry(remark: Remark) -> dict[str, Any]:
+            finding, place = remark.finding, remark.place
+            optional = {
+                "why": " ".join(text.put(part) for part in (remark.why, remark.slip, remark.example) if part),
+                "cause": finding.cause,
+                "slip": finding.slip,
+                "carries": finding.carries,
+                "corrected": text.put(remark.corrected),
+                "counterexample": finding.counterexample and _example_record(finding.counterexample),
+                "place": vars(place) if place != Place(self.source.name, finding.line) else None,
+            }
+            return {"line": finding.line, "verdict": finding.verdict} | {k: v for k, v in optional.items() if v}
+
+        summary = {"first_wrong_line": self.first_wrong_line, "result_is_right": self.result_is_right}
+        return summary | {"file": self.source.name, "counts": self.counts, "steps": list(map(entry, remarks))}
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def __repr__(self) -> str:
+        return f"<Report {self.source.name}: {self.counts}>"
+
+
+def _line_of(remark: Remark) -> int:
+    return remark.finding.line
+
+
+def _worst(remarks: list[Remark]) -> str:
+    return min((remark.finding.verdict for remark in remarks), key=_WORST_FIRST.index)
+
+
+def _example_record(example: Counterexample) -> dict[str, Any]:
+    sides = {"left": example.left and show(example.left), "right": example.right and show(example.right)}
+    other = {"other": _example_record(example.other)} if example.other else {}
+    return {"at": {show(name): show(value) for name, value in example.values}} | sides | other
+
+
+@dataclass(frozen=True)
+class _Writer:
+    wording: Wording
+
+    def say(self, key: str, file: str = "report", **details: object) -> Prose:
+        return self.wording.sentence(f"check/{file}.toml", key, details)
+
+    def remark(self, finding: Finding, source: Source) -> Remark:
+        slip_line = finding.carries or (int(finding.what) if finding.cause == "may_carry" else finding.line)
+        details = {"what": Prose((Code(finding.what[:60]),)), "line": source.places[slip_line - 1].line}
+        return Remark(
+            finding,
+            source.places[finding.line - 1],
+            source.lines[finding.line - 1].strip(),
+            self.say(finding.cause, "causes", **details) if finding.cause else Prose(),
+            self.say(finding.slip, "slips") if finding.slip else Prose(),
+            self._example(finding.counterexample, finding.cause) if finding.counterexample else Prose(),
+            self._step(finding.corrected[0], finding.sign, finding.corrected[1]) if finding.corrected else Prose(),
+            self._step(finding.left, finding.sign, finding.right) if finding.left and finding.right else Prose(),
+        )
+
+    def _example(self, example: Counterexample, cause: str) -> Prose:
+        def details(point: Counterexample) -> dict[str, object]:
+            values = [op("=", name, value) for name, value in point.values]
+            return {"values": values, "left": point.left, "right": point.right}
+
+        more = {f"other_{key}": value for key, value in details(example.other).items()} if example.other else {}
+        return self.say("two_points" if example.other else "one_point", **details(example), **more)
+
+    def _step(self, left: Node, sign: str, right: Node) -> Prose:
+        """Empty if it holds something that has no written form."""
+        try:
+            latex(op("list", left, right), self.wording.style)
+        except (ValueError, IndexError, TypeError):
+            return Prose()
+        return Prose((left, f" {_SIGNS.get(sign, sign)} ", right))
