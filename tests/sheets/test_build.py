@@ -27,6 +27,9 @@ model = "x ~ Bernoulli(theta)"
 ask = ["mle(theta)", "mle(1 - theta)"]
 points = [4, 1.5]
 figures = []
+section = "Coins"
+lead = "Before."
+moral = "After."
 vary = {{ n = {{ from = 4, to = 8 }}, "sum(x)" = {{ from = 0, to = 8 }} }}
 """
 
