@@ -43,7 +43,7 @@ class Range(NamedTuple):
 class Word(sp.Symbol):  # type: ignore[misc]
     """A value of a table, such as `cube`. Unlike two symbols, two words are never equal."""
 
-    def _eval_Eq(self, other: sp.Basic) -> sp.Basic | None:  # noqa: N802
+    def _eval_Eq(self, other: sp.Basic) -> sp.Basic | None:
         return sp.S(self == other) if isinstance(other, Word) else None
 
 
