@@ -20,14 +20,25 @@ def in_cases(expr: sp.Expr, facts: Facts) -> sp.Expr:
     """The expression itself, if the cases would be many or much longer."""
     if not expr.has(sp.Piecewise) or len(expr.atoms(*_SPLIT)) > _MOST_KINKS:
         return expr
-    counts = Counter(s for event in expr.atoms(sp.Rel) for s in sorted(event.free_symbols, key=str))
+    counts = Counter(s for event in expr.atoms(sp.Rel) for s in (event.lhs - event.rhs).free_symbols)
     own = facts.model.parameters
     main = max(sorted(counts, key=str), key=lambda s: (counts[s], s.name not in own), default=sp.Dummy())
     found = list(islice(_cases(expr, main, facts), _MOST_CASES + 1))
     if len(found) > _MOST_CASES:
         return expr
-    listed = sp.Piecewise(*((value, sp.And(*events)) for value, events in found[:-1]), (found[-1][0], True))
+    listed = sp.Piecewise(
+        *((value, sp.And(*(_plainer(e, main, facts) for e in events))) for value, events in found[:-1]),
+        (found[-1][0], True),
+    )
     return listed if length(listed) <= 2 * length(expr) else expr
+
+
+def _plainer(event: sp.Basic, main: sp.Symbol, facts: Facts) -> sp.Basic:
+    """With the main symbol alone on the left, where the event is linear in it."""
+    gap = sp.expand_mul(event.lhs - event.rhs)
+    if (slope := gap.diff(main)).has(main) or len(signs := facts.signs(slope)) > 1 or 0 in signs:
+        return event if event.rel_op in ("==", "!=") else facts.plainest(event)
+    return (event if 1 in signs else event.reversed).func(main, tidy(main - gap / slope), evaluate=False)
 
 
 def _cases(expr: sp.Expr, main: sp.Symbol, facts: Facts) -> Iterator[Case]:

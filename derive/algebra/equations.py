@@ -73,10 +73,11 @@ def _by_factors(gap: sp.Expr, x: sp.Symbol, facts: Facts) -> list[sp.Expr] | Non
             continue
         if (plain := coefficients(base, x, 2)) is not None:
             zeros += [-plain[0] / plain[1]] if len(plain) == 2 else _of_quadratic(*plain, facts=facts)
-        elif (base := sp.Add(*terms_in(base, x))).count(x) > 1 or _peeled(base, x, sp.S.Zero, facts) is None or (found_here := _solutions(base, x, sp.S.Zero, facts)) is None:
+            continue
+        base = sp.Add(*terms_in(base, x))
+        if base.count(x) > 1 or (own := _solutions(base, x, sp.S.Zero, facts)) is None:
             return None
-        else:
-            zeros += found_here
+        zeros += own
     return zeros
 
 

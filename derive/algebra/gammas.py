@@ -112,7 +112,7 @@ def _single(argument: sp.Expr) -> sp.Expr:
 
 
 def aligned(functions: Iterable[sp.Expr]) -> dict[sp.Expr, sp.Expr]:
-    """Each function as a multiple of the lowest one of its kind that is a few steps away, so that terms can be added."""
+    """Each function as a multiple of the lowest of its kind that is a few steps away, so that terms add up."""
     lowest: list[sp.Expr] = []
     multiples = {}
     for function in sorted(functions, key=lambda f: (sum(arg.as_coeff_Add()[0] for arg in f.args), str(f))):

@@ -88,7 +88,7 @@ class Kernel:
 
     def _take_exponential(self, base: sp.Expr, exponent: sp.Expr) -> None:
         x = self.span.x
-        if base != sp.E and self.span.facts.sign(base) == -1:
+        if not self.span.discrete and self.span.facts.sign(base) == -1:
             self._take_base(base**exponent, sp.S.One)
             return
         if base != sp.E or exponent.has(sp.log):
@@ -160,7 +160,7 @@ def monomials(expr: sp.Expr, span: Span) -> dict[sp.Expr, sp.Expr] | None:
 
 
 def terms_in(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """The terms once the brackets that hold `x` are opened. Other brackets, functions and symbolic powers stay whole."""
+    """The terms once the brackets that hold `x` are opened. Functions and symbolic powers stay whole."""
     if expr.is_Add and expr.has(x):
         return _gathered([part for term in expr.args for part in terms_in(term, x)], x)
     if expr.is_Mul and expr.has(x):

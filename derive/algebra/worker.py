@@ -1,4 +1,4 @@
-"""SymPy calls that can run long go to a worker process, which is started when first needed and killed past a time limit.
+"""SymPy calls that can run long go to a worker process, started when first needed and killed past a limit.
 
 It is a plain child interpreter. `multiprocessing` would run the caller's script again where that has no main guard.
 """

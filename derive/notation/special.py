@@ -1,5 +1,8 @@
 """The notation's special functions that SymPy lacks. `mpmath` and `evalf` can evaluate them."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
 from typing import Any
 
 import mpmath
@@ -32,7 +35,7 @@ class PhiInv(_Special):
 
     @classmethod
     def eval(cls, p: sp.Expr) -> sp.Expr | None:
-        return sp.S.Zero if p == sp.S.Half else None
+        return p.args[0] if isinstance(p, Phi) else sp.S.Zero if p == sp.S.Half else None
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return sp.sqrt(2 * sp.pi) * sp.exp(self**2 / 2)
@@ -59,6 +62,8 @@ class BetaI(_Special):
 
     @classmethod
     def eval(cls, z: sp.Expr, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
+        if z == sp.S.Half and a == b:
+            return z
         return z if z in (0, 1) else z**a if b == 1 else 1 - (1 - z) ** b if a == 1 else None
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
@@ -66,10 +71,56 @@ class BetaI(_Special):
         return z ** (a - 1) * (1 - z) ** (b - 1) / sp.beta(a, b) if argindex == 1 else super().fdiff(argindex)
 
 
+_LARGE = 500  # Shapes past which mpmath's series stop converging.
+
+
+def _continued(mp: Any, first: Any, terms: Iterator[tuple[Any, Any]]) -> Any:
+    """`1/(first + a1/(b1 + a2/(b2 + ...)))` for the pairs `(a, b)`, by Lentz's method."""
+    value, above, below = first, first, mp.zero
+    for a, b in terms:
+        above, below = b + a / above, 1 / (b + a * below)
+        value *= above * below
+        if abs(above * below - 1) < 2**20 * mp.eps:
+            break
+    return 1 / value
+
+
+def _gamma_p(mp: Any, a: Any, z: Any) -> Any:
+    if a < _LARGE or not 0 < z < mp.inf:
+        return mp.gammainc(a, 0, z, regularized=True) if a else mp.one
+    with mp.extraprec(100):
+        a, z = mp.mpf(a), mp.mpf(z)
+        scale = mp.exp(a * mp.log(z) - z - mp.loggamma(a))
+        if z > a + 1:
+            return 1 - scale * _continued(mp, z + 1 - a, ((k * (a - k), z + 2 * k + 1 - a) for k in count(1)))
+        return scale * _continued(mp, a, ((z * (k // 2 if k % 2 == 0 else -a - k // 2), a + k) for k in count(1)))
+
+
+def _beta_i(mp: Any, z: Any, a: Any, b: Any) -> Any:
+    if a + b < _LARGE or not 0 < z < 1 or not (a and b):
+        return mp.betainc(a, b, 0, z, regularized=True) if a else mp.one
+    with mp.extraprec(100):
+        z, a, b = map(mp.mpf, (z, a, b))
+        if z > (a + 1) / (a + b + 2):
+            return 1 - _beta_i(mp, 1 - z, b, a)
+
+        def term(k: int) -> tuple[Any, int]:
+            m = k // 2
+            return z * (-(a + m) * (a + b + m) if k % 2 else m * (b - m)) / ((a + k - 1) * (a + k)), 1
+
+        log = a * mp.log(z) + b * mp.log1p(-z) + mp.loggamma(a + b) - mp.loggamma(a) - mp.loggamma(b)
+        return mp.exp(log) / a * _continued(mp, mp.one, map(term, count(1)))
+
+
+def _phi_inverse(mp: Any, p: Any) -> Any:
+    with mp.extraprec(max(0, -mp.mag(p)) if 0 < p < 1 else 0):  # `2*p - 1` must not round a small `p` away.
+        return mp.sqrt(2) * mp.erfinv(2 * p - 1)
+
+
 # Each takes an mpmath context, so that the verifier can use its own.
 NUMERIC: dict[str, Any] = {
     "Phi": lambda mp: mp.ncdf,
-    "PhiInv": lambda mp: lambda p: mp.sqrt(2) * mp.erfinv(2 * p - 1),
-    "GammaP": lambda mp: lambda a, z: mp.gammainc(a, 0, z, regularized=True),
-    "BetaI": lambda mp: lambda z, a, b: mp.betainc(a, b, 0, z, regularized=True),
+    "PhiInv": lambda mp: partial(_phi_inverse, mp),
+    "GammaP": lambda mp: partial(_gamma_p, mp),
+    "BetaI": lambda mp: partial(_beta_i, mp),
 }

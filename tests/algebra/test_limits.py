@@ -44,7 +44,7 @@ def test_a_jump_has_no_limit():
 
 
 def test_the_worker_is_stopped_past_its_limit_and_starts_again():
-    with pytest.raises(UnsolvedError, match="within 0.2 seconds"):
+    with pytest.raises(UnsolvedError, match="no answer within"):
         limited(time.sleep, 600, seconds=0.2)
     with pytest.raises(UnsolvedError, match="ValueError"):
         limited(int, "text", seconds=60)

@@ -86,7 +86,7 @@ def two_lines(kernel: Kernel) -> tuple[sp.Expr, sp.Expr, sp.Expr, sp.Expr] | Non
     x, others = kernel.span.x, list(kernel.powers.keys() - {kernel.span.x})
     if kernel.exponent != 0 or len(others) != 1 or not x.is_positive or not (line := kernel.span.line(others[0])):
         return None
-    return kernel.powers.get(x, sp.S.Zero) + 1, kernel.powers[others[0]], line[1], line[0]
+    return tidy(kernel.powers.get(x, sp.S.Zero) + 1), kernel.powers[others[0]], line[1], line[0]
 
 
 def _has_short_polynomial(kernel: Kernel) -> bool:

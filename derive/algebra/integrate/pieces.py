@@ -8,6 +8,7 @@ import sympy as sp
 from derive.algebra.events import branches, spans
 from derive.algebra.integrate.records import Rewrite
 from derive.algebra.integrate.series import term_by_term
+from derive.algebra.integrate.substitutions import spare_name
 from derive.algebra.kernel import Kernel, terms_in
 from derive.algebra.span import Span
 
@@ -47,11 +48,20 @@ def kinks(body: sp.Expr, span: Span) -> Iterator[Rewrite]:
         yield Rewrite("split" if len(parts) > 1 else "narrow", over(parts))
 
 
+def steps(kernel: Kernel) -> Iterator[Rewrite]:
+    """`floor` and `ceiling` are constant between whole numbers, so the integral is a sum of integrals."""
+    span, x = kernel.span, kernel.span.x
+    if kernel.body.has(sp.floor(x), sp.ceiling(x)) and all(end.is_infinite or end.is_integer for end in span.ends):
+        whole = Span.over(spare_name(kernel, "k", "j"), span.low, span.high - 1, span.facts, discrete=True)
+        body = kernel.body.xreplace({sp.floor(x): whole.x, sp.ceiling(x): whole.x + 1})
+        yield Rewrite("steps", whole.total(replace(span, low=whole.x, high=whole.x + 1).total(body)))
+
+
 def at_zero(kernel: Kernel) -> Iterator[Rewrite]:
     """An even power of the variable is monotone on each side of zero."""
     span = kernel.span
     has_square = any(power.base == span.x and power.exp.is_even for power in kernel.body.atoms(sp.Pow))
-    if has_square and span.sign(span.x) is None and all(end.is_number or end.is_infinite for end in span.ends):
+    if has_square and span.sign(span.x) is None:
         yield Rewrite(
             "split", over([(kernel.body, half) for side in (-1, 1) for half in span.cut(sp.S.Zero, side, True)])
         )

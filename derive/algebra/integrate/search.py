@@ -17,6 +17,7 @@ from derive.algebra.kernel import Kernel
 from derive.algebra.span import Span
 from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
+from derive.model.model import name_of
 from derive.notation.tree import names
 
 _BUDGET, _DEEPEST = 300, 14  # Integrals tried, and rewrites in a row.
@@ -41,6 +42,7 @@ INTEGRAL_RULES: tuple[Rule, ...] = (
     pieces.symmetry,
     substitutions.inner_function,
     pieces.at_zero,
+    pieces.steps,
     antiderivatives.by_parts,
 )
 SUM_RULES: tuple[Rule, ...] = (series.polynomial_geometric, series.hypergeometric, series.reciprocal, pieces.terms)
@@ -60,13 +62,13 @@ def integrate(
 
     Raises `DivergenceError` where that is proved, and `UnsolvedError` on any other failure.
     """
-    found = _Search(last_resort).whole(sp.S(expr), variable, sp.S(low), sp.S(high), facts, discrete)
+    found = _Search(last_resort).one(sp.S(expr), variable, sp.S(low), sp.S(high), facts, discrete)
     return replace(found, value=tidy(found.value, facts.assuming(*found.conditions)))
 
 
 def closed(expr: sp.Expr, facts: Facts, *, last_resort: bool = True) -> Integration:
     """As `integrate`, for every `Integral` and `Sum` in an expression."""
-    found = _Search(last_resort).all_in(expr, facts, outermost=True)
+    found = _Search(last_resort).all_in(expr, facts)
     return replace(found, value=tidy(found.value, facts.assuming(*found.conditions)))
 
 
@@ -95,31 +97,30 @@ class _Search:
         self.last_resort, self.budget = last_resort, _BUDGET
         self.path: list[sp.Expr] = []
 
-    def all_in(self, expr: sp.Expr, facts: Facts, *, outermost: bool = False) -> Integration:
+    def all_in(self, expr: sp.Expr, facts: Facts) -> Integration:
         parts: dict[sp.Expr, Integration] = {}
         for total, known, in_a_case in _totals(expr, facts):
             *inner, (variable, low, high) = total.limits
             body = total.func(total.function, *inner) if inner else total.function
-            solve = self.whole if outermost else self.one
             try:
-                parts[total] = solve(body, variable, low, high, known, isinstance(total, sp.Sum))
+                parts[total] = self.one(body, variable, low, high, known, isinstance(total, sp.Sum))
             except DivergenceError as error:
-                if in_a_case or not outermost:
-                    raise UnsolvedError(str(error)) from error
+                if in_a_case:
+                    raise UnsolvedError(f"In one case there is no value. {error}") from error
                 raise
         value = gammas.put(expr, {total: part.value for total, part in parts.items()})
         conditions = dict.fromkeys(condition for part in parts.values() for condition in part.conditions)
         return Integration(value, tuple(conditions), (Stage((), expr, parts),))
 
-    def whole(
+    def one(
         self, body: sp.Expr, variable: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, discrete: bool
     ) -> Integration:
-        """One that was asked for. Inner integrals go first, and a failure is looked into."""
+        """Inner integrals go first."""
         span = Span.over(variable.name, low, high, facts, discrete)
         body = _exposed(body, variable, facts).xreplace({variable: span.x})
         if not body.has(sp.Integral, sp.Sum):
             return self._or_why_not(body, span)
-        inner = self.all_in(body, span.inner_facts, outermost=True)
+        inner = self.all_in(body, span.inner_facts)
         # A single point does not matter to an integral.
         conditions = [c for c in inner.conditions if discrete or not (isinstance(c, sp.Ne) and c.has(span.x))]
         conditions = [part for condition in conditions for part in _throughout(condition, span)]
@@ -129,19 +130,16 @@ class _Search:
         return Integration(outer.value, (*conditions, *outer.conditions), stages)
 
     def _or_why_not(self, body: sp.Expr, span: Span) -> Integration:
+        """A failure is looked into only for what was asked: the pieces that a rule made may diverge and cancel."""
         try:
             return self._search(body, span)
         except UnsolvedError:
+            if self.path:
+                raise
             refuse_divergent(body, span)
             if not self.last_resort or (rewrite := by_sympy(body, span)) is None:
                 raise
         return self._follow(rewrite, span.facts)
-
-    def one(
-        self, body: sp.Expr, variable: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, discrete: bool
-    ) -> Integration:
-        span = Span.over(variable.name, low, high, facts, discrete)
-        return self._search(body.xreplace({variable: span.x}), span)
 
     def _search(self, body: sp.Expr, span: Span) -> Integration:
         self.budget -= 1
@@ -193,10 +191,10 @@ def _exposed(body: sp.Expr, variable: sp.Symbol, facts: Facts) -> sp.Expr:
     """The integrand with every use of the variable in sight: an abbreviation or a statistic may hide one."""
     others = [symbol for symbol in body.free_symbols - {variable} if not symbol.is_Dummy]
     body = body.xreplace({s: value for s in others if (value := facts.unabbreviated(s)).has(variable)})
-    if variable.is_Dummy or variable.name in facts.model.sizes or not (own := names(node_of(variable))):
+    if variable.name in facts.model.sizes or "(" in variable.name:
         return body
     for symbol in body.free_symbols - {variable}:
-        if "(" in symbol.name and "(" not in variable.name and own[0] in names(node_of(symbol)):
+        if "(" in symbol.name and name_of(node_of(variable)) in names(node_of(symbol)):
             raise UnsolvedError(f"`{symbol.name}` cannot be freed of `{variable.name}`, so there is no closed form.")
     return body
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import sympy as sp
 
@@ -105,7 +106,7 @@ def _differences(polynomial: sp.Expr, k: sp.Symbol, start: sp.Expr) -> list[sp.E
     row, found = [polynomial.xreplace({k: start + i}) for i in range(degree + 1)], []
     while row:
         found.append(tidy(sp.expand(row[0], power_base=False, power_exp=False, log=False)))
-        row = [later - earlier for earlier, later in zip(row, row[1:], strict=False)]
+        row = [later - earlier for earlier, later in pairwise(row)]
     return found
 
 
@@ -168,7 +169,8 @@ def hypergeometric(kernel: Kernel) -> Iterator[Rewrite]:
 def _from(start: sp.Expr, term: Term, kernel: Kernel) -> Iterator[Rewrite]:
     """The sum of `term/(k - start)!`."""
     span = kernel.span
-    value, shown, conditions, rule = sp.S.Zero, sp.S.Zero, [], ""
+    value, shown, rule = sp.S.Zero, sp.S.Zero, ""
+    conditions: list[sp.Basic] = []
     j = sp.Dummy(spare_name(kernel, "j", "k"), integer=True, nonnegative=True)
     for order, difference in enumerate(_differences(term.polynomial, span.x, start)):
         if difference == 0:

@@ -32,7 +32,8 @@ def _changed(kernel: Kernel, function: sp.Expr) -> Iterator[Rewrite]:
         ]
     except UndecidedError:
         return
-    new = Span.over(spare_name(kernel), *ends[::direction], span.facts)
+    low, high = ends[::direction]
+    new = Span.over(spare_name(kernel), low, high, span.facts)
     quotient = Kernel.of(kernel.body / (direction * slope), span)
     body = (quotient.constant * quotient.body).xreplace({function: new.x})
     if body.has(x):
@@ -85,10 +86,12 @@ def inner_function(kernel: Kernel) -> Iterator[Rewrite]:
     candidates = [base for base in kernel.powers if isinstance(base, Phi | GammaP | BetaI | sp.atan)]
     for part in sorted({p for e in inside for p in e.atoms(sp.Function, sp.Pow) if p.has(x)}, key=_order):
         base, exponent = part.as_base_exp()
-        if exponent.has(x) or (exponent == 1 and not part.is_Pow):
+        if (
+            exponent.has(x)
+            or (exponent == 1 and not part.is_Pow)
+            or (x.is_positive and exponent != -1 and span.line(base) and base.xreplace({x: 0}) == 0)
+        ):
             candidates.append(part)
-        elif x.is_positive and exponent != -1 and span.line(base) and base.xreplace({x: 0}) == 0:
-            candidates.append(x**exponent)
     logs = [base for base in kernel.powers if isinstance(base.as_coeff_Mul()[1], sp.log)]
     if len(kernel.powers) <= 2 and kernel.exponent == 0 and all(base in logs or base == x for base in kernel.powers):
         candidates += logs

@@ -14,7 +14,7 @@ from derive.model.law import Law
 from derive.notation.text import show
 from derive.notation.tree import Node, args_of, decimal, mul, op
 from derive.questions.integrals import show_moves
-from derive.questions.numbers import value_of
+from derive.questions.values import value_of
 from derive.questions.work import Work
 from derive.verify.arithmetic import is_plain
 

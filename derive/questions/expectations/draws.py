@@ -19,6 +19,7 @@ from derive.notation.tree import (
     ZERO,
     Node,
     Op,
+    add,
     args_of,
     cases,
     head_of,
@@ -133,9 +134,7 @@ def _cdf(work: Work, node: Op) -> Result:
 
 def _staircase(work: Work, variable: Node, atoms: tuple[tuple[sp.Expr, sp.Expr], ...]) -> Node:
     if not all(value.is_number for value, _ in atoms):
-        return op(
-            "+", *(work.tree(mass) * op("indicator", op(">=", law.variable, work.tree(v))) for v, mass in atoms), 0
-        )
+        return add(*(work.tree(mass) * op("indicator", op(">=", variable, work.tree(v))) for v, mass in atoms))
     steps, reached = [], sp.S.Zero
     for value, mass in sorted(atoms, key=lambda atom: atom[0]):
         steps.append((op("<", variable, work.tree(value)), work.tree(tidy(reached))))

@@ -18,7 +18,7 @@ from derive.notation.tree import TRUE, Node, Op, Sym, decimal, op, split_conditi
 from derive.questions.expectations.board import definition, may_use_numbers
 from derive.questions.expectations.search import least_reaching
 from derive.questions.integrals import show_moves
-from derive.questions.numbers import value_of
+from derive.questions.values import value_of
 from derive.questions.work import NeedsValuesError, Result, Work
 
 

@@ -73,15 +73,18 @@ class Setting:
 
         return self.work.once(node, derive)
 
-    def _through(self, node: Op, formula: Node, means: list[Op], rule: str) -> Result:
-        """A question that is a formula in some means."""
-        work = self.work
+    def _needed_by(self, node: Op, mean: Op) -> Result:
+        """A variance fails with either of its means. Other formulas may have a value all the same."""
         try:
-            results = {mean: self._answer(mean) for mean in means}
+            return self._answer(mean)
         except DivergenceError as error:
             if node.head != "Var":
                 raise UnsolvedError(f"The way to `{show(node)}` breaks down. {error}") from error
             raise DivergenceError(f"`{show(node)}` does not exist, since {error}") from error
+
+    def _through(self, node: Op, formula: Node, means: list[Op], rule: str) -> Result:
+        """A question that is a formula in some means."""
+        work, results = self.work, {mean: self._needed_by(node, mean) for mean in means}
         work.show(node, formula, rule)
         if any(result.formula is None for result in results.values()):
             return Result(None)
@@ -92,20 +95,14 @@ class Setting:
         return Result(work.then(value, "core.simplify", key=True), all(result.exact for result in results.values()))
 
     def covariance(self, node: Op, first: Node, second: Node) -> Result:
-        work, one, other = self.work, self._of(first), self._of(second)
+        one, other = self._of(first), self._of(second)
         if first != second:
             product = self._of(first * second)
             return self._through(node, product - one * other, [one, other, product], "expectations.covariance")
-        square = self._of(first**2)
-        try:
-            rounded = not self._answer(one).exact
-        except DivergenceError as error:
-            raise DivergenceError(f"`{show(node)}` does not exist, since {error}") from error
-        if not rounded and self._answer(one).formula is None:
-            return Result(None)
-        if rounded or self.expr(one).has(sp.Float):
+        square, mean = self._of(first**2), self._needed_by(node, one)
+        if mean.formula is not None and not mean.exact:
             # A difference of two rounded numbers would lose digits.
-            return self.average(node, (self.expr(first) - self.expr(one)) ** 2, sp.true)
+            return self.average(node, (self.expr(first) - self.expr(mean.formula)) ** 2, sp.true)
         return self._through(node, square - one**2, [one, square], "expectations.variance")
 
     def mean(self, node: Op, what: Node) -> Result:
