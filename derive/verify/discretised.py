@@ -47,6 +47,13 @@ class Discretised:
         below, above = np.cumsum(self.masses), np.cumsum(self.masses[::-1])[::-1]
         return np.log((below - self.masses / 2) / (above - self.masses / 2))
 
+    @cached_property
+    def refined(self) -> tuple[Array, Array]:
+        """Of a continuous law, values so close together that their sums show no pattern, and their masses."""
+        log_odds = np.linspace(-30, 30, 2**15)
+        masses = np.cosh(log_odds / 2) ** -2
+        return np.interp(log_odds, self._log_odds, self.values), masses / masses.sum()
+
     def quantile(self, levels: Array) -> Array:
         if self.smooth:
             return np.interp(np.log(levels / (1 - levels)), self._log_odds, self.values)

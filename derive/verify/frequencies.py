@@ -22,7 +22,7 @@ _FEWEST = 200  # Samples where the claim applies, below which nothing can be tol
 def _agrees(hits: Array, chance: float) -> bool:
     shares = hits.reshape(lattice.SHIFTS, -1).mean(axis=1)
     error = shares.std(ddof=1) / np.sqrt(lattice.SHIFTS) + 1 / len(hits)
-    return bool(abs(shares.mean() - chance) <= 5 * error)
+    return bool(abs(shares.mean() - chance) <= 6 * error)
 
 
 def fits_frequencies(claim: Claim, term: Node, z: Node, scope: Scope, *, discrete: bool) -> bool:

@@ -1,6 +1,6 @@
 """Evenly spread levels in (0, 1) for each draw of a sample: a lattice rule under several random shifts."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -23,14 +23,14 @@ def _steps(dimensions: int) -> tuple[int, ...]:
     return (*earlier, int(candidates[np.argmin(roughness[np.outer(candidates, indices) % POINTS] @ so_far)]))
 
 
-@cache
-def levels(dimensions: int, *, tapered: bool) -> tuple[Array, Array]:
+@lru_cache(maxsize=12)
+def levels(dimensions: int, seed: int, *, tapered: bool) -> tuple[Array, Array]:
     """One row of levels for each draw, and the weight of each column.
 
     `tapered` crowds the points towards the ends, which gives many digits for a smooth function of a few draws even if
     it is unbounded there.
     """
-    shifts = np.random.default_rng(0).random((dimensions, SHIFTS, 1))
+    shifts = np.random.default_rng(seed).random((dimensions, SHIFTS, 1))
     turns = ((np.outer(_steps(dimensions), np.arange(POINTS))[:, None] / POINTS + shifts) % 1).reshape(dimensions, -1)
     if not tapered:
         return np.clip(1 - np.abs(2 * turns - 1), EDGE, 1 - EDGE), np.ones(turns.shape[1])

@@ -1,7 +1,8 @@
 """Averages over all the samples that the model could give, with the parameters fixed.
 
 Three ways are exact: Gauss rules for a polynomial, convolution for a function of one total of counts, and listing all
-samples of a few counts. Anything else gets evenly spread samples, with a standard error.
+samples of a few counts. A total of continuous draws is convolved on a grid. Anything else gets evenly spread
+samples, with a standard error.
 """
 
 from collections.abc import Callable, Hashable, Iterator
@@ -28,13 +29,14 @@ from derive.notation.vocabulary import RELATIONS
 from derive.quadrature import Array
 from derive.verify import lattice
 from derive.verify.arithmetic import MP, UndefinedError, Value, floats, is_batch
+from derive.verify.convolution import Total, exact_total, rounded_total
 from derive.verify.discretised import Discretised
 from derive.verify.evaluate import evaluate
 from derive.verify.kinks import spelt_out
 from derive.verify.scope import Sample, Scope
 
 T = TypeVar("T")
-_MOST_DRAWS, _MOST_TAPERED, _LARGEST_GRID, _LONGEST_TOTAL = 200, 6, 60_000, 200_000
+_MOST_DRAWS, _MOST_TAPERED, _LARGEST_GRID = 200, 6, 60_000
 
 
 class _Draw(NamedTuple):
@@ -130,7 +132,7 @@ def _on_grid(formula: Node, draws: list[_Draw], scope: Scope) -> _Estimate | Non
 
 
 def _by_convolution(formula: Node, scope: Scope) -> _Estimate | None:
-    """For a function of one total of whole numbers, however many."""
+    """For a function of one total, of however many draws."""
     model, total = scope.model, Sym("_total")
     random = {name for law in model.observed for name in (name_of(law.variable), next_draw(name_of(law.variable)).name)}
     parts = {part for part in walk(formula, _is_of_sample) if _is_of_sample(part) or isinstance(part, Sym)}
@@ -139,19 +141,38 @@ def _by_convolution(formula: Node, scope: Scope) -> _Estimate | None:
             name, *others = (name for name in names(term) if name in model.sizes)
         case _:
             return None
-    if others or model.covariates(model.laws[name]) or not (law := _law(name, scope)).discrete:
+    if others or model.covariates(model.laws[name]):
         return None
-    size = _size(name, scope)
-    steps = floats(evaluate(term, scope.having({name: law.values}, new_axes=1))) + np.zeros_like(law.values)
-    if np.any(steps % 1) or np.ptp(steps) * size > _LONGEST_TOTAL:
+    law, size = _law(name, scope), _size(name, scope)
+    # The lattice does better with a smooth function of a few draws, as it reaches into the poles.
+    if not (law.discrete or (law.smooth and not _has_jumps(term) and (_has_jumps(formula) or size > _MOST_TAPERED))):
         return None
-    one, masses = np.bincount((steps - steps.min()).astype(int), law.masses), np.ones(1)
-    for bit in f"{size:b}":
-        masses = np.convolve(np.convolve(masses, masses), one if bit == "1" else [1])
-    totals = (size * steps.min() + np.flatnonzero(masses)) / (size if head == "mean" else 1)
-    values = evaluate(renamed(formula, {statistic: total}), scope.having({total.name: totals}, new_axes=1))
-    terms = floats(values) * masses[masses > 0]
-    return _Estimate(terms.sum(), (size * law.doubt(2) + 1e-10) * np.abs(terms).sum() + 1e-18 * size)
+
+    def convolved() -> Total | None:
+        points, masses = (law.values, law.masses) if law.discrete else law.refined
+        terms = floats(evaluate(term, scope.having({name: points}, new_axes=1))) + np.zeros_like(points)
+        return (
+            (exact_total if law.discrete else rounded_total)(terms, masses, size) if np.isfinite(terms).all() else None
+        )
+
+    if not (found := _remembered((law, term, size), tuple(set(names(term)) - {name}), scope, convolved)):
+        return None
+    inner = scope.having({total.name: found.values / (size if head == "mean" else 1)}, new_axes=1)
+    values = floats(evaluate(renamed(formula, {statistic: total}), inner)) + np.zeros_like(found.values)
+    error = np.abs(values) @ (found.doubts + size * law.doubt(2) * found.masses) + 1e-18 * size
+    jumps = np.abs(np.diff(values)) @ found.masses[1:] if found.rounded and _has_jumps(formula) else 0
+    return _Estimate(values @ found.masses, error + jumps, sampled=found.rounded)
+
+
+def _has_jumps(formula: Node) -> bool:
+    return any(head_of(part) in (*RELATIONS, "floor", "ceil", "sign") for part in walk(formula))
+
+
+def _levels(draws: list[_Draw], scope: Scope, *, tapered: bool) -> tuple[Array, Array]:
+    """Each point gets its own shifts, so that bad luck at one does not repeat at the next."""
+    numbers = (scope.values.get(name, 0) for name in scope.model.symbols)
+    seed = int(1000 * sum(abs(float(number)) for number in numbers if not is_batch(number)))
+    return lattice.levels(len(draws), seed, tapered=tapered)
 
 
 def _sortable(formula: Node, scope: Scope) -> set[str]:
@@ -168,7 +189,7 @@ def _spread(formula: Node, draws: list[_Draw], scope: Scope, *, tapered: bool) -
     sortable = _sortable(formula, scope)
 
     def rows() -> list[Array]:
-        levels = lattice.levels(len(draws), tapered=tapered)[0].copy()
+        levels = _levels(draws, scope, tapered=tapered)[0].copy()
         for name in sortable:
             own = [k for k, draw in enumerate(draws) if draw.name == name]
             levels[own] = lattice.descending(levels[own])
@@ -184,8 +205,8 @@ def simulated(formula: Node, scope: Scope) -> Array:
 
 
 def _on_lattice(formula: Node, draws: list[_Draw], scope: Scope) -> _Estimate:
-    jumps = any(head_of(part) in RELATIONS for part in walk(formula)) or not all(draw.law.smooth for draw in draws)
-    levels, weights = lattice.levels(len(draws), tapered=(tapered := not jumps and len(draws) <= _MOST_TAPERED))
+    jumps = _has_jumps(formula) or not all(draw.law.smooth for draw in draws)
+    levels, weights = _levels(draws, scope, tapered=(tapered := not jumps and len(draws) <= _MOST_TAPERED))
     terms = _spread(formula, draws, scope, tapered=tapered) * weights
     # Rounding can make a tie, and so a pole, where the weight is next to nothing.
     terms = np.where(np.isfinite(terms) | (weights > 1e-6), terms, 0)
@@ -197,8 +218,8 @@ def _on_lattice(formula: Node, draws: list[_Draw], scope: Scope) -> _Estimate:
 
 
 def _estimate(formula: Node, scope: Scope) -> _Estimate:
-    if exact := _by_convolution(formula, scope):
-        return exact
+    if by_total := _by_convolution(formula, scope):
+        return by_total
     if not (draws := list(_draws(formula, scope))):
         return _Estimate(float(evaluate(formula, scope)), 0)
     return _on_grid(formula, draws, scope) or _on_lattice(formula, draws, scope)

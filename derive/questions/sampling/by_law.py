@@ -9,8 +9,8 @@ from derive.algebra.cases import in_cases
 from derive.algebra.integrate import DivergenceError, closed
 from derive.algebra.tidy import factored, tidy
 from derive.notation.text import show
-from derive.notation.tree import Node, op
-from derive.errors import UnsolvedError
+from derive.notation.tree import Node, args_of, head_of, op
+from derive.errors import UnansweredError, UnsolvedError
 from derive.questions.expectations.board import by_quadrature, may_use_numbers
 from derive.questions.integrals import show_moves
 from derive.questions.sampling.chain import Chain
@@ -36,8 +36,21 @@ def by_law(laws: Laws, expr: sp.Expr, chain: Chain) -> sp.Expr:
         inner = sp.Integral(term * density, (u, first.span.low, v if ordered else first.span.high))
         return worked(chain, sp.Integral(inner, (v, *second.span[:2])), "sampling.by_joint_law", first.span)
     term, spread = laws.pivot(expr)
+    _refuse_poles(term, spread, samples, chain)
     total = averaged(tidy(term, work.facts.assuming(*spread.span.inside(spread.variable))), spread)
     return worked(chain, total, "sampling.by_law", spread.span, **described(samples, spread))
+
+
+def _refuse_poles(term: sp.Expr, spread: Spread, samples: Samples, chain: Chain) -> None:
+    """A count takes the ends of its range with a positive chance."""
+    ends = [end for piece in spread.pieces for end in piece[:2] if spread.discrete and not end.is_infinite]
+    for value in (*ends, *(value for value, _ in spread.atoms)):
+        if tidy(term.xreplace({spread.variable: value})).has(sp.zoo, sp.oo, -sp.oo, sp.nan):
+            event = op("=", samples.page(spread.statistic), samples.work.tree(value))
+            raise DivergenceError(
+                f"`{show(chain.left)}` does not exist: there is a positive chance that `{show(event)}`, "
+                "and the statistic then has no finite value."
+            )
 
 
 def described(samples: Samples, spread: Spread) -> dict[str, Any]:
@@ -84,6 +97,22 @@ def _standardised(work: Work, total: sp.Expr, span: Piece) -> tuple[sp.Expr, lis
     body = total.function.xreplace(moved).replace(lambda part: part.is_Pow, lambda p: factored(p.base) ** p.exp)
     total = sp.Integral(tidy(body * (high - low) ** len(moved), facts), *limits)
     return total, [op("=", work.tree(old), work.tree(new)) for old, new in moved.items()]
+
+
+def centre_of_median(laws: Laws, expr: sp.Expr) -> sp.Expr | None:
+    """If the expression is the median of a sample from a symmetric density, the point of symmetry."""
+    samples, node = laws.samples, laws.samples.page(expr)
+    if not expr.is_Symbol or head_of(node) != "median" or not (x := laws.work.expr(args_of(node)[0])).is_Symbol:
+        return None
+    if samples.has_covariates(x) or (one := laws.of(x)).atoms:
+        return None
+    try:
+        centre, (low, high, density) = laws.draws.value(x), one.span
+    except UnansweredError:
+        return None
+    sides = [sp.expand(density.xreplace({laws.z: centre + side * laws.z})) for side in (1, -1)]
+    balanced = (low, high) == (-sp.oo, sp.oo) or tidy(low + high - 2 * centre) == 0
+    return centre if balanced and sides[0] == sides[1] else None
 
 
 def given_extreme(laws: Laws, monomial: sp.Expr) -> sp.Expr:

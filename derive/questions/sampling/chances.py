@@ -4,7 +4,6 @@ import sympy as sp
 
 from derive.algebra.equations import inverse
 from derive.algebra.events import KINKS, intervals
-from derive.algebra.facts import Facts
 from derive.algebra.tidy import tidy
 from derive.notation.tree import TRUE, Node, Op, both, mul, op
 from derive.questions.registry import question
@@ -16,8 +15,10 @@ from derive.questions.sampling.laws import Laws
 from derive.questions.sampling.moments import Moments
 from derive.questions.sampling.orders import rank_of
 from derive.questions.sampling.samples import groups
-from derive.questions.sampling.spread import Spread
+from derive.questions.sampling.spread import Piece, Spread
 from derive.questions.work import Result, Work
+
+Ends = tuple[sp.Expr, sp.Expr]
 
 
 @question("P", setting="samples")
@@ -98,25 +99,29 @@ def _by_law(laws: Laws, event: sp.Basic, spread: Spread, chain: Chain) -> sp.Exp
             return mass
     total = sp.Add(*(sp.Piecewise((mass, event.xreplace({z: value})), (0, True)) for value, mass in spread.atoms))
     over = sp.Sum if spread.discrete else sp.Integral
-    for low, high, density in spread.pieces:
-        for start, end in _stretches(event, z, low, high, spread.discrete, work.facts) if density != 0 else ():
-            total += over(density, (z, start, end))
+    for piece in (piece for piece in spread.pieces if piece.density != 0):
+        total += sp.Add(
+            *(over(piece.density, (z, *ends)) for ends in _stretches(work, event, z, piece, spread.discrete))
+        )
     return worked(chain, total, "sampling.chance_by_law", **described(laws.samples, spread))
 
 
-def _stretches(
-    event: sp.Basic, z: sp.Symbol, low: sp.Expr, high: sp.Expr, discrete: bool, facts: Facts
-) -> list[tuple[sp.Expr, sp.Expr]]:
+def _stretches(work: Work, event: sp.Basic, z: sp.Symbol, piece: Piece, discrete: bool) -> list[Ends]:
     """For a count, the ends are rounded last, since bounds such as `n/10` are easier to compare before that."""
-    if discrete and not event.has(sp.Eq, sp.Ne):
-        real = intervals(event, z, low - sp.S.Half, high + sp.S.Half, facts)
-        closed = [[end.is_infinite or facts.holds(event.xreplace({z: end})) for end in ends] for ends in real]
-        if not any(sp.Tuple(*ends).has(*KINKS) or None in pair for ends, pair in zip(real, closed, strict=True)):
-            return [
-                (
-                    sp.ceiling(start) if has_start else sp.floor(start) + 1,
-                    sp.floor(end) if has_end else sp.ceiling(end) - 1,
-                )
-                for (start, end), (has_start, has_end) in zip(real, closed, strict=True)
-            ]
-    return intervals(event, z, low, high, facts, discrete)
+    facts = work.facts
+    if not discrete or event.has(sp.Eq, sp.Ne):
+        return intervals(event, z, piece.low, piece.high, facts, discrete)
+    low, high = piece.low - sp.S.Half, piece.high + sp.S.Half
+    if sp.Tuple(*(real := intervals(event, z, low, high, facts))).has(*KINKS):
+        # Cases for bounds that fall outside the range would bury the answer. It says instead that they do not.
+        for end in (end for ends in intervals(event, z, -sp.oo, sp.oo, facts) for end in ends):
+            inside = [] if end.is_infinite or end.has(*KINKS) else piece.inside(end, closed=True)
+            work.require(sp.And(*(part for part in inside if facts.holds(part) is None)))
+        real = intervals(event, z, low, high, facts)
+    closed = [[end.is_infinite or facts.holds(event.xreplace({z: end})) for end in ends] for ends in real]
+    if sp.Tuple(*real).has(*KINKS) or any(None in pair for pair in closed):
+        return intervals(event, z, piece.low, piece.high, facts, discrete)
+    return [
+        (sp.ceiling(start) if has_start else sp.floor(start) + 1, sp.floor(end) if has_end else sp.ceiling(end) - 1)
+        for (start, end), (has_start, has_end) in zip(real, closed, strict=True)
+    ]

@@ -36,9 +36,10 @@ def given_total(laws: Laws, term: sp.Expr, condition: sp.Basic, chain: Chain) ->
     work.require(sp.And(sp.Eq(total, sp.floor(total)), *all_of.inside(total, closed=True)))
     first = laws.of(x).span
     weight = first.density * rest.density.xreplace({z: total - z}) / all_of.density.xreplace({z: total})
-    low, high = sp.Max(first.low, total - rest.high), sp.Min(first.high, total - rest.low)
+    # A binomial coefficient is zero by itself where the other draws cannot make up the total.
+    high = first.high if first.high.is_Integer else tidy(sp.Min(first.high, total - rest.low), work.facts)
     split = op("and", op("=", samples.page(x), work.tree(z)), op("=", samples.page(others), work.tree(total - z)))
-    body = sp.Sum(one.term.xreplace({x: z}) * weight, (z, tidy(low, work.facts), tidy(high, work.facts)))
+    body = sp.Sum(one.term.xreplace({x: z}) * tidy(weight, work.facts), (z, first.low, high))
     return worked(chain, body, "sampling.given_total", split=split)
 
 

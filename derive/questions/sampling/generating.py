@@ -33,9 +33,12 @@ def shape_of(variance: sp.Expr, s: sp.Symbol, facts: Facts) -> Shape | None:
     """
     skew = tidy(variance.diff(s) / variance)
     curvature = tidy(skew.diff(s) / (2 * variance))
+    is_cubic = curvature.has(s) and tidy(3 * skew.diff(s) / skew**2) == 2
+    variance, skew = (tidy(each.xreplace({s: sp.S.Zero}), facts) for each in (variance, skew))
+    if is_cubic and facts.sign(mean := 3 * variance / skew) == 1:
+        return Shape("InvGaussian", {"mean=": mean, "shape=": mean**3 / variance}, mean)
     if curvature.has(s):
         return None
-    variance, skew = (tidy(each.xreplace({s: sp.S.Zero}), facts) for each in (variance, skew))
     spacing = tidy(sp.sqrt(tidy(skew**2 - 4 * curvature * variance)), facts)
     if curvature == 0 and skew == 0:
         return Shape("Normal", {"mu": sp.S.Zero, "var=": variance}, sp.S.Zero)

@@ -13,7 +13,17 @@ from derive.questions.sampling import finite
 from derive.questions.sampling.draws import Draws
 from derive.questions.sampling.gaussian import Gaussian
 from derive.questions.sampling.generating import Generating
-from derive.questions.sampling.orders import Joint, Rank, beyond, extreme_of, joint_law, order_law, rank_of, rounded
+from derive.questions.sampling.orders import (
+    Joint,
+    Rank,
+    beyond,
+    extreme_count,
+    extreme_of,
+    joint_law,
+    order_law,
+    rank_of,
+    rounded,
+)
 from derive.questions.sampling.pairs import combined, convolved
 from derive.questions.sampling.samples import Samples, Summand, groups
 from derive.questions.sampling.spread import Piece, Pivot, Spread, letters, named, of_family, within
@@ -202,7 +212,10 @@ class Laws:
         if not isinstance(inner, sp.Max | sp.Min) or len(groups(inner.args, self.samples.apart)) < len(inner.args):
             return None
         laws = list(map(self.of, inner.args))
-        return None if any(law.discrete for law in laws) else self._itself(extreme_of(self.draws, inner, laws))
+        if not any(law.discrete for law in laws):
+            return self._itself(extreme_of(self.draws, inner, laws))
+        alike = all(law.discrete for law in laws) and len({law.span[:2] for law in laws}) == 1
+        return self._itself(extreme_count(self.draws, inner, laws)) if alike else None
 
     def independent(self, first: sp.Expr, second: sp.Expr) -> bool:
         if self.samples.apart(first, second):

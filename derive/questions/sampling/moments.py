@@ -10,7 +10,7 @@ from derive.algebra.integrate import DivergenceError
 from derive.errors import UnsolvedError
 from derive.notation.text import show
 from derive.notation.tree import ONE, Node, args_of, head_of, mul, op
-from derive.questions.sampling.by_law import by_law, given_extreme
+from derive.questions.sampling.by_law import by_law, centre_of_median, given_extreme
 from derive.questions.sampling.chain import Chain, combination
 from derive.questions.sampling.laws import Laws
 from derive.questions.sampling.samples import Samples, Summand, Terms, groups
@@ -54,7 +54,7 @@ class Moments:
     def _mean(self, expr: sp.Expr, chain: Chain) -> sp.Expr:
         samples = self.samples
         opened = samples.opened(expr)
-        terms = samples.terms(opened if samples.degree(opened) is not None or self._mixes(opened) else expr)
+        terms = samples.terms(opened if samples.degree(opened) is not None or self._opens(expr) else expr)
         if terms == {expr: 1} and expr != 1:
             return self._of_product(expr, chain)
         start, means, end = len(self.work.lines), self._means(terms), len(self.work.lines)
@@ -63,6 +63,11 @@ class Moments:
             chain.then(self.draws.conditioned("E", written), "sampling.open")
         parts = [(c, self.draws.quantity("E", m) if m != 1 else None, means[m]) for m, c in terms.items()]
         return self._combined(chain, sorted(parts, key=lambda part: part[1] is None), "sampling.linear", (start, end))
+
+    def _opens(self, expr: sp.Expr) -> bool:
+        """Whether the sums that hold other statistics have no law of their own, and are only multiplied."""
+        nested = [atom for atom in self.samples.atoms(expr) if self.samples.opened(atom) != atom]
+        return bool(expr.is_polynomial(*nested) and not self._has_square(nested)) if nested else False
 
     def _mixes(self, opened: sp.Expr) -> bool:
         """Whether it is a polynomial in sums, whose coefficients hold the smallest or the largest draw."""
@@ -97,6 +102,9 @@ class Moments:
             return self._ends(chain, sp.Mul(*means))
         if (factors := samples.summands(monomial)) is not None:
             return self._of_polynomial(monomial, factors, chain)
+        if (centre := centre_of_median(self.laws, monomial)) is not None:
+            chain.then(centre, "sampling.symmetric", centre=centre, key=True)
+            return centre
         if each := self._factor_of_each(monomial):
             return self._over_draws(each, chain)
         if head_of(node := samples.page(monomial)) in ("sum", "mean") and self._is_exchangeable(monomial):

@@ -82,7 +82,7 @@ def order_law(draws: Draws, statistic: sp.Expr, rank: Rank, one: Spread) -> Spre
             density = reached - reached.xreplace({z: z - 1})
             work.show(left, work.tree(density, z), "sampling.difference", about=(work.tree(z),), key=True)
             return named(samples, Spread(statistic, z, (one.span._replace(density=density),), True, below=reached))
-        ways, factors = _ways(n, k - 1, n - k), [below ** (k - 1), tidy(1 - below) ** (n - k), one.span.density]
+        ways, factors = _ways(n, k - 1, n - k), [below ** (k - 1), tidy(1 - below, facts) ** (n - k), one.span.density]
         if k in (1, n):
             work.show(left, op("diff", written, work.tree(z)), "sampling.differentiate", about=(work.tree(z),))
         else:
@@ -162,6 +162,18 @@ def extreme_of(draws: Draws, statistic: sp.Expr, laws: list[Spread]) -> Spread:
                 work.show(left, slope, "sampling.each_below", about=(work.tree(z),), largest=largest)
                 work.then(work.tree(pieces[-1].density, z), "core.simplify", key=True)
     return named(samples, Spread(statistic, z, joined(pieces)))
+
+
+def extreme_count(draws: Draws, statistic: sp.Expr, laws: list[Spread]) -> Spread:
+    """The larger or the smaller of independent counts with one range."""
+    work, z, largest = draws.work, laws[0].variable, isinstance(statistic, sp.Max)
+    each = [cdf_of(draws, law) for law in laws]
+    below = tidy(sp.Mul(*each) if largest else 1 - sp.Mul(*(1 - part for part in each)), work.facts)
+    piece = laws[0].span._replace(density=tidy(below - below.xreplace({z: z - 1}), work.facts))
+    with work.where(*_on_support(draws, laws[0])):
+        left = op("distribution", draws.samples.page(statistic))
+        work.show(left, piece.density, "sampling.each_count", about=(work.tree(z),), largest=largest, key=True)
+    return named(draws.samples, Spread(statistic, z, (piece,), discrete=True))
 
 
 def _below_in(cell: Piece, law: Spread, cdf: sp.Expr, draws: Draws) -> sp.Expr:
