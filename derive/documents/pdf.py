@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from derive.documents.tex import foreign_characters
 from derive.errors import InputError
 
-_NAME, _SECONDS, _MOST_RUNS = "document", 300, 3
+_NAME, _SECONDS, _MOST_RUNS = "document", 300, 4
 # Whatever the document says, TeX runs no program and opens no file outside its folder and its own installation.
 _CONFINED = {"openin_any": "p", "openout_any": "p", "shell_escape": "f", "max_print_line": "1000"}
 _TAGGED = re.compile(r" \\\\\n(.*) \\tag\*\{(?:\\small (.*)|\\parbox\{\d+em\}\{\\raggedleft\\small (.*)\})\}")
@@ -43,7 +43,9 @@ def run_tex(engine: str, source: str, folder: Path) -> str:
     command = [engine, "-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", f"{_NAME}.tex"]
     # LuaTeX's font loader cannot start under the ban on reading.
     confined = _CONFINED | ({"openin_any": "r"} if "lua" in Path(engine).name else {})
+    contents = folder / f"{_NAME}.toc"
     for _ in range(_MOST_RUNS):
+        before = contents.exists() and contents.read_bytes()
         try:
             done = subprocess.run(
                 command,
@@ -59,7 +61,7 @@ def run_tex(engine: str, source: str, folder: Path) -> str:
         if done.returncode:
             cause = re.search(r"^! .*(\n.*){0,3}", log, re.MULTILINE)
             raise InputError(f"TeX could not compile the document:\n{cause[0] if cause else log[-400:]}")
-        if not re.search(r"Rerun|No file \w+\.(toc|nav)", log):
+        if "Rerun" not in log and before == (contents.exists() and contents.read_bytes()):
             break
     return log
 
@@ -73,6 +75,7 @@ def _by_typst(source: str, folder: Path) -> bytes:
     # pandoc knows no text inside an alignment.
     source = _TAGGED.sub(lambda line: f"\n\\intertext{{{line[2] or line[3]}}}\n{line[1]}", source)
     source = re.sub(r"^\\intertext\{(.*)\}$", r"\\end{align*}\n\1\n\\begin{align*}", source, flags=re.MULTILINE)
+    source = source.replace("\\\\*", "\\\\")
     options = ["--standalone", "--sandbox", "--variable=mainfont:New Computer Modern"]
     main = folder / f"{_NAME}.typ"
     try:

@@ -10,7 +10,8 @@ from derive.documents.wording import Wording
 from derive.model.problem import Problem
 from derive.notation.latex import latex
 from derive.notation.text import show
-from derive.notation.tree import Node, op
+from derive.notation.tree import Node, head_of, op, operands
+from derive.notation.vocabulary import QUESTIONS
 from derive.steps import Claim, Derivation, Step
 
 
@@ -34,14 +35,17 @@ def _answer(ask: str, derivation: Derivation, wording: Wording, detail: str) -> 
     steps = [_step(step, wording) for step in derivation.steps if detail == "all" or (detail == "key" and step.key)]
     if derivation.error is not None:
         return {"ask": ask, "error": derivation.error, "error_kind": derivation.error_kind, "steps": steps}
+    # A function of a density, such as its logarithm, is not zero outside the support.
+    is_density = derivation.support is None or head_of(derivation.question) in QUESTIONS
+    bounds = () if is_density or derivation.support is None else operands(derivation.support, "and")
     return {
         "ask": ask,
         "expr": _shown(derivation.formula),
         "latex": None if derivation.formula is None else latex(derivation.formula, wording.style),
-        "support": _shown(derivation.support),
+        "support": _shown(derivation.support) if is_density else None,
         "distribution": _shown(derivation.distribution),
         "value": _value(derivation.value),
-        "conditions": [show(condition) for condition in derivation.conditions],
+        "conditions": [show(condition) for condition in (*derivation.conditions, *bounds)],
         "steps": steps,
     }
 

@@ -12,7 +12,7 @@ from derive.steps import Derivation
 def style_of(model: Model, derivations: Sequence[Derivation] = ()) -> Style:
     records = {name: Sym("n") for name in model.arrays if name not in model.symbols}
     parents = {
-        name: tuple(unknown for unknown in model.unknowns if name_of(unknown) in names(law.written))
+        name: tuple(unknown for unknown in model.unknowns if name_of(unknown) in set(names(law.written)) - {name})
         for name, law in model.laws.items()
     }
     recorded = {str(word) for name in records if model.arrays[name].dtype.kind == "U" for word in model.arrays[name]}

@@ -36,6 +36,7 @@ _FOREIGN = re.compile(
 )
 
 
+_KEEP = " \\\\*\n"  # No page break falls between the rows of one line.
 _GUTTER, _NARROWEST_TAG, _WIDEST_TAG, _SMALL_LETTER = 2.0, 10, 20, 0.45  # In ems.
 
 
@@ -63,12 +64,12 @@ class Tex(Dialect):
     @lru_cache(maxsize=1024)  # noqa: B019 (the variants of a sheet share all their lines but the last)
     def _chain(self, lines: tuple[Line, ...]) -> str:
         first, *rest = Rows(self.style, self.room).chain(lines)
-        source = aligned(first)
+        source = aligned(first, _KEEP)
         for line, rows in zip(lines[1:], rest, strict=True):
             if tag := self._tag(line.reason, self.room - width(first[0][0]) - width(rows[0][1]) - _GUTTER, len(rows)):
                 source += f" \\\\\n{aligned(rows)} \\tag*{{{tag}}}"
             else:
-                source += f"\n\\intertext{{{self.put(line.reason)}}}\n{aligned(rows)}"
+                source += f"\n\\intertext{{{self.put(line.reason)}}}\n{aligned(rows, _KEEP)}"
         return source
 
     def _tag(self, reason: Prose, margin: float, rows: int) -> str | None:

@@ -158,7 +158,7 @@ class _Writer:
             if term.is_Number:
                 leads = term == 1 and len(expr.args) == 2 and not _counts(expr - 1)
                 return (-1,) if leads else (3,) if term < 0 or len(expr.args) == 2 else (0, 2)
-            return (int(_is_negative(term)), 0, _logarithms(term), -_degree(term), _reading_order(node))
+            return (int(head_of(node) == "neg"), 0, _logarithms(term), -_degree(term), _reading_order(node))
 
         terms = [(term, self.node(term)) for term in expr.args]
         nodes = [node for _, node in sorted(terms, key=lambda pair: place(*pair))]
@@ -173,7 +173,7 @@ class _Writer:
         below: Powers = []
         for factor in sp.Mul.make_args(rest):
             base, exponent = (factor.base, factor.exp) if factor.is_Pow else (factor, sp.S.One)
-            if base.is_Add and exponent.is_Integer and (_is_negative(base) or self.sign(base) == -1):
+            if base.is_Add and exponent.is_Integer and self.is_turned(base):
                 base, negative = -base, negative != bool(exponent % 2)
             elif base.is_Add and exponent.is_Integer and exponent.is_even and self.is_backwards(base):
                 base = -base
@@ -188,6 +188,12 @@ class _Writer:
         top, bottom = (size.p, size.q) if self.is_split(size, bool(below)) else (size, 1)
         result = self.fraction([(sp.S(top), sp.S.One), *above], [(sp.S(bottom), sp.S.One), *below])
         return -result if negative else result
+
+    def is_turned(self, bracket: sp.Expr) -> bool:
+        """It is known to be negative, or may well be, as `2 - a - b` is."""
+        number, terms = bracket.as_coeff_add()
+        looks_negative = number > 1 and len(terms) > 1 and all(map(_is_negative, terms))
+        return _is_negative(bracket) or (self.sign(bracket) or (-1 if looks_negative else 1)) == -1
 
     def is_backwards(self, difference: sp.Expr) -> bool:
         """Under a square, a value goes before the constant that it is measured from: `(x_new - mu_n)^2`."""

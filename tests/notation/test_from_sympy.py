@@ -27,6 +27,7 @@ total, squares = sp.Symbol("sum(x)"), sp.Symbol("sum((x - mu)^2)")
         (sp.sqrt(2 * sp.pi) * a / 2, "sqrt(pi/2)*a"),
         (theta**x * sp.exp(-theta) / sp.factorial(x), "theta^x*exp(-theta)/factorial(x)"),
         (sp.exp(a) / (sp.exp(a) - 1), "exp(a)/(exp(a) - 1)"),
+        (-(a - 1) / (2 - a - b) * n, "n*(a - 1)/(a + b - 2)"),
         (x / sp.sqrt(variance), "x/sigma"),
         (2 ** (-n / 2) * sp.pi ** (-n / 2) * variance ** (-n / 2), "1/(2*pi*sigma^2)^(n/2)"),
     ],

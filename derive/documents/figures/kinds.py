@@ -27,7 +27,7 @@ from derive.model.support import bounds
 from derive.notation.tree import DATA, Node, Op, Sym, args_of, head_of, lift, op, walk
 from derive.verify.arithmetic import MP
 
-_MOST_STAGES, _MOST_SIZES = 4, 200
+_MOST_STAGES, _MOST_SIZES, _DOTS = 4, 200, 30
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,8 @@ def posterior(subject: Subject) -> Figure:
         ),
         Curve(subject.say("likelihood_curve"), xs, _scaled(likelihood, xs)),
     ]
-    return Figure("posterior", subject.say("posterior", theta=theta), theta, subject.say("density"), curves)
+    caption = subject.say("posterior", theta=theta, flat=law.name in ("Uniform", "Flat"))
+    return Figure("posterior", caption, theta, subject.say("density"), curves)
 
 
 def updates(subject: Subject) -> Figure:
@@ -180,16 +181,14 @@ def hoeffding(subject: Subject) -> Figure:
     chance = 0.5 if subject.model.unknowns else formulas.number(law.arguments["p"])
     risks = np.geomspace(1, delta / 10, 100).tolist()
     bound = Curve(subject.say("bound_curve"), values(needed, risks), risks)
-    n = np.unique(np.linspace(1, bound.xs[-1], 400).round())
+    n = np.arange(step := max(round(bound.xs[-1] / _DOTS), 1), bound.xs[-1], step)
     low, high = np.floor(n * (chance - epsilon) + 1e-9), np.ceil(n * (chance + epsilon) - 1e-9)
     tails = binom.cdf(low, n, chance) + binom.sf(high - 1, n, chance)
-    exact = Curve(subject.say("exact_curve", at=_is(law.arguments["p"], chance)), n.tolist(), tails.tolist())
+    exact = Curve(subject.say("exact_curve", at=_is(law.arguments["p"], chance)), n.tolist(), tails.tolist(), "dots")
     enough = math.ceil(needed(delta))
     mark = Mark(subject.say("enough", size=enough, delta=as_decimal(delta)), enough)
     label = subject.say("tail", epsilon=as_decimal(epsilon))
-    return Figure(
-        "hoeffding", subject.say("hoeffding"), subject.say("size"), label, [exact, bound][::-1], [mark], "log"
-    )
+    return Figure("hoeffding", subject.say("hoeffding"), subject.say("size"), label, [bound, exact], [mark], "log")
 
 
 def classes(subject: Subject) -> Figure:
