@@ -4,7 +4,11 @@
 and that each component of a vector is positive.
 """
 
+from collections.abc import Callable
+
 from derive.model.family import Family
+from derive.notation.tree import Node, Sym, args_of, head_of, op
+from derive.notation.vocabulary import FAMILIES
 
 _ANYWHERE = "-oo < x < oo"  # Where such a draw lives is not an interval: see `shapes.Domain`.
 _CHANCES = "p >= 0 and sum(p) = 1"
@@ -72,3 +76,20 @@ VECTOR_FAMILIES = (
         _WISHART_CONSTRAINTS,
     ),
 )
+
+
+def family(name: str, *positional: Node, **keywords: Node) -> Node:
+    """A family as it is written, such as `MvNormal(mu, cov=Sigma)`."""
+    return op(name, *positional, *(op("=", Sym(key), value) for key, value in keywords.items()))
+
+
+def is_family(node: Node) -> bool:
+    return head_of(node) in FAMILIES and (head_of(node) != "Gamma" or len(args_of(node)) > 1)
+
+
+def with_arguments(written: Node, change: Callable[[Node], Node]) -> Node:
+    """The family with each argument changed, and the names of its keywords kept."""
+    changed = (
+        op("=", args_of(a)[0], change(args_of(a)[1])) if head_of(a) == "=" else change(a) for a in args_of(written)
+    )
+    return op(head_of(written) or "", *changed)

@@ -53,7 +53,11 @@ class Ring:
     def factored(self, value: Quantity) -> Node:
         """With the factors that all words begin with in front, as in `X'*(y - X*w)`."""
         words = list(value.terms) if isinstance(value, Poly) else []
-        if not isinstance(value, Poly) or len(words) < 2 or not all(word[1:] and word[0] == words[0][0] for word in words):
+        if (
+            not isinstance(value, Poly)
+            or len(words) < 2
+            or not all(word[1:] and word[0] == words[0][0] for word in words)
+        ):
             return self.tree(value)
         content, rest = value.content(), {word[1:]: weight for word, weight in value.terms.items()}
         inner = Poly(rest, value.shape._replace(rows=words[0][0].shape.columns)).scaled(1 / content)

@@ -8,6 +8,7 @@ import numpy as np
 
 from derive.model.shapes import Shapes
 from derive.model.support import literal
+from derive.model.vector_families import is_family, with_arguments
 from derive.notation.tree import (
     Node,
     Op,
@@ -23,7 +24,7 @@ from derive.notation.tree import (
     substitute,
     walk,
 )
-from derive.notation.vocabulary import CONSTANTS, FAMILIES, RELATIONS
+from derive.notation.vocabulary import CONSTANTS, RELATIONS
 from derive.questions.givens import exact_or_rounded
 from derive.verify.arithmetic import MP, UnknownError, Value
 from derive.verify.compare import entries
@@ -42,7 +43,7 @@ class Arrays:
         self._values: dict[Node, Value] = {}
 
     @cached_property
-    def _known(self) -> set[str]:
+    def known(self) -> set[str]:
         """Given numbers and arrays, and what is given in terms of those."""
         model = self.model
         known = (set(CONSTANTS) - model.parameters) | {"I"} | model.arrays.keys()
@@ -56,7 +57,7 @@ class Arrays:
         return {name for key in self.model.values if is_statistic(key) for name in names(key)} & set(self.model.sizes)
 
     @cached_property
-    def _points(self) -> list[Scope]:
+    def points(self) -> list[Scope]:
         """Whatever is not given differs from one to the next."""
         points = VectorPoints(self.shapes, self.given, (), {})
         return [replace(point, definitions=points.fixed) for point in islice(points, 3 if self._summarised else 1)]
@@ -68,23 +69,26 @@ class Arrays:
         return self._values[node]
 
     def _evaluated(self, node: Node) -> Value:
-        free = _free_names(node) - self._known
+        free = _free_names(node) - self.known
         draws = {name for name in names(node, is_statistic) if len(self.model.arrays.get(name, ())) != 1}
-        if not free <= self._summarised or draws & self.model.sizes.keys() or not self._points:
+        if not free <= self._summarised or draws & self.model.sizes.keys() or not self.points:
             return None
         try:
             with MP.workdps(_DIGITS), np.errstate(all="ignore"):
-                first, *others = (evaluate(node, replace(p, doubt=Doubt())) for p in self._points[: 3 if free else 1])
+                first, *others = (evaluate(node, replace(p, doubt=Doubt())) for p in self.points[: 3 if free else 1])
         except UnknownError:
             return None
         return first if all(_agree(first, other) for other in others) else None
 
     def filled(self, node: Node) -> Node:
         """With each part that is settled written as its value, and sums of known length written out."""
-        if isinstance(node, Op) and (node.head in (*RELATIONS, ":", "and", "or") or is_family(node)):
-            keyword = node.head == "=" and node.args[0] in map(Sym, _KEYWORDS)
-            return Op(node.head, tuple(a if keyword and not k else self.filled(a) for k, a in enumerate(node.args)))
-        if (not names(node) and head_of(node) != "*") or (node in map(Sym, (*CONSTANTS, "I")) and node not in self.given):
+        if is_family(node):
+            return with_arguments(node, self.filled)
+        if isinstance(node, Op) and node.head in (*RELATIONS, ":", "and", "or"):
+            return Op(node.head, tuple(map(self.filled, node.args)))
+        if (not names(node) and head_of(node) != "*") or (
+            node in map(Sym, (*CONSTANTS, "I")) and node not in self.given
+        ):
             return node
         if (value := self.value(node)) is not None and not (isinstance(value, Matrix) and value.elastic):
             return written_out(value)
@@ -101,7 +105,7 @@ class Arrays:
 
     def _unrolled(self, node: Op) -> Node | None:
         if is_statistic(node) and node.head == "sum" and (name := self._short_sample(node)):
-            draws = (written_out(draw) for draw in self._points[0].samples[name].draws)
+            draws = (written_out(draw) for draw in self.points[0].samples[name].draws)
             return add(*(_for_draw(node.args[0], Sym(name), draw) for draw in draws))
         if node.head not in ("sum", "prod", "vector") or len(node.args) != 4:
             return None
@@ -116,13 +120,6 @@ class Arrays:
         samples = [name for name in names(node) if name in self.model.sizes]
         is_short = len(samples) == 1 and 0 < len(self.model.arrays.get(samples[0], ())) <= _LONGEST_UNROLLED
         return samples[0] if is_short else None
-
-
-_KEYWORDS = ("cov", "precision", "var", "sd", "rate", "scale", "loc")
-
-
-def is_family(node: Op) -> bool:
-    return node.head in FAMILIES and (node.head != "Gamma" or len(node.args) > 1)
 
 
 def _for_draw(term: Node, draw: Node, value: Node) -> Node:

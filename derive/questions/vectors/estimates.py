@@ -14,6 +14,7 @@ from derive.notation.tree import ZERO, Node, Op, Sym, is_statistic, names, op, s
 from derive.questions.registry import answer, resolve
 from derive.questions.vectors.board import Board
 from derive.questions.vectors.likelihood import LOGLIK, gradient_rule, log_likelihood, with_traces
+from derive.questions.vectors.numerical import climbed
 from derive.questions.work import Result
 
 _STAND_IN = Sym("V_inverse")
@@ -28,14 +29,19 @@ def in_order(board: Board) -> list[Node]:
 def mle(board: Board, node: Op) -> Result:
     (target,), work = node.args, board.work
     if target in board.model.unknowns:
-        return Result(_estimate(board, target))
+        try:
+            with work.attempt():
+                return Result(_estimate(board, target))
+        except UnsolvedError as error:
+            return climbed(board, node, error)
     formula = work.unabbreviated(resolve(work, target))
     used = [unknown for unknown in board.model.unknowns if name_of(unknown) in names(formula)]
-    estimates = {unknown: answer(work, op("mle", unknown)).formula or unknown for unknown in used}
+    results = {unknown: answer(work, op("mle", unknown)) for unknown in used}
+    estimates = {unknown: result.formula or unknown for unknown, result in results.items()}
     formula = work.show(node, at_estimates(formula, estimates), "matrices.invariance", key=True)
-    return Result(
-        formula if board.has_categories else work.then(board.algebra.simplified(formula), "core.simplify", key=True)
-    )
+    if board.has_categories or not all(result.exact for result in results.values()):
+        return Result(formula, exact=False)
+    return Result(work.then(board.algebra.simplified(formula), "core.simplify", key=True))
 
 
 def at_estimates(formula: Node, estimates: dict[Node, Node]) -> Node:

@@ -4,11 +4,12 @@ from derive.algebra.matrices.explicit import Explicit
 from derive.algebra.matrices.totals import centred
 from derive.algebra.tidy import tidy
 from derive.errors import NoAnswerError, UnsolvedError
+from derive.model.vector_families import is_family
 from derive.notation.text import show
 from derive.notation.tree import ZERO, Node, Op, Sym, args_of, head_of, is_statistic, names, op, walk
 from derive.notation.vocabulary import QUESTIONS
 from derive.questions.values import as_decimals, as_python
-from derive.questions.vectors.arrays import is_family, is_numeral, written_out
+from derive.questions.vectors.arrays import is_numeral, written_out
 from derive.questions.vectors.board import Board, board_of
 from derive.questions.work import Result, Work
 from derive.steps import Derivation, Relation
@@ -81,7 +82,7 @@ def _worked(board: Board, node: Node) -> Node:
     """With the given values in, and numbers multiplied out."""
     samples = {name for name in board.model.sizes if name in board.model.arrays}
     filled = board.arrays.filled(centred(node, board.model) if samples & set(names(node)) else node)
-    return node if filled == node else _multiplied_out(board, filled)
+    return node if filled == node and "list" not in map(head_of, walk(node)) else _multiplied_out(board, filled)
 
 
 def _multiplied_out(board: Board, node: Node) -> Node:

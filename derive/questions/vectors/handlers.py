@@ -11,6 +11,7 @@ from derive.notation.tree import DATA, ONE, Node, Op, Sym, args_of, head_of, mul
 from derive.questions.registry import answer, question
 from derive.questions.vectors import categories, estimates, expectations, information, likelihood
 from derive.questions.vectors.board import Board, board_of, given
+from derive.questions.vectors.numerical import climbed
 from derive.questions.vectors.posterior import posterior_of
 from derive.questions.vectors.scalars import VALUE, delegated
 from derive.questions.work import Result, Work
@@ -90,7 +91,11 @@ def _map(board: Board, node: Op) -> Result:
         raise UnsolvedError(
             f"A mode changes with the parametrisation. Ask for that of an unknown, not `{show(target)}`."
         )
-    law = read_law(target, _law_of(board, target, DATA))
+    try:
+        with work.attempt():
+            law = read_law(target, _law_of(board, target, DATA))
+    except UnsolvedError as error:
+        return climbed(board, node, error)
     if centre := law.arguments.get("mu") or law.arguments.get("loc"):
         return Result(work.show(node, centre, "matrices.mode_at_centre", key=True))
     found = estimates.kernel(algebra, algebra.tree(likelihood.log_density(board, law)), target)
@@ -157,6 +162,11 @@ def _wald(board: Board, node: Op) -> Result:
     return Result(board.work.show(node, op("list", centre - margin, centre + margin), "matrices.wald", key=True))
 
 
+def _mle_of_categories(board: Board, node: Op) -> Result:
+    """A sample of Dirichlet vectors has no counts to work with."""
+    return (categories.estimate if "p" in board.model.observed[0].arguments else estimates.mle)(board, node)
+
+
 def _unsupported(board: Board, node: Op) -> Result:
     raise UnsolvedError(f"`{node.head}` is not derived for models of vectors.")
 
@@ -165,7 +175,7 @@ _register("pdf", likelihood.pdf)
 _register("loglik", likelihood.loglik, categories.loglik)
 _register("likelihood", likelihood.likelihood, categories.likelihood)
 _register("score", likelihood.score, categories.score)
-_register("mle", estimates.mle, categories.estimate)
+_register("mle", estimates.mle, _mle_of_categories)
 _register("map", _map, categories.estimate)
 _register("posterior", _posterior)
 _register("predictive", _predictive, categories.predictive)

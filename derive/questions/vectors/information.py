@@ -66,10 +66,8 @@ def crlb(board: Board, node: Op) -> Result:
         for law in board.model.observed
         if any(sum(name_of(u) in names(a) for u in board.model.unknowns) > 1 for a in law.arguments.values())
     ]
-    if (
-        (shared
-        and len(set(kinds)) < len(kinds))
-        or any(law.name not in ("MvNormal", "Normal") for law in board.model.observed)
+    if (shared and len(set(kinds)) < len(kinds)) or any(
+        law.name not in ("MvNormal", "Normal") for law in board.model.observed
     ):
         raise UnsolvedError("The bound is derived only where the unknowns are one mean vector and one spread.")
     terms = []

@@ -12,10 +12,10 @@ from derive.algebra.matrices.words import Poly, Quantity, flipped
 from derive.errors import UnsolvedError
 from derive.model.law import Law, read_law
 from derive.model.model import name_of
+from derive.model.vector_families import family
 from derive.notation.tree import DATA, Node, Sym, both, op, substitute
 from derive.questions.vectors.board import given
 from derive.questions.vectors.likelihood import log_density
-from derive.questions.vectors.posterior import family
 from derive.questions.vectors.randomness import Randomness, slopes
 
 _MOVED, _STRETCH = Sym("v_moved"), Sym("c_stretch")

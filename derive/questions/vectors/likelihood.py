@@ -36,11 +36,9 @@ def log_likelihood(board: Board) -> Node:
 
 def pdf(board: Board, node: Op) -> Result:
     name, laws = name_of(node), board.model.laws
-    if (
-        (node.args[0] not in [law.variable for law in laws.values()]
-        and not name.endswith("_new"))
-        or head_of(node.args[0]) == "index"
-    ):
+    if (node.args[0] not in [law.variable for law in laws.values()] and not name.endswith("_new")) or head_of(
+        node.args[0]
+    ) == "index":
         raise UnsolvedError(
             f"For the density of a function of the variables, ask `distribution({show(node.args[0])})`."
         )

@@ -11,6 +11,7 @@ from derive.errors import UnsolvedError
 from derive.model.law import Law, read_law
 from derive.model.model import name_of
 from derive.model.support import literal
+from derive.model.vector_families import family
 from derive.notation.text import show
 from derive.notation.tree import DATA, INFINITY, ZERO, Node, Sym, add, both, names, op, substitute
 from derive.questions.vectors.board import Board
@@ -27,10 +28,6 @@ class Posterior:
 
 def posterior_of(board: Board) -> Posterior:
     return board.work.once(Posterior, lambda: _eliminate(board))
-
-
-def family(name: str, *positional: Node, **keywords: Node) -> Node:
-    return op(name, *positional, *(op("=", Sym(key), value) for key, value in keywords.items()))
 
 
 def _eliminate(board: Board) -> Posterior:
@@ -137,7 +134,9 @@ def _covariance(board: Board, variable: Node, curvature: Quantity) -> tuple[Node
     inside = algebra.times(curvature, 1 / outside)
     if isinstance(inside, Poly) and len(inside.terms) == 1 and all(f.symmetric for word in inside.terms for f in word):
         ((word, weight),) = inside.terms.items()
-        if word and weight.is_Add:
+        if not word and weight.is_Add:
+            weight = 1 / algebra.number(board.define("v_n", 1 / weight, "matrices.name_covariance"))
+        elif weight.is_Add:
             weight = algebra.number(
                 board.define(_updated(board, variable, "cov precision", 0, "kappa"), weight, "matrices.name_weight")
             )

@@ -11,11 +11,12 @@ from derive.errors import UnsolvedError
 from derive.model.law import Law, read_law
 from derive.model.model import name_of
 from derive.model.shapes import next_law
+from derive.model.vector_families import family
 from derive.notation.text import show
 from derive.notation.tree import DATA, Node, Sym, args_of, both, head_of, is_statistic, names, op, operands, walk
 from derive.questions.registry import resolve
 from derive.questions.vectors.board import Board, given
-from derive.questions.vectors.posterior import family, posterior_of
+from derive.questions.vectors.posterior import posterior_of
 from derive.verify.quantities import unknown_priors
 from derive.verify.vectors import with_parameters_fixed
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.model.statements import read_model
+from derive.model.vector_families import with_arguments
 from derive.notation.text import show
 from derive.notation.tree import (
     OTHERWISE,
@@ -62,11 +63,7 @@ def delegated(board: Board, node: Node, question: Node, family: Node, rule: str)
             return None
         return constants.setdefault(part, Sym(f"c_{len(constants)}"))
 
-    parameters = (
-        op("=", args_of(a)[0], rewrite(args_of(a)[1], named)) if head_of(a) == "=" else rewrite(a, named)
-        for a in args_of(family)
-    )
-    law, asked = Op(head_of(family) or "", tuple(parameters)), rewrite(question, named)
+    law, asked = with_arguments(family, lambda argument: rewrite(argument, named)), rewrite(question, named)
     text = f"z ~ {show(law)}" + "".join(f"; known {show(symbol)}" for symbol in constants.values())
     values = {show(symbol): board.arrays.value(board.work.unabbreviated(part)) for part, symbol in constants.items()}
     is_settled = all(value is not None for value in values.values())

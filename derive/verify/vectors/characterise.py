@@ -14,17 +14,16 @@ from derive.steps import Claim
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, floats
 from derive.verify.compare import compare
 from derive.verify.evaluate import bind, evaluate, holds
-from derive.verify.expectation import with_constants
 from derive.verify.scope import Scope
-from derive.verify.vectors.expectation import integral_over, of_data, simulated
+from derive.verify.vectors.draws import simulated
+from derive.verify.vectors.expectation import VALUE, integral_over, random_parts
 from derive.verify.vectors.forms import components, log_density
 from derive.verify.vectors.matrix import SQUARE, Matrix
 from derive.verify.vectors.points import VectorPoints
-from derive.verify.vectors.posterior import chain, confirmed, log_joint, with_parameters_fixed
+from derive.verify.vectors.posterior import chain, confirmed, log_joint
 from derive.verify.vectors.simulation import Source, simulate
 
 _DRAWS, _RIVALS, _STANDARD_ERRORS = 16384, 240, 5.5
-_VALUE = Sym("_value")
 
 
 def recognise(claim: Claim, scope: Scope, points: VectorPoints, chance: random.Random) -> bool | None:
@@ -67,32 +66,40 @@ def _ignores(law: Law, others: list[Node], scope: Scope, points: VectorPoints, c
 
 def _looks_like(term: Node, condition: Node, family: Node, scope: Scope) -> bool:
     """Whether draws of the term, made by the model itself, pass for draws of the family."""
-    condition = with_parameters_fixed(term, condition, scope.model)
-    scope, (term, condition) = with_constants(scope, (of_data(term, scope), condition))
-    inner, weights = simulated(term, condition, scope, source := Source(_DRAWS))
-    value, weights = evaluate(term, inner), np.broadcast_to(weights, _DRAWS) / np.sum(np.broadcast_to(weights, _DRAWS))
+    inner, (spelt,), fixed = random_parts([term], condition, scope)
+    value = evaluate(spelt, simulated(spelt, fixed, inner, source := Source(_DRAWS)))
     scope.doubt.sampled = True
-    noise = np.sqrt(np.sum(weights**2) * 2)  # Mirrored pairs count once.
-    if not isinstance(value, Matrix):
-        cuts = np.quantile(value, [0.05, 0.3, 0.7, 0.95], method="lower")
-        shares = [
-            integral_over(family, op("indicator", op("<=", _VALUE, Sym("_cut"))), scope.having({"_cut": cut}))
-            for cut in cuts.tolist()
-        ]
-        gaps = [
-            abs(weights @ (value <= cut) - float(p)) / np.sqrt(float(p * (1 - p)) + 1e-4)
-            for cut, p in zip(cuts, shares, strict=True)
-        ]
-        return max(gaps) < _STANDARD_ERRORS * noise and _same_moments(term, condition, family, scope)
-    law = read_law(_VALUE, family)
-    rivals = simulate(law, bind(_VALUE, value, scope), source)
-    if rivals.array.shape[-2:] != value.array.shape[-2:]:
-        return False
-    mine, theirs = _features(*(np.stack(components(each), axis=1) for each in (value, rivals)))
-    gaps = np.abs(weights @ mine - theirs.mean(axis=0)) / theirs.std(axis=0)
-    return gaps.max() < _STANDARD_ERRORS * np.hypot(noise, np.sqrt(2 / _DRAWS)) and _same_moments(
-        term, condition, family, scope
+    gap = (
+        _gap_of_arrays(value, source, family, scope)
+        if isinstance(value, Matrix)
+        else _gap_of_numbers(value, source, family, scope)
     )
+    return gap < _STANDARD_ERRORS and _same_moments(term, condition, family, scope)
+
+
+def _shares(source: Source) -> tuple[Value, float]:
+    """The weights, and the standard error of a mean of unit variance. Mirrored pairs count once."""
+    weights = source.weights / source.weights.sum()
+    return weights, np.sqrt(2 * np.sum(weights**2))
+
+
+def _gap_of_numbers(draws: Value, source: Source, family: Node, scope: Scope) -> float:
+    """Between the two distribution functions, in standard errors."""
+    (weights, noise), gaps = _shares(source), []
+    for cut in np.quantile(draws, [0.1, 0.5, 0.9], method="lower").tolist():
+        share = float(integral_over(family, op("indicator", op("<=", VALUE, Sym("_cut"))), scope.having({"_cut": cut})))
+        gaps.append(abs(weights @ (draws <= cut) - share) / np.sqrt(abs(share * (1 - share)) + 1e-4))
+    return max(gaps) / noise
+
+
+def _gap_of_arrays(draws: Matrix, source: Source, family: Node, scope: Scope) -> float:
+    """Between the means of a few features, in standard errors."""
+    rivals = simulate(read_law(VALUE, family), bind(VALUE, draws, scope), other := Source(_DRAWS, seed=1))
+    if rivals.array.shape[-2:] != draws.array.shape[-2:]:
+        return np.inf
+    mine, theirs = _features(*(np.stack(components(each), axis=1) for each in (draws, rivals)))
+    (weights, noise), (its_weights, its_noise) = _shares(source), _shares(other)
+    return np.max(np.abs(weights @ mine - its_weights @ theirs) / theirs.std(axis=0)) / np.hypot(noise, its_noise)
 
 
 def _features(draws: Value, rivals: Value) -> tuple[Value, Value]:
@@ -105,7 +112,7 @@ def _features(draws: Value, rivals: Value) -> tuple[Value, Value]:
 
 def _same_moments(term: Node, condition: Node, family: Node, scope: Scope) -> bool:
     """The sharper test that a Gaussian allows."""
-    arguments = read_law(_VALUE, family).arguments
+    arguments = read_law(VALUE, family).arguments
     if head_of(family) not in ("Normal", "MvNormal") or not (spread := arguments.get("cov") or arguments.get("var")):
         return True
     asked = op("|", term, condition) if names(condition) else term

@@ -10,7 +10,7 @@ from derive.model.shapes import shapes_of
 from derive.notation.text import show
 from derive.notation.tree import Node, Op, Sym, op
 from derive.notation.vocabulary import RELATIONS
-from derive.verify.arithmetic import MP, UnknownError, Value, apply, is_batch
+from derive.verify.arithmetic import MP, UnknownError, Value, apply, is_batch, log_gamma
 from derive.verify.calculus import GRADIENTS
 from derive.verify.evaluate import BINDINGS, FORMS, STATISTIC, VECTOR_FORMS, bind, evaluate, register
 from derive.verify.samples import OVER_COMPONENTS, draw_at, position_of
@@ -195,6 +195,8 @@ def _log_value(node: Node, scope: Scope) -> Value:
             return evaluate(exponent, scope)
         case Op("^", (base, exponent)):
             return apply("*", evaluate(exponent, scope), _log_value(base, scope))
+        case Op("Gamma" | "factorial", _) if is_batch(value := evaluate(node.args[0], scope)):
+            return log_gamma(value + (node.head == "factorial"))
         case Op("prod", (body, index, _, last)):
             positions = range(1, int(evaluate(last, scope)) + 1)
             return apply("+", *(_log_value(body, bind(index, MP.mpf(k), scope)) for k in positions))

@@ -165,5 +165,6 @@ def fitted(claim: Claim, scope: Scope, points: VectorPoints) -> Scope:
         scope = replace(scope, definitions={**scope.definitions, EVIDENCE: ONE})  # It is part of the constant.
     if "I" not in names(op("list", *sides, *scope.definitions.values())):
         return scope
-    rows = [axis for side in sides if (axis := points.shapes.of(side).rows) in points.dimensions]
-    return scope.having({"I": identity(int(evaluate(rows[0], scope)))}) if rows else scope
+    axes = [axis for side in sides if (axis := points.shapes.of(side).rows) in points.dimensions]
+    sizes = [int(evaluate(axis, scope)) for axis in axes] + [len(args_of(s)) for s in sides if head_of(s) == "list"]
+    return scope.having({"I": identity(sizes[0])}) if sizes else scope

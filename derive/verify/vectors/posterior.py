@@ -3,8 +3,6 @@
 Laws that were confirmed earlier give the posterior exactly. Without them it is found by importance sampling.
 """
 
-from typing import Any
-
 import numpy as np
 
 from derive.model.law import Law, read_law
@@ -77,15 +75,16 @@ def log_joint(scope: Scope, without: list[Law] | None = None) -> Value:
     return apply("+", evaluate(op("loglik"), scope), *priors, *divisors)
 
 
-def posterior_draws(scope: Scope, source: Source, held: set[str]) -> tuple[Scope, Any]:
-    """The scope with a batch of values for each unknown that is not held, and their weights."""
+def posterior_draws(scope: Scope, source: Source, held: set[str]) -> Scope:
+    """The scope with a batch of values for each unknown that is not held."""
     free = [unknown for unknown in scope.model.unknowns if name_of(unknown) not in held]
     if {law.variable for law in chain(scope)[: len(free)]} != set(free):
         scope, log_weights = weighted_draws(log_joint, free, scope, source)
-        return scope, np.exp(log_weights - log_weights.max())
+        source.weights = source.weights * np.exp(log_weights - log_weights.max())
+        return scope
     for law in reversed(chain(scope)[: len(free)]):
         scope = bind(law.variable, simulate(law, scope, source), scope)
-    return scope, 1.0
+    return scope
 
 
 @register(VECTOR_FORMS, "evidence")
@@ -97,7 +96,7 @@ def _evidence(node: Op, scope: Scope) -> Value:
     if (key := ("evidence", constants)) not in scope.memory:
         scope.memory[key] = weighted_draws(log_joint, scope.model.unknowns, scope, Source(_DRAWS_FOR_EVIDENCE))[1]
     top = scope.memory[key].max()
-    return Source(_DRAWS_FOR_EVIDENCE).average(np.exp(scope.memory[key] - top), 1.0, scope)[0] * MP.exp(top)
+    return Source(_DRAWS_FOR_EVIDENCE).average(np.exp(scope.memory[key] - top)).blurred(scope.doubt) * MP.exp(top)
 
 
 @register(VECTOR_FORMS, "posterior")

@@ -1,6 +1,7 @@
 """Seeded draws from a family, many at once, and averages over them with their standard errors."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,28 +11,46 @@ from derive.notation.text import show
 from derive.notation.tree import op
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, floats
 from derive.verify.evaluate import evaluate
-from derive.verify.scope import Scope
+from derive.verify.scope import Doubt, Scope
 from derive.verify.vectors.matrix import COLUMN, Matrix
 
-_BLOCKS = 16
-_ROUNDING = 1e-11
+_BLOCKS, _ROUNDING, _LIGHT_TAILED = 16, 1e-11, 6
+
+
+@dataclass(frozen=True)
+class Average:
+    mean: Value
+    error: float
+    share: float  # The error, over the size of the mean.
+
+    def blurred(self, doubt: Doubt) -> Value:
+        doubt.sampled |= self.share > 100 * _ROUNDING
+
+        def blur(entry: Value) -> Value:
+            return doubt.blur(MP.mpf(entry), self.error)
+
+        return (
+            Matrix(np.frompyfunc(blur, 1, 1)(self.mean.array), self.mean.axes)
+            if isinstance(self.mean, Matrix)
+            else blur(self.mean)
+        )
 
 
 class Source:
-    """Draws come in independent blocks, whose spread gives the error of an average.
+    """Weighted draws in independent blocks, whose spread gives the error of an average.
 
     Within a block the normal draws have exactly the right moments up to the third, so that the mean and the covariance
     of anything Gaussian come out exact.
     """
 
-    def __init__(self, count: int) -> None:
-        self.count, self.chance = count, np.random.default_rng(0)
+    def __init__(self, count: int, seed: int = 0) -> None:
+        self.count, self.chance, self.weights = count, np.random.default_rng(seed), np.ones(count)
         self._basis = np.empty((_BLOCKS, count // _BLOCKS // 2, 0))
 
     def normal(self, width: int) -> Any:
         blocks, half, used = self._basis.shape
         fresh = self.chance.standard_normal((blocks, half, width))
-        if used + width < half / 4:
+        if used + width < half / 2:
             fresh -= self._basis @ (self._basis.mT @ fresh)
             fresh = fresh @ np.linalg.inv(np.linalg.cholesky(fresh.mT @ fresh)).mT
             self._basis = np.concatenate([self._basis, fresh], axis=2)
@@ -41,23 +60,25 @@ class Source:
     def gamma(self, shape: Any) -> Any:
         return self.chance.standard_gamma(shape, (self.count, *np.shape(shape)[1:]))
 
-    def average(self, value: Value, weights: Any, scope: Scope) -> tuple[Value, float]:
-        """The weighted mean of a batch, and its error as a share of its size."""
+    def divisor(self, shape: Any) -> Any:
+        """Gamma draws that may be divided by. Small ones are made common and weighted down, which tames the tail."""
+        cut = np.where(np.less(shape, _LIGHT_TAILED), np.minimum(np.divide(shape, 2), 1), 0)
+        draws = self.gamma(shape - cut)
+        self.weights = self.weights * (draws**cut).reshape(self.count, -1).prod(axis=1)
+        return draws
+
+    def average(self, value: Value) -> Average:
         entries = value.floats if isinstance(value, Matrix) else np.asarray(floats(value), float)[..., None, None]
-        weights = np.broadcast_to(weights, self.count).reshape(_BLOCKS, -1, 1, 1)
+        weights = self.weights.reshape(_BLOCKS, -1, 1, 1)
         entries = np.broadcast_to(entries, (self.count, *entries.shape[-2:])).reshape(_BLOCKS, -1, *entries.shape[-2:])
         totals, shares = np.where(weights > 0, entries * weights, 0).sum(axis=1), weights.sum(axis=1)
-        mean = totals.sum(axis=0) / shares.sum()
-        if not np.isfinite(mean).all():
+        if not np.isfinite(mean := totals.sum(axis=0) / shares.sum()).all():
             raise UndefinedError
-        error = 1.3 * np.max(np.std((totals - shares * mean) / shares.mean(), axis=0, ddof=1)) / np.sqrt(_BLOCKS)
-        size = np.abs(mean).max()
-        if set(np.unique(entries[:, :8])) <= {0.0, 1.0}:  # An event that was never seen may still happen.
-            error = max(error, 1 / self.count)
-        scope.doubt.sampled |= bool(error > _ROUNDING * size)
-        error = max(error, _ROUNDING * np.abs(entries[:, :8]).max())
-        blurred = np.frompyfunc(lambda entry: scope.doubt.blur(MP.mpf(entry), error), 1, 1)(mean)
-        return Matrix(blurred, value.axes) if isinstance(value, Matrix) else blurred[0, 0], error / (size or 1)
+        spread = np.max(np.std((totals - shares * mean) / shares.mean(), axis=0, ddof=1))
+        is_event = set(np.unique(entries[:, :8])) <= {0.0, 1.0}  # One that was never seen may still happen.
+        error = max(1.3 * spread / np.sqrt(_BLOCKS), is_event / self.count, _ROUNDING * np.abs(entries[:, :8]).max())
+        whole = Matrix(mean, value.axes) if isinstance(value, Matrix) else float(mean[0, 0])
+        return Average(whole, float(error), float(error / (np.abs(mean).max() or 1)))
 
 
 Arguments = dict[str, Any]
@@ -80,7 +101,7 @@ def _wishart(source: Source, df: Any, root: Any) -> Any:
     size = root.shape[-1]
     triangle = np.zeros((source.count, size, size))
     triangle[:, *np.tril_indices(size, -1)] = source.normal(size * (size - 1) // 2)
-    triangle[:, *np.diag_indices(size)] = np.sqrt(2 * source.gamma((np.reshape(df, (-1, 1)) - np.arange(size)) / 2))
+    triangle[:, *np.diag_indices(size)] = np.sqrt(2 * source.divisor((np.reshape(df, (-1, 1)) - np.arange(size)) / 2))
     return (factor := root @ triangle) @ factor.mT
 
 
@@ -95,7 +116,7 @@ def _counts(source: Source, trials: Any, chances: Any) -> Any:
 
 
 def _student(source: Source, a: Arguments) -> Matrix:
-    stretch = np.sqrt(a["df"] / 2 / source.gamma(a["df"] / 2))
+    stretch = np.sqrt(a["df"] / 2 / source.divisor(a["df"] / 2))
     return Matrix(a["loc"] + _noise(source, a) * stretch[:, None, None], COLUMN)
 
 
@@ -112,8 +133,8 @@ _SAMPLERS: dict[str, Callable[[Source, Arguments], Value]] = {
     "Multinomial": lambda source, a: Matrix(_counts(source, a["m"], a["p"])[..., None], COLUMN),
     "Categorical": lambda source, a: 1.0 + _counts(source, 1, a["p"]).argmax(axis=1),
     "Normal": lambda source, a: a["mu"] + _deviation(a) * source.normal(1)[:, 0],
-    "Gamma": lambda source, a: source.gamma(a["shape"]) * (a["scale"] if "scale" in a else 1 / a["rate"]),
-    "InvGamma": lambda source, a: a["scale"] / source.gamma(a["shape"]),
+    "Gamma": lambda source, a: source.divisor(a["shape"]) * (a["scale"] if "scale" in a else 1 / a["rate"]),
+    "InvGamma": lambda source, a: a["scale"] / source.divisor(a["shape"]),
 }
 
 

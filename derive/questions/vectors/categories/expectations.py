@@ -255,6 +255,7 @@ def _by_integral(found: Chances, node: Op, terms: list[Node]) -> Node:
     board, work = found.board, found.board.work
     indices = [index for index, term in zip((J, work.fresh("l")), terms, strict=False) if board.shapes.of(term).axes]
     numbers = [component(board, term, index) for index, term in zip((J, work.fresh("l")), terms, strict=False)]
+    lines = len(work.lines)
     rule = "matrices.dirichlet_moments" if found.law else "matrices.count_moments"
     if node.head == "E":
         inner = _by_coincidence(found, numbers, lambda each: _over_counts(found, _counted(found, each[0])))
@@ -277,7 +278,7 @@ def _by_integral(found: Chances, node: Op, terms: list[Node]) -> Node:
         formula = as_vector(board, formula, index)
     return (
         work.then(formula, rule, key=True)
-        if head_of(work.last or node) == "E"
+        if node.head == "E" and len(work.lines) > lines
         else work.show(node, formula, rule, key=True)
     )
 
