@@ -64,10 +64,13 @@ def over_one_denominator(expr: sp.Expr) -> sp.Expr:
 
 
 def crossing(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Crossing | None:
-    outside, core = split_sign(over_one_denominator(expr), facts)
-    found = _polynomial(outside, core, variable, facts)
-    if (found is None or found.degree == 2) and sp.count_ops(core) <= _LARGEST_FACTORED:
-        more, core = split_sign(factored(core), facts)
+    factors = sp.Mul.make_args(over_one_denominator(expr))
+    # To learn that a bracket has no fixed sign takes long, and a line needs no such proof.
+    brackets = sp.Mul(*(factor for factor in factors if factor.is_Add and factor.has(variable)))
+    outside, rest = split_sign(sp.Mul(*(f for f in factors if not (f.is_Add and f.has(variable)))), facts)
+    found = _polynomial(outside, rest * brackets, variable, facts)
+    if (found is None or found.degree == 2) and sp.count_ops(brackets) <= _LARGEST_FACTORED:
+        more, core = split_sign(factored(rest * brackets), facts)
         if more != 1:
             return _polynomial(outside * more, core, variable, facts) or found
     return found

@@ -84,9 +84,12 @@ def exp_of(log: sp.Expr, work: Work) -> sp.Expr:
 
 def collected(log: sp.Expr) -> sp.Expr:
     """Each logarithm once, with its coefficient."""
-    terms = sp.Add.make_args(log)
-    opened = sp.Add(*(sp.expand_mul(term, deep=False) if term.has(sp.log) else term for term in terms))
-    return sp.collect(opened, sorted(opened.atoms(sp.log), key=str), exact=True)
+    weights: dict[sp.Expr, list[sp.Expr]] = {}
+    for term in sp.Add.make_args(log):
+        for part in sp.Add.make_args(sp.expand_mul(term, deep=False)) if term.has(sp.log) else (term,):
+            logs = [factor for factor in sp.Mul.make_args(part) if isinstance(factor, sp.log)]
+            weights.setdefault(logs[0] if logs else sp.S.One, []).append(part / logs[0] if logs else part)
+    return sp.Add(*(sp.Add(*parts) * each for each, parts in weights.items()))
 
 
 def with_constants_joined(expr: sp.Expr) -> sp.Expr:

@@ -25,9 +25,10 @@ from derive.steps import Claim
 from derive.verify.arithmetic import UndefinedError, UnknownError, Value, is_plain
 from derive.verify.compare import compare
 from derive.verify.evaluate import bind, evaluate, register
+from derive.verify.frequencies import fits_frequencies
 from derive.verify.highest import is_highest
+from derive.verify.kinks import spelt_out
 from derive.verify.quantities import LIKELIHOOD, joint, marginal, unknown_priors
-from derive.verify.resampling import simulated
 from derive.verify.scope import Scope
 
 # Each takes a claim `quantity = value` and a point. It gives a verdict, or claims that must all hold in its place.
@@ -118,17 +119,14 @@ def is_count(term: Node, model: Model) -> bool:
 
 
 @register(TESTS, "distribution")
-def _law(claim: Claim, scope: Scope) -> list[tuple[Claim, Scope]]:
+def _law(claim: Claim, scope: Scope) -> bool | list[tuple[Claim, Scope]]:
     """The formula in `z` gives the chance of typical values, or of the stretch between two of them."""
     assert isinstance(claim.left, Op)
     (term, condition), z = split_condition(claim.left.args[0]), claim.about[0] if claim.about else Sym("z")
     plain = condition == TRUE and not scope.model.priors
-    over_samples = plain or any(map(is_statistic, walk(term)))
-    values = (
-        np.sort(simulated(term, scope))
-        if over_samples
-        else np.linspace(-4, 8, 481 if not is_count(term, scope.model) else 13)
-    )
+    if plain or (condition == TRUE and any(is_statistic(p) or head_of(p) in ("mle", "map") for p in walk(term))):
+        return fits_frequencies(claim, term, z, scope, discrete=is_count(spelt_out(term, scope), scope.model))
+    values = np.linspace(-4, 8, 481 if not is_count(term, scope.model) else 13)
     values = values[np.isfinite(values) & evaluate(both(*claim.when), bind(z, values, scope, new_axes=1))]
     if not values.size:
         raise UndefinedError

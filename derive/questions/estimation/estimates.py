@@ -60,8 +60,14 @@ def _numerically(work: Work, state: Profile) -> Estimates | None:
         work.remark("likelihood.needs_data", count=len(rest.unknowns), key=True)
         return None
     work.givens.in_force = work.givens.all
-    values = best_point(surface, rest.subject)
-    values |= {work.tree(u): number_at(work, work.tree(v), values) for u, v in state.values.items()}
+    try:
+        values = best_point(surface, rest.subject)
+        values |= {work.tree(u): number_at(work, work.tree(v), values) for u, v in state.values.items()}
+    except UnsolvedError:
+        # A profile can overflow where the whole objective does not, as in a trend over calendar years.
+        if not state.values or (surface := surface_of(work, state.whole, {})) is None:
+            raise
+        values = best_point(surface, rest.subject)
     at = {**{unknown: unknown for unknown in work.model.unknowns}, **values}
     for count, unknown in enumerate([*rest.unknowns, *reversed(state.values)]):
         if state.settled(work, unknown):

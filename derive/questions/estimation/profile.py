@@ -7,7 +7,7 @@ import sympy as sp
 
 from derive.algebra.region import Stretch
 from derive.algebra.statistics.counts import with_size
-from derive.algebra.tidy import length
+from derive.algebra.tidy import length, tidy
 from derive.errors import NoAnswerError
 from derive.notation.text import show
 from derive.notation.tree import Node, op
@@ -181,9 +181,19 @@ def _with_log(work: Work, state: Profile) -> Profile:
         node = op("at", node, work.tree(unknown), name if settled else work.tree(value))
         if settled and len(show(work.tree(value))) > _LONGEST_INLINE and not log.has(unknown):
             inside[unknown] = work.expr(name)
+        if not _has_squares(work, log):
+            log = statistics.freed(log, unknown)
     facts = work.facts.assuming(*state.rest.constraints)
-    log = collected(split_logs(statistics.substitute(log, inside), facts))
+    log = statistics.averaged(statistics.substitute(log, inside), only_beside_means=True)
+    terms = sp.Add.make_args(split_logs(log, facts))
+    log = collected(sp.Add(*(term if term.has(sp.log) else tidy(term, facts) for term in terms)))
     return replace(state, rest=replace(state.rest, node=node, log=work.put(log)))
+
+
+def _has_squares(work: Work, log: sp.Expr) -> bool:
+    """A sum of squares keeps its sign in sight only while it is whole."""
+    terms = (term for _, term in work.statistics.of(log).values())
+    return any(power.base.is_Add and power.exp == 2 for term in terms for power in term.atoms(sp.Pow))
 
 
 def _show_rest(work: Work, state: Profile) -> None:

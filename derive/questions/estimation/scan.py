@@ -52,6 +52,7 @@ def scan(surface: Surface) -> list[Summit]:
     (axis,), rough = surface.axes, surface.thinned()
     grid = _grid(axis, surface.landmarks())
     heights = rough.heights(grid[:, None])
+    reached = {axis.low: np.isfinite(heights[0]), axis.high: np.isfinite(heights[-1])}
     grid, heights = grid[np.isfinite(heights)], heights[np.isfinite(heights)]
     if not len(grid):
         return highest([])
@@ -67,7 +68,10 @@ def scan(surface: Surface) -> list[Summit]:
         if end not in axis.ends:
             height = surface.precisely(surface.formula, [grid[index]])
             summits.append(Summit((grid[index],), heights[index] if MP.isnan(height) else height, (end,)))
-    return highest(summits)
+    found = highest(summits)
+    if found[0].heading and not reached[found[0].heading[0]]:
+        raise UnsolvedError("The numbers overflowed before the search had reached a maximum.")
+    return found
 
 
 def _summit(surface: Surface, place: float) -> Summit:

@@ -81,12 +81,12 @@ def _justify(curve: Curve, line: Crossing, *, constrained: bool = False) -> None
         work.remark("likelihood.sign_change", core=curve.tree(line.core), degree=line.degree, **words)
         return
     work.show(op("diff", curve.objective.node, curve.tree(curve.unknown), 2), bend, "likelihood.second_derivative")
-    work.then(0, "likelihood.concave", relation="<" if curve.inner.holds(positive(-bend)) else "<=", **words)
+    work.then(0, "likelihood.concave", relation="<", **words)
 
 
 def _bend(curve: Curve) -> sp.Expr | None:
     """The second derivative, if its terms show it to be negative."""
     if not curve.objective.logs:
         return None
-    bend = curve.freed.diff(curve.unknown)
+    bend = curve.work.statistics.diff(curve.freed, curve.unknown)
     return bend if all(curve.inner.sign(term) == -1 for term in sp.Add.make_args(bend)) else None
