@@ -164,6 +164,9 @@ class Asymptotics:
     def _of_function(self, expr: sp.Expr) -> Leading:
         if isinstance(expr, sp.log):
             return self._logarithm(expr.args[0])
+        if isinstance(expr, sp.tan | sp.cot):
+            sine, cosine = (self.leading(part(expr.args[0])) for part in (sp.sin, sp.cos))
+            return sine * cosine**-1 if isinstance(expr, sp.tan) else cosine * sine**-1
         if isinstance(expr, gammas.KINDS):
             product = Leading()
             for argument, power in gammas.arguments(expr):

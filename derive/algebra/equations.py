@@ -8,6 +8,13 @@ from derive.algebra.kernel import terms_in
 from derive.algebra.span import coefficients
 from derive.algebra.tidy import factored, tidy
 
+# The inverse of each, and the stretch on which the argument must be known to lie.
+_PERIODIC = {
+    sp.sin: (sp.asin, -sp.pi / 2, sp.pi / 2),
+    sp.tan: (sp.atan, -sp.pi / 2, sp.pi / 2),
+    sp.cos: (lambda value: sp.pi / 2 - sp.asin(value), 0, sp.pi),
+}
+
 
 def inverse(expr: sp.Expr, variable: sp.Symbol, value: sp.Expr, facts: Facts) -> sp.Expr | None:
     """The one solution of `expr = value`, for a value that the expression takes. None if it may have several."""
@@ -40,6 +47,9 @@ def _peeled(expr: sp.Expr, x: sp.Symbol, value: sp.Expr, facts: Facts) -> tuple[
         return None if inner == expr else (inner, [value - constant if expr.is_Add else value / constant])
     if type(expr) in INCREASING:
         return expr.args[0], [INCREASING[type(expr)][0](value)]
+    if type(expr) in _PERIODIC:
+        undo, low, high = _PERIODIC[type(expr)]
+        return (expr.args[0], [undo(value)]) if facts.holds((expr.args[0] >= low) & (expr.args[0] <= high)) else None
     if expr.is_Pow and not expr.base.has(x):
         return expr.exp, [sp.log(value) / sp.log(expr.base)]
     if isinstance(expr, sp.Abs):

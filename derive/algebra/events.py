@@ -19,6 +19,7 @@ _OO = sp.oo
 INCREASING = {
     sp.exp: (sp.log, 0, _OO),
     sp.log: (sp.exp, -_OO, _OO),
+    sp.asin: (sp.sin, -sp.pi / 2, sp.pi / 2),
     sp.atan: (sp.tan, -sp.pi / 2, sp.pi / 2),
     sp.tanh: (lambda y: sp.log((1 + y) / (1 - y)) / 2, -1, 1),
     sp.erf: (lambda y: PhiInv((1 + y) / 2) / sp.sqrt(2), -1, 1),

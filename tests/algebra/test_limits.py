@@ -31,6 +31,7 @@ def read(text):
         ("Gamma(t + 1/2)/(sqrt(t) Gamma(t))", "oo", "1"),
         ("binomial(t, 2) (a/t)^2 (1 - a/t)^(t - 2)", "oo", "a^2 exp(-a)/2"),
         ("t exp(t^2/2) Phi(-t)", "oo", "1/sqrt(2 pi)"),
+        ("t tan(pi/2 - t)", "0", "1"),
         ("max(a, t)/t", "oo", "1"),
     ],
 )

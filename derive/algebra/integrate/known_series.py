@@ -82,8 +82,8 @@ class Series:
         return self.total * sp.Piecewise(*edges, (self.tail(index), True))
 
 
-def known_series(shape: Shape, facts: Facts) -> Series | None:
-    """The sum over `j` of `shape/j!`."""
+def known_series(shape: Shape, high: sp.Expr, facts: Facts) -> Series | None:
+    """The sum over `j` of `shape/j!`. As `high` is a limit of summation, it is whole even if SymPy does not know."""
     z, gamma = shape.ratio, gammas.gamma
     match shape.above, shape.below, shape.falling_above, shape.falling_below:
         case (), (), (), ():
@@ -94,11 +94,11 @@ def known_series(shape: Shape, facts: Facts) -> Series | None:
         case (r,), (), (), ():
             total = gamma(r) * tidy(1 - z) ** -r
             return Series("negative_binomial", shape, total, (r > 0, z < 1, z > -1), lambda j: BetaI(z, j, r))
-        case (), (), (), (d,) if d.is_integer:
+        case (), (), (), (d,) if d.is_integer or d - 1 == high:
             total, p = tidy(1 + z) ** (d - 1) / gammas.factorial(d - 1), tidy(z / (1 + z))
             series = Series("binomial", shape, total, (), lambda j: BetaI(p, j, d - j), d - 1)
             return replace(series, share=lambda j: gammas.binomial(d - 1, j) * p**j * tidy(1 - p) ** (d - 1 - j))
-        case (a,), (), (c,), (d,) if z == 1 and d.is_integer:
+        case (a,), (), (c,), (d,) if z == 1 and (d.is_integer or d - 1 == high):
             total = gammas.beta(a, c - d + 1) * gamma(a + c) / gammas.factorial(d - 1)
             return Series("vandermonde", shape, total, (a > 0, c - d + 1 > 0), last=d - 1)
         case (), (b,), (), (c, d) if z == 1:

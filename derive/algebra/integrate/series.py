@@ -178,7 +178,7 @@ def _from(start: sp.Expr, term: Term, kernel: Kernel) -> Iterator[Rewrite]:
         offset = start + order
         shape, low, high = term.shape.shifted(offset), span.low - offset, span.high - offset
         low = sp.S.Zero if span.facts.sign(low) in (0, -1) else low if span.facts.sign(low) else sp.Max(low, 0)
-        if (series := known_series(shape, span.facts)) is None or (
+        if (series := known_series(shape, high, span.facts)) is None or (
             part := series.between(low, high, span.facts)
         ) is None:
             return
