@@ -109,7 +109,7 @@ def lines(steps: list[Placed], wording: Wording, *, summary: bool = False) -> li
             and step != each.opening
         ):
             reason = Prose((*wording.reason(each.opening.rule, each.opening.details).spans, " ", *reason.spans))
-        if result and not follows and result[-1].reason == reason and result[-1].relation is None:
+        if result and not (follows or summary) and result[-1].reason == reason and result[-1].relation is None:
             reason = Prose()  # One sentence introduces both lines.
         adjacent = follows and above is not None and above.position + 1 == each.position
         relation = step.claim.relation if adjacent else whole.relation

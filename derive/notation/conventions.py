@@ -276,5 +276,7 @@ def _commas(event: Node) -> Node:
 
 def _hatted(node: Node, label: tuple[Node, ...]) -> Node:
     """The hat sits on the letter, and not on its subscript."""
+    if args_of(node)[:1] == (Sym("P"),) and head_of(node) == "apply":
+        return apply(_hatted(Sym("P"), label), *args_of(node)[1:])
     base, *positions = operands(node, "sub")
     return sub(op("hat", base), *positions, *label)

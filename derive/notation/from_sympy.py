@@ -211,13 +211,12 @@ class _Writer:
     def reversible(self, powers: Powers) -> int | None:
         """A difference of unknown sign that can take in a minus sign: `(a - b)/c`, and not `-(b - a)/c`."""
         for k, (base, exponent) in enumerate(powers):
-            leading = base.is_Add and exponent == 1 and len(powers) == 1 and not _is_negative(-base)
-            if leading and self.sign(base) is None and self.holds_main(base) and self.subtracts_main(-base):
-                return k
+            if base.is_Add and exponent == 1 and self.sign(base) is None:
+                of_main = len(powers) == 1 and self.holds_main(base) and not _is_negative(-base)
+                moving = [term for term in base.args if (self.holds_main(term) if of_main else not term.is_Number)]
+                if all(_is_negative(term) != of_main for term in moving):
+                    return k
         return None
-
-    def subtracts_main(self, total: sp.Expr) -> bool:
-        return all(_is_negative(term) for term in total.args if self.holds_main(term))
 
     def fraction(self, above: Powers, below: Powers) -> Node:
         if not (bottom := self.factors(below)):

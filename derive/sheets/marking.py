@@ -9,8 +9,7 @@ from derive.documents.worked import Part
 
 @dataclass(frozen=True)
 class Scheme:
-    part: Part
-    steps: tuple[tuple[float, Line], ...]
+    steps: tuple[tuple[float, list[Line]], ...]  # Each share of the points, with the lines that earn it.
     for_answer: float
 
 
@@ -19,6 +18,6 @@ def scheme(part: Part, points: float) -> Scheme:
     steps = [line for line in takewhile(lambda line: not line.boxed, part.lines) if line.equation or line.table]
     halves = int(4 * points / 3) if steps else 0
     count = min(len(steps), halves)
-    rewarded = [steps[(k + 1) * len(steps) // count - 1] for k in range(count)]
+    groups = [steps[k * len(steps) // count : (k + 1) * len(steps) // count] for k in range(count)]
     shares = [((k + 1) * halves // count - k * halves // count) / 2 for k in range(count)]
-    return Scheme(part, tuple(zip(shares, rewarded, strict=True)), round(points - sum(shares), 6))
+    return Scheme(tuple(zip(shares, groups, strict=True)), round(points - sum(shares), 6))

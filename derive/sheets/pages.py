@@ -33,7 +33,17 @@ class Pages:
         return {name: text for product in self.sheet.make for name, text in products[product]().items()}
 
     def within(self, product: str) -> list[Exercise]:
-        return [exercise for exercise in self.exercises if product in exercise.entry.only]
+        """A section whose first problem is left out begins at its next."""
+        chosen, opener = [], None
+        for exercise in self.exercises:
+            opener = exercise.entry if exercise.entry.section else opener
+            if product in exercise.entry.only:
+                if opener and not exercise.entry.section:
+                    lead = f"{opener.lead}\n\n{exercise.entry.lead}"
+                    exercise = replace(exercise, entry=replace(exercise.entry, section=opener.section, lead=lead))
+                chosen.append(exercise)
+                opener = None
+        return chosen
 
     def notes(self) -> dict[str, str]:
         chosen = self.within("notes")
