@@ -9,6 +9,7 @@ from derive.notation.text import show
 from derive.notation.tree import (
     INFINITY,
     OTHERWISE,
+    TRUE,
     ZERO,
     Node,
     Op,
@@ -25,7 +26,7 @@ from derive.notation.tree import (
     walk,
 )
 from derive.notation.vocabulary import CONSTANTS, QUESTIONS
-from derive.numeric.fits import Fit, fit_of
+from derive.numeric.fits import HAT, Fit, fit_of
 from derive.questions.solve import solve
 
 
@@ -45,10 +46,29 @@ class Answer:
             return (2,) if head_of(self.question) in ("wald", "interval") else ()
         return _shape(self.formula)
 
+    def __str__(self) -> str:
+        formula = "no closed form" if self.formula is None else readable(self.formula)
+        return f"{show(self.question)} = {formula}"
+
     @property
     def is_logarithm(self) -> bool:
         """It then needs no digits below those of 1."""
         return head_of(self.question) in ("log", "loglik", "score")
+
+
+def readable(node: Node) -> str:
+    """Without the tests that go without saying."""
+
+    def plain(part: Node) -> Node | None:
+        if head_of(part) != "and":
+            return None
+        return both(*(event for event in args_of(part) if head_of(event) not in ("finite", "whole")))
+
+    def without_idle_cases(part: Node) -> Node | None:
+        is_idle = head_of(part) == "cases" and args_of(args_of(part)[0])[0] == TRUE
+        return args_of(args_of(part)[0])[1] if is_idle else None
+
+    return show(rewrite(rewrite(node, plain), without_idle_cases)).replace(HAT, "_hat")
 
 
 def _shape(node: Node) -> tuple[int, ...]:

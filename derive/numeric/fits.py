@@ -1,14 +1,15 @@
 """An estimate with no closed form, as an objective to maximise. Unknowns that have a closed form are profiled out."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from derive.algebra.facts import Facts
 from derive.algebra.region import hull
 from derive.errors import UnansweredError
 from derive.model.model import Model, name_of
-from derive.notation.tree import Node, Op, Sym, head_of, names, op, substitute
+from derive.notation.tree import Node, Op, Sym, head_of, op, substitute
 from derive.questions.estimation.mode import of_posterior
 from derive.questions.estimation.objective import of_likelihood
 from derive.questions.estimation.profile import Profile, profile
@@ -58,15 +59,46 @@ def _fit(work: Work, state: Profile) -> Fit:
 
     work.givens.in_force = work.givens.all
     searched = {}
+    kept: set[sp.Basic] = set()  # By the ranges.
     for unknown, hat in zip(rest.unknowns, hats.values(), strict=True):
         others = [other for other in rest.unknowns if other != unknown]
         own = [event for event in rest.constraints if not work.statistics.depends(event, others)]
-        low, high = hull(unknown, own, work.facts)[0]
+        (low, high), tangled = hull(unknown, [event for event in own if not work.statistics.draws(event)], work.facts)
+        kept |= {
+            event for event in own if event.has(unknown) and event not in tangled and not work.statistics.draws(event)
+        }
         searched[hat.name] = (tree(low.value), tree(high.value))
     estimates = _with_roots({**hats, **{work.tree(unknown): tree(value) for unknown, value in state.values.items()}})
-    constraints = (op(event.rel_op, tree(event.lhs), 0) for event in rest.constraints)
-    conditions = (*map(tree, work.conditions), *(c for c in constraints if any(HAT in name for name in names(c))))
-    return Fit(rest.head, tree(rest.log), searched, estimates, conditions, _is_exponential_family(work, state))
+    conditions = (
+        *map(tree, work.conditions),
+        *map(tree, _at_the_estimates(work, [e for e in rest.constraints if e not in kept])),
+    )
+    return Fit(
+        rest.head, tree(_unnested(work, rest.log)), searched, estimates, conditions, _is_exponential_family(work, state)
+    )
+
+
+def _at_the_estimates(work: Work, constraints: list[sp.Basic]) -> Iterator[Node]:
+    """The constraints that a search might break. One that holds a covariate must hold in every row."""
+    unconstrained = Facts(replace(work.model, constraints=()))
+    for event in constraints:
+        node = op(event.rel_op, work.tree(event.lhs), 0)
+        if not work.statistics.draws(event):
+            yield node
+        elif not unconstrained.holds(unconstrained.expr(node)):
+            yield op("=", op("count", op("not", node)), 0)
+
+
+def _unnested(work: Work, log: sp.Expr) -> sp.Expr:
+    """With profiled estimates taken out of the sums that they stand in, where they factor out. That saves a pass."""
+    statistics, changes = work.statistics, {}
+    for statistic, (head, term) in statistics.of(log).items():
+        if head == "sum" and statistics.of(term):
+            opened = sp.powdenest(sp.expand(term, force=True, log=False, multinomial=False), force=True)
+            total = statistics.total(opened, statistics.size(statistic))
+            if not any(statistics.of(inner) for _, inner in statistics.of(total).values()):
+                changes[statistic] = total
+    return log.xreplace(changes)
 
 
 def _with_roots(values: Mapping[Node, Node]) -> dict[Node, Node]:

@@ -50,10 +50,7 @@ class NumericFunction:
         self._plans: dict[Signature, Plans] = {}
         self._calls: dict[object, int] = {}
         self.__call__ = self._call
-        self.__doc__ = "\n".join(
-            f"{show(each.question)} = {show(each.formula) if each.formula else '(no closed form)'}"
-            for each in self._answers.each
-        )
+        self.__doc__ = "\n".join(map(str, self._answers.each))
 
     def _call(self, *positional: Any, by: Any = None, **keywords: Any) -> Any:
         if positional:

@@ -12,7 +12,7 @@ from derive.errors import InputError
 from derive.model.model import name_of
 from derive.notation.parser import parse, suggestion
 from derive.notation.text import show
-from derive.notation.tree import Node, Sym, head_of, is_statistic, rewrite, walk
+from derive.notation.tree import Node, Sym, head_of, is_statistic, names, rewrite, walk
 from derive.numeric.answers import Answers
 from derive.numeric.native.columns import is_readable
 
@@ -76,11 +76,15 @@ class Interface:
         bare = [rewrite(f, lambda part: Sym("oo") if answers.is_statistic(part) else None) for f in answers.formulas]
         self.outside = answers.names_in(bare)
         self.values = list(dict.fromkeys([*self.outside, *(name for name in inside if name not in model.sizes)]))
+        order = [name for statement in model.statements for name in names(statement)]
+        self.values.sort(key=lambda name: order.index(name) if name in order else -1)
         asked = answers.names_in([answer.question for answer in answers.each])
         variables = {name for answer in answers.each for name in answer.variables}
         # An unknown that the answer does without is estimated or integrated out: to take a value for it would mislead.
         self.estimated = set(map(name_of, model.unknowns)) - {*self.values, *variables}
-        if (not (answers.statistics or model.priors) and is_general) or (not is_general and not model.priors and not any(_estimates(each.question) for each in answers.each)):
+        if (not (answers.statistics or model.priors) and is_general) or (
+            not is_general and not model.priors and not any(_estimates(each.question) for each in answers.each)
+        ):
             self.estimated = set()
         fixed = {*map(show, model.values), *model.arrays}
         others = [*model.symbols, *asked, *variables, *(f"{name}_new" for name in model.sizes)]

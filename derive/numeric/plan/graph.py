@@ -29,9 +29,17 @@ class Value:
     data: Any
     leaves: frozenset[Value]  # What it varies with. A reduction does not vary with its rows.
 
+    @property
+    def is_negated(self) -> bool:
+        return self.op == "neg" or (self.op == "const" and type(self.data) is float and self.data < 0)
+
     def __add__(self, other: Operand) -> Value:
         other = lift(other)
-        return other if self is ZERO else self if other is ZERO else make("add", self, other)
+        if ZERO in (self, other):
+            return other if self is ZERO else self
+        if other.is_negated or self.is_negated:
+            return self - -other if other.is_negated else other - -self
+        return make("add", self, other)
 
     def __sub__(self, other: Operand) -> Value:
         other = lift(other)

@@ -13,7 +13,11 @@ from derive.numeric.stable.functions import STATISTICS, TESTS, Deviance, Log, Lo
 
 _NAMES = {
     **{name: name for name in ("erf", "erfc", "floor", "sin", "cos", "tan", "atan", "asin", "sinh", "cosh", "tanh")},
-    "Abs": "abs", "Phi": "ndtr", "PhiInv": "ndtri", "GammaP": "gammainc", "BetaI": "betainc",
+    "Abs": "abs",
+    "Phi": "ndtr",
+    "PhiInv": "ndtri",
+    "GammaP": "gammainc",
+    "BetaI": "betainc",
 }
 _SERIES_REACH = 0.25  # Of log1pmx.
 _SCALAR, _ARRAY, _SEARCH, _ROW = range(1, 5)

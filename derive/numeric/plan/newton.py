@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 from derive.numeric.plan.derivatives import derivative
 from derive.numeric.plan.graph import ONE, Loop, Value, every, make, select, total
@@ -18,41 +19,62 @@ def _state(name: str) -> Value:
     return make("state", data=name)
 
 
-def coordinate(index: int) -> Value:
-    return _state(f"u{index}")
+def unknown(index: int) -> Value:
+    return _state(f"unknown {index}")
 
 
 def start(index: int) -> Value:
     return make("input", data=f"start {index}")
 
 
-def within(low: Value | None, high: Value | None, u: Value) -> Value:
-    """The parameter that a coordinate on the whole line stands for."""
-    if low is not None:
-        return low + (make("exp", u) if high is None else (high - low) * make("expit", u))
-    return u if high is None else high - make("exp", u)
+class Range(NamedTuple):
+    """The search moves a coordinate on the whole line. That of a bounded unknown is a logarithm."""
+
+    low: Value | None
+    high: Value | None
+
+    def at(self, u: Value) -> Value:
+        if self.low is not None:
+            return self.low + (make("exp", u) if self.high is None else (self.high - self.low) * make("expit", u))
+        return u if self.high is None else self.high - make("exp", u)
 
 
 @dataclass(frozen=True)
 class Search:
-    """For the maximum of `objective` over its coordinates. A bounded parameter's coordinate is a logarithm."""
+    """For the maximum of `objective` over its unknowns, each within its range."""
 
     objective: Value
-    bounded: tuple[bool, ...]
+    ranges: tuple[Range, ...]
     rounding_error: Callable[[Value], Value]
 
     @property
+    def unknowns(self) -> list[Value]:
+        return [unknown(index) for index in range(len(self.ranges))]
+
+    @property
     def point(self) -> list[Value]:
-        return [coordinate(index) for index in range(len(self.bounded))]
+        """The coordinates."""
+        return [_state(f"coordinate {index}") for index in range(len(self.ranges))]
+
+    @property
+    def bounded(self) -> list[bool]:
+        return [each != (None, None) for each in self.ranges]
 
     @cached_property
     def score(self) -> list[Value]:
-        return [derivative(self.objective, u) for u in self.point]
+        return [derivative(self.objective, each) for each in self.unknowns]
 
     @cached_property
     def hessian(self) -> list[list[Value]]:
         """Its lower triangle."""
-        return [[derivative(slope, u) for u in self.point[: i + 1]] for i, slope in enumerate(self.score)]
+        return [[derivative(slope, each) for each in self.unknowns[: i + 1]] for i, slope in enumerate(self.score)]
+
+    def _in_coordinates(self) -> tuple[list[Value], list[list[Value]]]:
+        rates = [derivative(each.at(u), u) for each, u in zip(self.ranges, self.point, strict=True)]
+        hessian = [[entry * rates[i] * rates[j] for j, entry in enumerate(row)] for i, row in enumerate(self.hessian)]
+        for i, u in enumerate(self.point):
+            hessian[i][i] += self.score[i] * derivative(rates[i], u)
+        return [slope * rate for slope, rate in zip(self.score, rates, strict=True)], hessian
 
     @property
     def converged(self) -> Value:
@@ -67,14 +89,15 @@ class Search:
     def loop(self) -> Loop:
         count, status, height, near = map(_state, ("count", "status", "height", "near"))
         bases = [_state(f"base{index}") for index in range(len(self.bounded))]
-        steps, curvatures = _ascent(self.score, self.hessian)
+        score, hessian = self._in_coordinates()
+        steps, curvatures = _ascent(score, hessian)
         errors = [1 / make("sqrt", abs(curvature)) for curvature in curvatures]
         concave = every(curvature > 0 for curvature in curvatures)
         usable = make("finite", self.objective + total(steps))
         # Near the top, rounding hides the gain of a good step.
         accepted = usable & ((self.objective >= height - 1e-13 * abs(height)) | near.equals(1))
         arrived = accepted & concave & self._is_small(steps, errors, _CLOSE)
-        noise = [self.rounding_error(slope) / c for slope, c in zip(self.score, curvatures, strict=True)]
+        noise = [self.rounding_error(slope) / c for slope, c in zip(score, curvatures, strict=True)]
         is_sound = (self._is_determined(errors) | (count < 10)) & self._is_small(noise, errors, _NOISE)
         verdict = select(is_sound, _CONVERGED, _FAILED)
         lost = (count >= _MOST_STEPS) | (count.equals(0) & ~usable)
@@ -92,6 +115,8 @@ class Search:
                 for index, (u, base, step) in enumerate(moves)
             },
         }
+        for each, u, value in zip(self.ranges, self.point, self.unknowns, strict=True):
+            changes[value] = (each.at(changes[u][0]), each.at(changes[u][1]))
         initial, following = zip(*changes.values(), strict=True)
         return Loop(tuple(changes), tuple(ONE * value for value in initial), following, status.equals(_RUNNING))
 

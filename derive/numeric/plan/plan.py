@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 from math import prod
 from typing import Literal
 
@@ -14,8 +15,8 @@ from derive.notation.tree import INFINITY, Node, Sym, args_of, head_of, names
 from derive.numeric.answers import Answer, Answers
 from derive.numeric.plan import newton
 from derive.numeric.plan.checks import Check, checks, in_every_row
-from derive.numeric.plan.graph import EVENTS, NAN, REDUCTIONS, TRUE, Program, Value, make, reductions, select, walk
-from derive.numeric.plan.lower import Lowering, leaf, start_of
+from derive.numeric.plan.graph import EVENTS, NAN, REDUCTIONS, TRUE, Program, Value, reductions, select, walk
+from derive.numeric.plan.lower import Lowering, leaf
 from derive.numeric.plan.reader import Reader
 from derive.numeric.plan.rounding import Rounding
 from derive.numeric.stable.curvature import Curvature
@@ -44,7 +45,8 @@ class Signature:
 class Output:
     answer: Answer
     value: Value
-    holds: Value  # The answer's conditions.
+    conditions: tuple[Value, ...] = ()  # One for each of the answer's.
+    holds: Value = TRUE  # All of those, and that there are data and the search has converged.
 
 
 class Plan:
@@ -88,24 +90,37 @@ class Plan:
     def _search(self) -> newton.Search | None:
         if (fit := self.answers.fit) is None:
             return None
+        self._lower.values |= {each: newton.unknown(index) for index, each in enumerate(self._searched)}
         try:
-            for index, (unknown, ends) in enumerate(zip(self._searched, fit.searched.values(), strict=True)):
-                low, high = (None if end in (INFINITY, -INFINITY) else self._value(end, steady=False) for end in ends)
-                self._lower.values[unknown] = newton.within(low, high, newton.coordinate(index))
-            bounded = tuple(ends != (-INFINITY, INFINITY) for ends in fit.searched.values())
-            search = newton.Search(self._value(fit.objective, steady=False), bounded, Rounding(self._whole).error)
+            ranges = tuple(newton.Range(*map(self._end, ends)) for ends in fit.searched.values())
+            search = newton.Search(self._value(fit.objective, steady=False), ranges, Rounding(self._whole).error)
             return search if search.hessian else None
         except UnsolvedError:
-            self._lower.values |= {unknown: newton.coordinate(0) for unknown in self._searched}
             return None
+
+    def _end(self, node: Node) -> Value | None:
+        return None if node in (INFINITY, -INFINITY) else self._value(node, steady=False)
 
     @cached_property
     def has_one_peak(self) -> bool:
         fit, curvature = self.answers.fit, Curvature(self._searched, self._read.sign)
         return fit is not None and (fit.is_exponential_family or curvature.is_concave(self._forms[fit.objective]))
 
+    @cached_property
+    def locations(self) -> list[tuple[int, str, tuple[Value, ...]]]:
+        """Each coordinate that meets a column in a difference, with the column and its start and size."""
+        search = self.search
+        return [
+            (search.unknowns.index(u), column.data, total.args[:2])
+            for total in (reductions([search.objective]) if search else ())
+            for difference in walk(total.args[2:])
+            if search and difference.op == "sub"
+            for u, column in permutations(difference.args)
+            if u in search.unknowns and not search.bounded[search.unknowns.index(u)] and column.op == "row"
+        ]
+
     def _outputs(self, answer: Answer) -> list[Output]:
-        absent = [Output(answer, NAN, TRUE)] * prod(answer.shape)
+        absent = [Output(answer, NAN)] * prod(answer.shape)
         if answer.formula is None:
             return absent
         try:
@@ -113,6 +128,7 @@ class Plan:
             events = [self._value(condition, steady=False) for condition in answer.conditions]
         except UnsolvedError:
             return absent
+        conditions = tuple(events)
         if any(part.op == "state" for value in (*values, *events) for part in value.leaves):
             if self.search is None:
                 return absent
@@ -120,7 +136,7 @@ class Plan:
         # The engine's formulas are for one draw or more.
         sizes = set(map(show, self.answers.model.sizes.values())) & self.signature.values
         events += [leaf(size) >= 1 for size in sorted(sizes) if size in self.sizes or Sym(size) in _parts(answer)]
-        return [Output(answer, value, self._lower.conjunction(events)) for value in values]
+        return [Output(answer, value, conditions, self._lower.conjunction(events)) for value in values]
 
     def statistics(self) -> Iterator[tuple[Node, Value]]:
         """The statistics that are free of estimates, and that follow from the plan's reductions."""

@@ -162,7 +162,7 @@ def terms_of(value: Value) -> list[Value]:
     """The terms of a sum, with their signs."""
     if value.op not in ("add", "sub"):
         return [value]
-    return [*terms_of(value.args[0]), value.args[1] if value.op == "add" else -value.args[1]]
+    return [*terms_of(value.args[0]), *(term if value.op == "add" else -term for term in terms_of(value.args[1]))]
 
 
 def steadier_is_second(value: Value) -> Value:

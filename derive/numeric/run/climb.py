@@ -1,11 +1,8 @@
 """Where a search starts. Unless it is known to have one peak, it starts from many points and the highest end wins."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from derive.numeric.plan import newton
-from derive.numeric.plan.graph import Value, walk
 from derive.numeric.plan.lower import leaf, start_of
 from derive.numeric.plan.plan import Plan
 from derive.numeric.run.cases import Cases
@@ -82,19 +79,9 @@ def _starts(plan: Plan, cases: Cases) -> np.ndarray:
     generator = np.random.default_rng(0)
     starts = np.tile(generator.normal(0, 1.5, (len(plan.search.point), 1, _STARTS)), (1, cases.count, 1))
     starts[:, :, 0] = 0
-    for index, column, limits in _locations(plan):
+    for index, column, limits in plan.locations:
         if len(rows := cases.rows.get(column, ())):
             first, size = (cases.known[limit].reshape(-1, 1) for limit in limits)
             places = first + size * (generator.permutation(_STARTS) + 0.5) / _STARTS
             starts[index] = np.take(rows, places.astype(np.intp), mode="clip")
     return starts
-
-
-def _locations(plan: Plan) -> Iterator[tuple[int, str, tuple[Value, ...]]]:
-    """Each coordinate that meets a column in a difference, with the column and its start and size."""
-    assert plan.search is not None
-    for total in (value for value in walk([plan.search.objective]) if value.op == "sum"):
-        for difference in (value for value in walk(total.args[2:]) if value.op == "sub"):
-            for index, u in enumerate(plan.search.point):
-                if u in difference.args:
-                    yield from ((index, arg.data, total.args[:2]) for arg in difference.args if arg.op == "row")

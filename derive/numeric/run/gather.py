@@ -87,7 +87,11 @@ class Gatherer:
     def _passes(self) -> dict[str, Pass]:
         return {
             size: Pass(
-                Summariser(size, tuple(r for r in reductions([sound, *self.plan.reductions]) if r.args[1] is leaf(size)), self.plan.is_hasty),
+                Summariser(
+                    size,
+                    tuple(r for r in reductions([sound, *self.plan.reductions]) if r.args[1] is leaf(size)),
+                    self.plan.is_hasty,
+                ),
                 sound,
                 self.requirements,
                 self.model.words,

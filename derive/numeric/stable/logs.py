@@ -40,7 +40,7 @@ def _is_extreme(factor: sp.Expr) -> bool:
         return max(abs(factor.p), factor.q) > 1e100
     if isinstance(base, (*_GAMMAS, Phi, sp.erfc)) or base is sp.E:
         return True
-    return not exponent.is_Rational or abs(exponent) > 16
+    return not exponent.is_Rational or bool(abs(exponent) > 16)
 
 
 def _has_extreme(expr: sp.Expr) -> bool:

@@ -1,0 +1,136 @@
+"""The values of a graph as lines of NumPy. What is used twice, runs over the sample or grows long gets a name."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+import sympy as sp
+
+from derive.errors import UnsolvedError
+from derive.numeric.plan.graph import REDUCTIONS, Value, walk
+from derive.numeric.plan.rounding import terms_of
+
+_COMPARISON, _OR, _AND, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(8)
+_OPERATORS = {
+    "lt": ("<", _COMPARISON), "le": ("<=", _COMPARISON), "eq": ("==", _COMPARISON), "or": ("|", _OR),
+    "and": ("&", _AND), "add": ("+", _SUM), "sub": ("-", _SUM), "mul": ("*", _PRODUCT), "div": ("/", _PRODUCT),
+}
+_NUMPY = ("abs", "sqrt", "floor", "log", "log1p", "exp", "expm1", "logaddexp", "sin", "cos", "tan", "sinh", "cosh")
+_SCIPY = ("erf", "erfc", "ndtr", "log_ndtr", "ndtri", "gammainc", "gammaincc", "digamma", "expit")
+_CALLS = {
+    **{name: f"np.{name}({{all}})" for name in (*_NUMPY, "tanh", "atan", "asin")},
+    **{name: f"special.{name}({{all}})" for name in _SCIPY},
+    **{name: f"special.{name}({{1}}, {{2}}, {{0}})" for name in ("betainc", "betaincc")},
+    **{name: f"_{name}({{0}})" for name in ("stirling", "log1pmx", "whole")},
+    "max": "np.maximum({all})", "min": "np.minimum({all})", "select": "np.where({all})",
+    "lgamma": "special.gammaln({0})", "trigamma": "special.polygamma(1, {0})", "not": "np.logical_not({0})",
+    "finite": "np.isfinite({0})", "number": "np.logical_not(np.isnan({0}))", "true": "True", "false": "False",
+    "sum": "np.sum({0})", "largest": "np.max({0})", "smallest": "np.min({0})", "median": "np.median({0})",
+    "first": "_first({0})", "moment": "_moment({all})",
+}
+_WEIGHED = {"log": "special.xlogy", "log1p": "special.xlog1py"}
+_LONGEST = 60  # Characters in an expression that stands within another.
+_LONGEST_NAME = 20
+
+
+class Text(NamedTuple):
+    code: str
+    binding: int = _ATOM
+
+    def within(self, binding: int) -> str:
+        return self.code if self.binding >= binding else f"({self.code})"
+
+
+def operands(value: Value) -> tuple[Value, ...]:
+    """Those that its line mentions."""
+    if value.op == "weigh":
+        return (value.args[0], *value.args[1].args)
+    if value.op == "steadier":
+        return tuple(_unsigned(term) for form in value.args for term in terms_of(form))
+    return value.args[2:] if value.op in REDUCTIONS else tuple(dict.fromkeys(value.args))
+
+
+def _unsigned(term: Value) -> Value:
+    return term.args[0] if term.op == "neg" else term
+
+
+class Source:
+    def __init__(self, roots: Iterable[Value], names: Mapping[Value, str], taken: Collection[str]) -> None:
+        self.lines: list[str] = []
+        self._texts = {value: Text(name) for value, name in names.items()}
+        self._taken = {*taken, *names.values()}
+        self._uses: Counter[Value] = Counter()
+        pending = list(roots)
+        while pending:
+            self._uses[value := pending.pop()] += 1
+            pending += operands(value) if self._uses[value] == 1 else ()
+
+    def nested(self, roots: Iterable[Value], varying: Collection[Value]) -> "Source":
+        """For an inner function. What is free of `varying` is computed out here."""
+        for value in walk(roots := list(roots), lambda part: part.leaves.isdisjoint(varying)):
+            if value.leaves.isdisjoint(varying) and value.args and value.op not in _WEIGHED:
+                self._texts[value] = self._named(self._text(value))
+        inner = Source(roots, {}, self._taken)
+        inner._texts = dict(self._texts)
+        return inner
+
+    def __call__(self, value: Value) -> str:
+        return self._text(value).code
+
+    def _text(self, value: Value) -> Text:
+        if value not in self._texts:
+            text = self._written(value)
+            deserves_name = self._uses[value] > 1 or value.op in REDUCTIONS or len(text.code) > _LONGEST
+            self._texts[value] = self._named(text) if deserves_name and value.args else text
+        return self._texts[value]
+
+    def _named(self, text: Text) -> Text:
+        if text.code.isidentifier():
+            return text
+        plain = re.sub(r"\b(np|special)\.", "", text.code)
+        wish = "_".join(re.findall(r"[^\W_]+", plain))
+        is_telling = re.fullmatch(r"[^\W\d][\w()]*", plain) and len(wish) <= _LONGEST_NAME and "_t" not in wish
+        spare = (f"t{number}" for number in range(1, len(self._taken) + 2))
+        name = next(each for each in (*[wish] * bool(is_telling), *spare) if each not in self._taken)
+        self._taken.add(name)
+        self.lines.append(f"{name} = {text.code}")
+        return Text(name)
+
+    def _written(self, value: Value) -> Text:
+        op, args = value.op, value.args
+        if op == "const":
+            return _constant(value.data)
+        if op == "exact":
+            return self._text(args[0])
+        if op == "neg":
+            return Text(f"-{self._text(args[0]).within(_POWER)}", _SIGN)
+        if op == "mul" and args[0] is args[1]:
+            return Text(f"{self._text(args[0]).within(_ATOM)} ** 2", _POWER)
+        if op in _OPERATORS:
+            sign, binding = _OPERATORS[op]
+            left, right = self._text(args[0]).within(max(binding, _OR)), self._text(args[1]).within(binding + 1)
+            return Text(f"{left} {sign} {right}", binding)
+        if op == "steadier":
+            forms = (f"[{', '.join(map(self, terms_of(form)))}]" for form in args)
+            return Text("_steadier(\n" + "".join(f"    {form},\n" for form in list(forms)) + ")")
+        if op == "sum" and all(leaf.op != "row" for leaf in args[2].leaves):
+            return self._text(args[1] * args[2])
+        codes = [*map(self, operands(value) if op == "weigh" else args[2:] if op in REDUCTIONS else args)]
+        if op == "weigh":
+            return Text(f"{_WEIGHED[args[1].op]}({', '.join(codes)})")
+        if op not in _CALLS:
+            raise UnsolvedError("Its formula holds an integral, a series or a function that SciPy lacks.")
+        return Text(_CALLS[op].format(*codes, all=", ".join(codes)))
+
+
+def _constant(number: float | sp.Expr) -> Text:
+    if isinstance(number, float):
+        whole = number.is_integer() and abs(number) < 1e15
+        code = str(int(number)) if whole else repr(number).replace("inf", "np.inf").replace("nan", "np.nan")
+        return Text(code, _SIGN if number < 0 else _ATOM)
+    is_simple = all(isinstance(each, sp.log | sp.exp) for each in number.atoms(sp.Function))
+    if is_simple and not number.has(sp.Float) and len(code := sp.pycode(number)) < 40 and math.isfinite(number):
+        return Text(code, _SUM if number.is_Add else _ATOM if number.is_Function or number is sp.pi else _PRODUCT)
+    return _constant(float(number))
