@@ -100,7 +100,7 @@ class Statistics:
         return constant * self.symbol("sum", varying)
 
     def diff(self, expr: sp.Expr, symbol: sp.Symbol, *, whole: bool = False) -> sp.Expr:
-        """The derivative, taken inside sums too. With `whole`, that of a sum of squares is left as one sum."""
+        """The derivative, taken inside sums too. With `whole`, the symbol is left inside them."""
         result = _derivative(expr, symbol)
         if expr.has(sp.Min, sp.Max):
             result = result.replace(sp.Heaviside, lambda gap, *_: counts.indicator(gap > 0))
@@ -110,7 +110,7 @@ class Statistics:
                 if whole and term.is_Pow and term.exp == 2 and term.base.is_Add:
                     inner = self._of_square(term.base, symbol)
                 else:
-                    inner = self.total(self.diff(term, symbol), size, [symbol])
+                    inner = self.total(self.diff(term, symbol), size, () if whole else [symbol])
                 result += _derivative(expr, statistic) * (inner if head == "sum" else inner / size)
         return result
 

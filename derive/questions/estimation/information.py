@@ -9,11 +9,11 @@ from derive.model.law import Law
 from derive.model.model import name_of
 from derive.notation.text import show
 from derive.notation.tree import Node, Op, add, names, op
-from derive.questions.estimation.draws import for_fixed_unknowns
 from derive.questions.expectations import distribution_of
 from derive.questions.likelihood import collected, density, derivative, log_density, with_constants_joined
 from derive.questions.registry import question
 from derive.questions.work import Result, Work
+from derive.verify.fixed import for_fixed_unknowns
 
 
 def require_regular(work: Work, parameter: Node) -> None:
@@ -57,7 +57,7 @@ def _from_zero_score(work: Work, law: Law) -> dict[sp.Expr, sp.Expr]:
 
 
 def _mean(work: Work, law: Law, feature: sp.Expr) -> sp.Expr:
-    left = for_fixed_unknowns(work, work.tree(feature))
+    left = for_fixed_unknowns(op("E", work.tree(feature)), work.model)
     if feature in (known := work.once(("zero score", law), lambda: _from_zero_score(work, law))):
         if feature != 1:
             work.show(left, known[feature], "likelihood.zero_score")
@@ -84,11 +84,11 @@ def _of_one_draw(work: Work, law: Law, first: Node, second: Node) -> tuple[Node,
         # At a kink there is no second derivative.
         work.show(left, slope, "likelihood.slope_of_one", first=first)
         term = sp.expand_mul(slope * derivative(work, log, second)).replace(_is_squared_sign, lambda _: sp.S.One)
-        mean = for_fixed_unknowns(work, work.tree(term))
+        mean = for_fixed_unknowns(op("E", work.tree(term)), work.model)
     else:
         left = op("diff", left.args[0], first, 2) if first == second else op("diff", left, second)
         term, bent = -bend, work.show(left, bend, "likelihood.bend", first=first, second=second)
-        mean = -for_fixed_unknowns(work, bent)
+        mean = -for_fixed_unknowns(op("E", bent), work.model)
     whole = any(work.statistics.depends(f, [draw]) and f.as_numer_denom()[1].is_Add for f in _by_feature(term, draw))
     features = {term: sp.S.One} if whole else _by_feature(term, draw)
     means = (w * work.once(("mean", law, f), lambda f=f: _mean(work, law, f)) for f, w in features.items())  # type: ignore[misc]
@@ -152,11 +152,9 @@ def _jeffreys(work: Work, node: Op) -> Result:
         if work.statistics.depends(factor, symbols):
             root *= (sign * base) ** (power / 2) if sign else abs(base) ** (power / 2)
     if len(node.args) > 1:
-        left = work.define("J", op("sqrt", work.tree(volume)), "likelihood.jeffreys_joint")
+        work.define("J", op("sqrt", work.tree(volume)), "likelihood.jeffreys_joint")
     else:
-        work.show(
-            node, left := op("sqrt", work.tree(volume)), "likelihood.jeffreys", relation="propto", about=node.args
-        )
+        work.show(node, op("sqrt", work.tree(volume)), "likelihood.jeffreys", relation="propto", about=node.args)
     formula = work.tree(work.put(root))
     with work.where():
         work.then(formula, "likelihood.drop_constants", relation="propto", key=True)

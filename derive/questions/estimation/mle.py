@@ -10,6 +10,7 @@ from derive.questions.estimation.objective import of_likelihood
 from derive.questions.likelihood import require_data, show_objective
 from derive.questions.registry import question, resolve
 from derive.questions.work import Result, Work
+from derive.verify.fixed import for_fixed_unknowns
 
 
 def likeliest(work: Work, wanted: list[sp.Symbol]) -> Estimates | None:
@@ -26,6 +27,6 @@ def likeliest(work: Work, wanted: list[sp.Symbol]) -> Estimates | None:
 
 @question("mle")
 def _mle(work: Work, node: Op) -> Result:
-    target: Node = resolve(work, node.args[0])
+    target: Node = resolve(work, for_fixed_unknowns(node.args[0], work.model))
     estimates = likeliest(work, unknowns_in(work, target))
     return Result(None) if estimates is None else plugged_in(work, node, target, estimates)

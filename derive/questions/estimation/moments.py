@@ -12,7 +12,6 @@ from derive.errors import NoAnswerError, UnsolvedError
 from derive.notation.text import show
 from derive.notation.tree import Node, Op, op
 from derive.questions.estimation.conditions import with_all_given
-from derive.questions.estimation.draws import for_fixed_unknowns
 from derive.questions.estimation.estimates import Estimates, best_point, plugged_in
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.objective import Objective, allowed
@@ -21,6 +20,7 @@ from derive.questions.expectations import distribution_of, show_expectation
 from derive.questions.likelihood import require_data
 from derive.questions.registry import question, resolve
 from derive.questions.work import NeedsValuesError, Result, Work
+from derive.verify.fixed import for_fixed_unknowns
 
 Solution = dict[sp.Symbol, sp.Expr]
 _SPARE_POWERS = 3  # Moments that no unknown moves are passed over.
@@ -34,7 +34,7 @@ class Match(NamedTuple):
 @question("mom")
 def _mom(work: Work, node: Op) -> Result:
     require_data(work)
-    target = resolve(work, node.args[0])
+    target = resolve(work, for_fixed_unknowns(node.args[0], work.model))
     estimates = work.once("moments", lambda: _estimates(work))
     return Result(None) if estimates is None else plugged_in(work, node, target, estimates)
 
@@ -43,7 +43,7 @@ def _matches(work: Work, unknowns: list[sp.Symbol]) -> Iterator[Match]:
     for power in range(1, len(unknowns) + _SPARE_POWERS + 1):
         for law in work.model.observed:
             term = work.expr(law.variable) ** power
-            left = for_fixed_unknowns(work, work.tree(term))
+            left = for_fixed_unknowns(op("E", work.tree(term)), work.model)
             moment = work.facts.unabbreviated(show_expectation(work, left, term, [distribution_of(work, law)]))
             if moment.has(sp.oo, -sp.oo):
                 raise NoAnswerError(f"`{show(left)}` is infinite, so there is no moment to match.")

@@ -14,11 +14,12 @@ from derive.questions.estimation.mle import likeliest
 from derive.questions.registry import answer, question, resolve
 from derive.questions.work import Result, Work
 from derive.steps import Table
+from derive.verify.fixed import for_fixed_unknowns
 
 
 @question("crlb")
 def _crlb(work: Work, node: Op) -> Result:
-    target = work.unabbreviated(resolve(work, node.args[0]))
+    target = work.unabbreviated(resolve(work, for_fixed_unknowns(node.args[0], work.model)))
     unknowns = work.model.unknowns or tuple(map(work.tree, work.expr(target).free_symbols))
     for unknown in unknowns:
         require_regular(work, unknown)

@@ -1,5 +1,6 @@
 """The highest point of a curve, found by scanning the whole range and refining every hill."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ class Summit(NamedTuple):
     point: tuple[float, ...]
     height: Value
     heading: tuple[float, ...] | None = None  # If the objective keeps rising: where each unknown tends, or NaN.
+    seen: bool = True  # False if the numbers gave out on the way there.
 
 
 def highest(summits: list[Summit]) -> list[Summit]:
@@ -52,26 +54,33 @@ def scan(surface: Surface) -> list[Summit]:
     (axis,), rough = surface.axes, surface.thinned()
     grid = _grid(axis, surface.landmarks())
     heights = rough.heights(grid[:, None])
-    reached = {axis.low: np.isfinite(heights[0]), axis.high: np.isfinite(heights[-1])}
-    grid, heights = grid[np.isfinite(heights)], heights[np.isfinite(heights)]
-    if not len(grid):
+    if not len(finite := np.flatnonzero(np.isfinite(heights))):
         return highest([])
     if axis.whole:
-        return highest(_whole_summits(surface, grid, int(np.argmax(heights))))
-    slopes = rough.slopes(grid[:, None])[:, 0]
-    signed = np.flatnonzero(np.abs(slopes) > 0)
-    hills = [(a, b) for a, b in pairwise(signed) if slopes[a] > 0 > slopes[b]]
-    hills.sort(key=lambda hill: -max(heights[list(hill)]))
-    roots = [_root(surface, grid, a, b, widen=rough is not surface) for a, b in hills[:_HILLS]]
-    summits = [_summit(surface, place) for place in (*roots, *axis.ends) if place is not None]
-    for end, index in ((axis.low, 0), (axis.high, -1)):
+        return highest(_whole_summits(surface, grid[finite], int(np.argmax(heights[finite]))))
+    places = (*_stationary(surface, rough, grid, heights), *axis.ends)
+    summits = [_summit(surface, place) for place in places if place is not None]
+    for end, outermost, last in ((axis.low, 0, finite[0]), (axis.high, -1, finite[-1])):
         if end not in axis.ends:
-            height = surface.precisely(surface.formula, [grid[index]])
-            summits.append(Summit((grid[index],), heights[index] if MP.isnan(height) else height, (end,)))
-    found = highest(summits)
-    if found[0].heading and not reached[found[0].heading[0]]:
+            height = surface.precisely(surface.formula, [grid[outermost]])
+            seen = MP.isfinite(height) or np.isfinite(heights[outermost])
+            summits.append(Summit((grid[last],), height if MP.isfinite(height) else heights[last], (end,), bool(seen)))
+    if not (found := highest(summits))[0].seen:
         raise UnsolvedError("The numbers overflowed before the search had reached a maximum.")
     return found
+
+
+def _stationary(surface: Surface, rough: Surface, grid: np.ndarray, heights: np.ndarray) -> Iterator[float | None]:
+    slopes = rough.slopes(grid[:, None])[:, 0]
+    signed = np.flatnonzero(np.isfinite(heights) & np.isfinite(slopes) & (slopes != 0))
+    hills = [(a, b) for a, b in pairwise(signed) if slopes[a] > 0 > slopes[b]]
+    for left, right in sorted(hills, key=lambda hill: -max(heights[list(hill)]))[:_HILLS]:
+        yield _root(surface, grid, left, right, widen=rough is not surface)
+    # Where floats give out on the way up, go on with more digits.
+    if len(signed) and signed[0] > 0 and slopes[signed[0]] < 0:
+        yield _root(surface, grid, signed[0] - 1, signed[0], widen=True)
+    if len(signed) and signed[-1] < len(grid) - 1 and slopes[signed[-1]] > 0:
+        yield _root(surface, grid, signed[-1], signed[-1] + 1, widen=True)
 
 
 def _summit(surface: Surface, place: float) -> Summit:

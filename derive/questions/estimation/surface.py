@@ -119,6 +119,6 @@ def surface_of(work: Work, objective: Objective, known: Mapping[Node, Node]) -> 
         ends = tuple(float(edge.value) for edge in stretch if edge.closed)
         axes.append(Axis(work.tree(unknown), low, high, ends, bool(unknown.is_integer)))
         shared += tangled
-    gradient = tuple(given(work.statistics.diff(objective.log, unknown)) for unknown in unknowns)
+    gradient = tuple(given(work.statistics.diff(objective.log, unknown, whole=True)) for unknown in unknowns)
     allowed = both(*(work.tree(event) for event in shared if not work.statistics.draws(event)))
     return Surface(tuple(axes), formula, gradient, allowed, data_scope(work, known))
