@@ -14,7 +14,6 @@ from derive.model.support import Support
 from derive.notation.text import show
 from derive.notation.tree import ONE, Node, Sym, args_of, head_of, is_statistic, names, op, walk
 from derive.questions.bayes.kernels import hides, span_of
-from derive.questions.bayes.supports import ends
 from derive.questions.work import Work
 
 
@@ -123,6 +122,13 @@ def _is_long(work: Work, value: sp.Expr) -> bool:
     return bool(value.is_Add) and any(map(is_statistic, walk(work.tree(value))))
 
 
+def falls(kernel: Kernel) -> bool:
+    """Whether it is the power of the variable that makes the tail fall, so that its shape is counted downward."""
+    if kernel.exponent == 0:
+        return bool(kernel.span.high == sp.oo)
+    return any(power.is_negative for power in kernel.monomials or ())
+
+
 def abbreviated(namer: Namer, kernel: sp.Expr, support: Support) -> Shape:
     """With names for the shapes and the rate, if the data have made one of them long."""
     work, unknown = namer.work, namer.prior.variable
@@ -133,8 +139,7 @@ def abbreviated(namer: Namer, kernel: sp.Expr, support: Support) -> Shape:
     terms = parts.monomials if parts.exponent != 0 else {}
     if terms is None or len(terms) > 1 or parts.powers.keys() - {x, 1 - x} or (terms and 1 - x in parts.powers):
         return Shape(sp.S.One, kernel, support)
-    falls = (not terms and ends(work, support)[1] == sp.oo) or any(power.is_negative for power in terms)
-    sign = -1 if falls else 1
+    sign = -1 if falls(parts) else 1
     shapes = {base: sp.expand_mul(sign * (parts.powers[base] + 1)) for base in (x, 1 - x) if base in parts.powers}
     rates = {power: _rate(parts.exponent, x**power) for power in terms}
     bounded = [end for end in (support.low, support.high) if head_of(end) in ("max", "min") and not is_statistic(end)]

@@ -44,10 +44,14 @@ class Belief:
             return Distribution(variable, sp.S.Zero, *ends(work, self.support), True, tuple(masses))
         return Distribution(variable, self.density, *ends(work, self.support), self.support.discrete, self.atoms)
 
-    def result(self, work: Work) -> Result:
+    def formula(self, work: Work) -> Node:
+        """The density within the support, and the mass at each atom."""
         at_atoms = ((mass, sp.Eq(work.expr(self.unknown), value)) for value, mass in self.atoms)
-        formula = None if is_open(self.density) else work.tree(sp.Piecewise(*at_atoms, (self.density, True)))
-        return Result(formula, not self.density.has(sp.Float), (self.unknown,), self.event, self.family)
+        return work.tree(sp.Piecewise(*at_atoms, (self.density, True)))
+
+    def result(self, work: Work) -> Result:
+        formula = None if is_open(self.density) else self.formula(work)
+        return Result(formula, self.is_exact, (self.unknown,), self.event, self.family)
 
 
 def is_open(expr: sp.Expr) -> bool:

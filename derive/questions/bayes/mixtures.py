@@ -82,7 +82,7 @@ def mixed_posterior(work: Work, law: Law, support: Support) -> tuple[sp.Expr, Be
     family = Op("Mixture", entries) if len(entries) == len(parts) else None
     belief = Belief(unknown, support, body, sp.S.One, body, atoms, family, components)
     with work.where(belief.event):
-        work.show(op("posterior", unknown), belief.result(work).formula or body, "bayes.mixture", key=True)
+        work.show(op("posterior", unknown), belief.formula(work), "bayes.mixture", key=True)
     return work.expr(evidence), belief
 
 
