@@ -63,6 +63,7 @@ def _environment(folder: str, overrides: Path | None) -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {name: _method(name) for name in _METHODS} | {"chains": chains}
+    environment.tests["wide"] = pass_context(lambda context, table: context["dialect"].is_wide(table))
     return environment
 
 

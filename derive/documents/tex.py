@@ -7,9 +7,10 @@ from functools import lru_cache
 from derive.documents.dialects import Dialect
 from derive.documents.lines import Equation, Line
 from derive.documents.prose import Prose
-from derive.documents.rows import Rows, aligned, displayed
+from derive.documents.rows import Row, Rows, aligned, displayed
 from derive.notation.vocabulary import GREEK
 from derive.notation.width import width
+from derive.steps import Table
 
 _SIGNS = {"≤": "le", "≥": "ge", "≠": "ne", "≈": "approx", "∞": "infty", "∼": "sim", "∈": "in", "∑": "sum", "√": "surd"}
 _SIGNS |= {letter: name for name, letter in GREEK.items() if name != "omicron"}
@@ -36,6 +37,7 @@ _FOREIGN = re.compile(
 )
 
 
+_INLINE = r"(?<!\\)\$(.*?)\$"
 _KEEP = " \\\\*\n"  # No page break falls between the rows of one line.
 _GUTTER, _NARROWEST_TAG, _WIDEST_TAG, _SMALL_LETTER = 2.0, 10, 20, 0.45  # In ems.
 
@@ -64,6 +66,7 @@ class Tex(Dialect):
     @lru_cache(maxsize=1024)  # noqa: B019 (the variants of a sheet share all their lines but the last)
     def _chain(self, lines: tuple[Line, ...]) -> str:
         first, *rest = Rows(self.style, self.room).chain(lines)
+        first, *rest = (_fitted(rows, self.room - width(first[0][0])) for rows in (first, *rest))
         source = aligned(first, _KEEP)
         for line, rows in zip(lines[1:], rest, strict=True):
             if tag := self._tag(line.reason, self.room - width(first[0][0]) - width(rows[0][1]) - _GUTTER, len(rows)):
@@ -74,13 +77,34 @@ class Tex(Dialect):
 
     def _tag(self, reason: Prose, margin: float, rows: int) -> str | None:
         text = self.put(reason)
-        formulas = [width(formula) for formula in re.findall(r"\$(.*?)\$", text)]
-        size = _SMALL_LETTER * len(re.sub(r"\$.*?\$", "", text)) + sum(formulas)
+        size, formulas = _text_width(text, _SMALL_LETTER), map(width, _formulas(text))
         if rows == 1 and size <= margin:
             return rf"\small {text}"
         margin = int(min(margin, _WIDEST_TAG))
         fits = rows == 1 and margin >= max([_NARROWEST_TAG, *formulas]) and size <= 2.5 * margin
         return rf"\parbox{{{margin}em}}{{\raggedleft\small {text}}}" if fits else None
 
+    def equation(self, equation: Equation, margin: float = 0.0) -> str:
+        rows = Rows(self.style, self.room - margin).alone(equation)
+        return displayed(_fitted(rows, self.room - margin - width(rows[0][0])))
+
     def boxed(self, equation: Equation) -> str:
-        return displayed(Rows(self.style, self.room - 1.5).alone(equation))
+        return self.equation(equation, margin=1.5)
+
+    def is_wide(self, table: Table) -> bool:
+        columns = zip(table.columns, *table.rows, strict=True)
+        return sum(max(_text_width(self.put(cell)) for cell in column) + 1.2 for column in columns) > self.room
+
+
+def _formulas(text: str) -> list[str]:
+    return re.findall(_INLINE, text)
+
+
+def _text_width(text: str, letter: float = 0.55) -> float:
+    return letter * len(re.sub(_INLINE, "", text)) + sum(map(width, _formulas(text)))
+
+
+def _fitted(rows: list[Row], room: float) -> list[Row]:
+    """What cannot be broken, such as a wide matrix, is shrunk."""
+    shrunk = rf"\resizebox{{{room:.0f}em}}{{!}}{{$\displaystyle {{}}%s$}}"
+    return [(before, after if width(after) <= room + 1 else shrunk % after) for before, after in rows]

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from derive.documents.dialects import Text
@@ -16,6 +16,7 @@ from derive.steps import Table
 
 ROOM, _HEIGHT, _CHARACTERS = 36.0, 20.0, 85
 _TEXT, _TALL, _AROUND = 1.2, 3.0, 0.6
+_TABLE_ROWS = 8
 T = TypeVar("T")
 
 
@@ -29,10 +30,14 @@ class Slides:
         lines += [Line(Prose() if k else lead_in, equation) for k, equation in enumerate(problem.model)]
         lines += [Line(fact) for fact in problem.facts] + [Line(Prose(), equation) for equation in problem.arrays]
         lines += [Line(Prose(), table=problem.table)] if problem.table else []
-        return _filled(lines, [self.height(line) for line in lines], _HEIGHT)
+        return self.pages(lines, _HEIGHT)
 
     def steps(self, part: Part) -> list[list[Line]]:
-        return _filled(part.lines, [*map(self.height, part.lines)], _HEIGHT - self.height(part.question) + _TEXT)
+        return self.pages(part.lines, _HEIGHT - self.height(part.question) + _TEXT)
+
+    def pages(self, lines: Iterable[Line], room: float) -> list[list[Line]]:
+        short = [piece for line in lines for piece in _with_short_tables(line)]
+        return _filled(short, [*map(self.height, short)], room)
 
     def height(self, item: Prose | Equation | Table | Line | None) -> float:
         match item:
@@ -45,6 +50,15 @@ class Slides:
             case Table():
                 return 1.3 * len(item.rows) + 4
         return 0.0
+
+
+def _with_short_tables(line: Line) -> Iterator[Line]:
+    if (table := line.table) is None or len(table.rows) <= _TABLE_ROWS:
+        yield line
+        return
+    yield replace(line, table=None)
+    for start in range(0, len(table.rows), _TABLE_ROWS):
+        yield Line(Prose(), table=replace(table, rows=table.rows[start : start + _TABLE_ROWS]))
 
 
 def _row_height(row: str) -> float:

@@ -9,6 +9,8 @@ from support.typesetting import example, overfull, program, text_of
 
 import derive
 from derive.errors import InputError
+from derive.notation.tree import Sym, lift
+from derive.steps import Claim, Step, Table
 
 AWKWARD = r"50% of R&D_costs #1 {a} ~^ \input{notes} <b>bold</b> [x](y) *z* é θ ≤"
 
@@ -130,3 +132,10 @@ def test_a_pdf_needs_no_tex_with_the_extra(monkeypatch):
     reader = program("pdftotext")
     monkeypatch.setattr("shutil.which", lambda name: reader if name == "pdftotext" else None)
     assert "prior times the likelihood" in text_of(example("sunrise-day-2").render("pdf"))
+
+
+def test_what_cannot_be_broken_still_fits_the_page(coin, tmp_path):
+    huge, wide = lift(7**150), Table(("a heading",) * 12, ((lift(123456),) * 12,) * 70)
+    step = Step("core.simplify", Claim(Sym("a"), "=", huge), table=wide)
+    derivation = replace(coin.derivations[0], steps=(step,), formula=huge)
+    assert overfull(replace(coin, derivations=(derivation,)).render("tex"), tmp_path) == []
