@@ -30,6 +30,8 @@ class Kernel:
         summed = {base: min(power, sp.expand_mul(power), key=length) for base, power in kernel.powers.items()}
         kernel.powers = {base: power for base, power in summed.items() if power != 0}
         kernel.exponent = sp.Add(*_gathered(sp.Add.make_args(kernel.exponent), span.x))
+        if kernel.exponent.is_Add and (terms := kernel.monomials) is not None and terms.keys() <= {0}:
+            return cls(span, kernel.constant * sp.exp(terms.get(sp.S.Zero, 0)), kernel.powers)
         return kernel
 
     @property

@@ -12,6 +12,10 @@ from derive.errors import NoAnswerError, UnsolvedError
 def limit(expr: sp.Expr, symbol: sp.Symbol, target: sp.Expr, facts: Facts) -> sp.Expr:
     """From each side of the target on which the symbol can lie."""
     target = sp.S(target)
+    for kink in expr.atoms(sp.Piecewise):
+        if not any(event.has(symbol) for _, event in kink.args):
+            found = ((limit(expr.xreplace({kink: v}), symbol, target, facts.assuming(e)), e) for v, e in kink.args)
+            return sp.Piecewise(*found)
     sides = [1] if target.is_infinite else [side for side in (1, -1) if side in facts.signs(symbol - target)] or [1]
     first, *others = (_one_sided(expr, symbol, target, side, facts) for side in sides)
     if all(other == first or tidy(other - first) == 0 for other in others):

@@ -44,7 +44,10 @@ def _shortest(expr: sp.Expr) -> sp.Expr:
     if _is_rational(expr):
         return min(factored(expr), expr, key=_weight)
     functions = expr.atoms(*gammas.KINDS)
-    aligned = expr.xreplace(gammas.aligned(functions)) if len(functions) > 1 else expr
+    tails = {
+        p: 1 - Phi(-z) for p in expr.atoms(Phi) if (z := p.args[0]).could_extract_minus_sign() and expr.has(Phi(-z))
+    }
+    aligned = expr.xreplace(tails | (gammas.aligned(functions) if len(functions) > 1 else {}))
     product = _merged(factored(aligned), None)
     forms = [product, expr, _grouped(aligned), *_taken_in(product)]
     return min(forms, key=lambda form: (form.has(*gammas.KINDS), _weight(form)))
@@ -87,11 +90,12 @@ def _opened(expr: sp.Expr) -> list[sp.Expr]:
     """The terms, once every bracket that is no rational function is opened."""
     if expr.is_Add and not _is_rational(expr):
         return [part for term in expr.args for part in _opened(term)]
+    factors = expr.args if expr.is_Mul else [expr.base] * 2 if expr.is_Pow and expr.exp == 2 else []
     terms = [sp.S.One]
-    for factor in expr.args if expr.is_Mul else ():
+    for factor in factors:
         if len(terms) <= _MOST_GROUPED:
             terms = [term * part for part in _opened(factor) for term in terms]
-    return terms if expr.is_Mul and len(terms) <= _MOST_GROUPED else [expr]
+    return terms if 1 < len(terms) <= _MOST_GROUPED else [expr]
 
 
 def _by_cases(expr: sp.Piecewise, facts: Facts | None) -> sp.Expr:

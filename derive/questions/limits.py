@@ -2,12 +2,13 @@
 
 import sympy as sp
 
+from derive.algebra.facts import node_of
 from derive.algebra.limits import limit
 from derive.algebra.span import coefficients
 from derive.algebra.tidy import tidy
 from derive.errors import InputError, UnsolvedError
 from derive.notation.text import show
-from derive.notation.tree import Op, Sym, op
+from derive.notation.tree import Op, Sym, args_of, op
 from derive.questions.registry import question, resolve
 from derive.questions.work import Result, Work
 
@@ -24,10 +25,7 @@ def _limit(work: Work, node: Op) -> Result:
     expr, target = work.put(work.expr(work.unabbreviated(formula))), work.put(work.expr(end))
     work.show(node, op("limit", work.tree(expr), variable, end), "core.combine" if formula != body else "limits.take")
     if variable in work.model.sizes.values():
-        expr = work.statistics.averaged(expr)
-        growing = [s for s, (head, _) in work.statistics.of(expr).items() if head in ("sum", "prod", "count")]
-        if any(work.statistics.size(statistic) == symbol for statistic in growing):
-            raise UnsolvedError(f"`{growing[0].name}` could not be written through the sample's averages.")
+        expr = _through_averages(work, expr, symbol)
         work.then(op("limit", work.tree(expr), variable, end), "limits.averages")
     elif work.statistics.depends(sp.Tuple(*work.statistics.of(expr)), [symbol]) and symbol.name not in work.model.sizes:
         raise UnsolvedError(f"A sum over the sample could not be freed of `{symbol.name}`.")
@@ -38,6 +36,18 @@ def _limit(work: Work, node: Op) -> Result:
         )
     rule = "limits.leading" if target.is_infinite or value.is_infinite else "limits.approach"
     return Result(work.then(value, rule, key=True, symbol=variable, end=end))
+
+
+def _through_averages(work: Work, expr: sp.Expr, size: sp.Symbol) -> sp.Expr:
+    """Each statistic that grows with the sample, through the mean that stays fixed."""
+    statistics, values = work.statistics, {}
+    for symbol, (head, _) in statistics.of(expr).items():
+        if head in ("sum", "count", "prod") and statistics.size(symbol) == size:
+            (inner,) = args_of(node_of(symbol))
+            averaged = {"sum": inner, "count": op("indicator", inner), "prod": op("log", inner)}[head]
+            total = size * work.facts.symbol(op("mean", averaged))
+            values[symbol] = sp.exp(total) if head == "prod" else total
+    return expr.xreplace(values)
 
 
 def _divided_through(expr: sp.Expr, symbol: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:

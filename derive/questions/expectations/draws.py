@@ -100,8 +100,8 @@ def _pdf(work: Work, node: Op) -> Result:
 
 @question("cdf")
 def _cdf(work: Work, node: Op) -> Result:
-    law = _normalised(work, _law(work, node))
-    if not law.normalised and law in work.model.priors and not work.model.parents(law):
+    law = _normalised(work, stated := _law(work, node))
+    if not law.normalised and stated in work.model.priors and not work.model.parents(law):
         raise NoAnswerError(f"`{show(law.variable)}` has no distribution function, as its prior is improper.")
     own, variable = distribution_of(work, law).listed(), law.variable
     if own.density == 0:

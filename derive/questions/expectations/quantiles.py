@@ -1,7 +1,7 @@
 """Quantiles and equal-tailed intervals: by inverting the distribution function, or numerically."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import sympy as sp
@@ -73,14 +73,9 @@ def quantile(
     _require_chance(work, node, level)
     key = ("cdf", term, split_condition(node.args[1])[1])
     cdf = work.once(key, lambda: _cdf(work, node, term, distributions, given))
-    if (
-        not cdf.whole
-        and set(cdf.jumps) <= {cdf.low, cdf.high}
-        and (root := _inverted(cdf, level, work.facts)) is not None
-    ):
-        for kind, end in ((sp.Max, cdf.low), (sp.Min, cdf.high)):
-            root = extreme(kind, (root, end), work.facts) if end in cdf.jumps else root
-        return Result(work.show(node, root, "expectations.invert", key=True, t=cdf.t, level=level))
+    if (root := _closed_form(cdf, level, work.facts)) is not None:
+        rule = "expectations.first_to_reach" if cdf.whole else "expectations.invert"
+        return Result(work.show(node, root, rule, key=True, t=cdf.t, level=level))
     if not may_use_numbers(work):
         raise NeedsValuesError(f"`{show(node)}` has no closed form. With values it can be found numerically.")
     if (found := _numerically(work, cdf, level)) is None:
@@ -114,6 +109,19 @@ def _require_chance(work: Work, node: Op, level: sp.Expr) -> None:
     if work.facts.holds(inside := sp.And(level > 0, level < 1)) is False:
         raise InputError(f"The level of `{show(node)}` must lie strictly between 0 and 1, as 0.95 does.")
     work.require(inside)
+
+
+def _closed_form(cdf: Cdf, level: sp.Expr, facts: Facts) -> sp.Expr | None:
+    """A count's quantile is the root, rounded up. A mass at an end takes in the roots beyond it."""
+    if cdf.whole:
+        smooth = replace(cdf, formula=cdf.formula.xreplace({sp.floor(cdf.t): cdf.t}), low=cdf.low - 1)
+        symbolic = not cdf.jumps and (cdf.formula - level).free_symbols != {cdf.t}
+        return sp.ceiling(root) if symbolic and (root := _inverted(smooth, level, facts)) is not None else None
+    if not set(cdf.jumps) <= {cdf.low, cdf.high} or (root := _inverted(cdf, level, facts)) is None:
+        return None
+    for kind, end in ((sp.Max, cdf.low), (sp.Min, cdf.high)):
+        root = extreme(kind, (root, end), facts) if end in cdf.jumps else root
+    return root
 
 
 def _inverted(cdf: Cdf, level: sp.Expr, facts: Facts) -> sp.Expr | None:

@@ -173,7 +173,7 @@ def _where_possible(work: Work, node: Op, joint: sp.Expr, chance: sp.Expr) -> tu
 
 def _with_whole_values(work: Work, event: sp.Basic, distributions: list[Distribution]) -> sp.Basic:
     """In `P(x = k)` for a count, `k` is meant to be a whole number."""
-    counts = {each.variable for each in distributions if each.discrete and each.density != 0}
+    counts = {each.variable for each in distributions if each.density != 0}
     for equation in event.atoms(sp.Eq):
         for count, value in (equation.args, reversed(equation.args)):
             if count.is_integer and count.has(*counts) and value.is_Symbol and not value.is_integer:
