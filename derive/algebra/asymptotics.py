@@ -83,7 +83,7 @@ class Asymptotics:
 
     def leading(self, expr: sp.Expr) -> Leading:
         if not expr.has(T):
-            return Leading(expr)
+            return Leading(sp.exp(expr.args[0]) if isinstance(expr, sp.exp) else expr)
         if expr == T:
             return Leading(power=sp.S.One)
         self._depth += 1
@@ -107,9 +107,7 @@ class Asymptotics:
         if expr.is_Add:
             return self._of_sum(expr)
         if exponent.has(T):
-            if base != sp.E and self.sign(self.leading(base).coefficient) != 1:
-                raise UndecidedError("The terms change sign for ever.")
-            return self._exponential(exponent * sp.log(base))
+            return self._exponential(exponent) if base == sp.E else self._varying_power(base, exponent)
         if exponent != 1:
             term = self.leading(base)
             if term.coefficient == 0 and self.sign(exponent, strictly=True) < 1:
@@ -148,6 +146,17 @@ class Asymptotics:
             if not slope.growth and self.sign(slope.power + 1, strictly=True) < 0:
                 return slope * Leading(1 / (slope.power + 1), sp.S.One)
         raise UndecidedError("The leading terms cancel.")
+
+    def _varying_power(self, base: sp.Expr, exponent: sp.Expr) -> Leading:
+        """The base is its leading power times a factor that tends to 1, and each has a plain logarithm."""
+        first = self.leading(base)
+        if self.sign(first.coefficient) != 1:
+            raise UndecidedError("The terms change sign for ever.")
+        near_one = tidy(base / (first.coefficient * T**first.power))
+        product = self.leading(sp.exp(exponent * sp.log(near_one), evaluate=False))
+        for log in (sp.log(first.coefficient), first.power * sp.log(T)):
+            product *= self.leading(sp.exp(sp.Add(*terms_in(exponent * log, T)), evaluate=False))
+        return product
 
     def _exponential(self, exponent: sp.Expr) -> Leading:
         """The growing terms of the exponent are taken off one by one, until the rest settles."""

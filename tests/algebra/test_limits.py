@@ -32,6 +32,7 @@ def read(text):
         ("binomial(t, 2) (a/t)^2 (1 - a/t)^(t - 2)", "oo", "a^2 exp(-a)/2"),
         ("t exp(t^2/2) Phi(-t)", "oo", "1/sqrt(2 pi)"),
         ("t tan(pi/2 - t)", "0", "1"),
+        ("(b + t)^(a t)/(b + t + 1)^(a t + 2) * Gamma(a t + 2)/Gamma(a t)", "oo", "a^2 exp(-a)"),
         ("max(a, t)/t", "oo", "1"),
     ],
 )
