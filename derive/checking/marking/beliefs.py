@@ -8,9 +8,11 @@ from derive.checking.marking.links import Link
 from derive.checking.meaning.glossary import Glossary
 from derive.checking.meaning.isolate import isolate
 from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD, LOG_LIKELIHOOD, kernel
-from derive.checking.meaning.spelling import free_names, has_quantity
+from derive.checking.meaning.spelling import free_names, has_quantity, spelt
+from derive.checking.meaning.families import is_family
 from derive.model.model import name_of
 from derive.notation.tree import (
+    DATA,
     ONE,
     TRUE,
     TWO,
@@ -69,6 +71,8 @@ def believed(link: Link, sides: Sides, glossary: Glossary, before: dict[Node, No
     ):
         return None
     meant = renamed(meant, {Sym("_value"): value})
+    if glossary.model.is_multivariate and is_family(link.right) and head_of(sides.head) == "posterior":
+        before = {**before, op("|", args_of(sides.head)[0], DATA): spelt(link.right, glossary)}
     return {**before, **dict(_consequences(subject, meant, glossary))}
 
 

@@ -123,10 +123,9 @@ def _without_constants(side: Node, head: Node, glossary: Glossary) -> tuple[Node
     """A `C` or a `const` that nobody defined stands for anything that is free of the variable."""
     parts = list(walk(side))
     for name in free_names(side):
-        is_usual = name[0] in "cCZ" or is_density(head)
+        is_usual = (CONSTANT.fullmatch(name) and name[0] in "cCZ") or (is_density(head) and "(" not in name) or (is_density(head) and CONSTANT.fullmatch(name))
         if (
             glossary.is_known(name)
-            or not CONSTANT.fullmatch(name)
             or parts.count(constant := Sym(name)) > 1
             or not is_usual
         ):
@@ -159,7 +158,7 @@ def claims(link: Link, sides: Sides, glossary: Glossary, *, after_slack: bool) -
     else:
         yield Claim(left, "=", right)
         yield from within_rounding(left, right, link.sign == "approx", glossary.model)
-        if after_slack or _may_drop_constants(link, sides, glossary):
+        if (after_slack and (is_density(sides.head) or not has_quantity(sides.head))) or _may_drop_constants(link, sides, glossary):
             yield from _up_to_constants(link, sides, glossary)
 
 
@@ -185,7 +184,8 @@ def _may_drop_constants(link: Link, sides: Sides, glossary: Glossary) -> bool:
 def _up_to_constants(link: Link, sides: Sides, glossary: Glossary) -> Iterator[Claim]:
     about = variables_of(sides.head, glossary)
     left, right = (_unnormalised(side, about, glossary) for side in (sides.left, sides.right))
-    options = [about, glossary.model.unknowns] if head_of(sides.head) in ("pdf", "at") else [about]
+    is_of_draw = any(name_of(variable) not in map(name_of, glossary.model.unknowns) for variable in about) and not any(head_of(p) == "predictive" for p in walk(sides.head))
+    options = [about, glossary.model.unknowns] if is_of_draw else [about]
     if about == glossary.model.unknowns and link.varying:
         options += [link.varying] if link.varying != about else [(unknown,) for unknown in about]
     is_log = _is_logarithm(sides.head) and is_density(sides.head)

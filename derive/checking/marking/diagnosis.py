@@ -36,7 +36,7 @@ def diagnosed(finding: Finding, trial: Trial, memory: Memory, course: Course) ->
         for part in walk(trial.claim.left - trial.claim.right)
     )
     for code, sides in islice(_mends(trial), _MOST_COSTLY_MENDS if is_costly else _MOST_MENDS):
-        if _holds(trial, sides, course):
+        if holds_with(trial, sides, course):
             return replace(finding, slip=_refined(code, trial, sides), corrected=sides)
     return finding if names(trial.link.right) or not finding.counterexample else _recomputed(finding, trial)
 
@@ -72,7 +72,7 @@ def _mends(trial: Trial) -> Iterator[tuple[str, tuple[Node, Node]]]:
             yield code, (trim(args_of(changed)[0]), sides[1])
 
 
-def _holds(trial: Trial, changed: tuple[Node, Node], course: Course) -> bool:
+def holds_with(trial: Trial, changed: tuple[Node, Node], course: Course) -> bool:
     glossary = trial.examiner.glossary
     left = trial.link.left if changed[0] == spelt(trial.link.left, glossary, keep_names=True) else changed[0]
     link = replace(trial.link, left=left, right=changed[1])

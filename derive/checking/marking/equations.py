@@ -103,6 +103,9 @@ class Equations:
             values: dict[Node, Node] = {unknown: op(kind, unknown) for unknown in model.unknowns}
             yield Place(values | {name: renamed(value, values) for name, value in self.multipliers.items()})
 
+        if model.priors and model.unknowns[1:] and not model.is_multivariate:
+            yield Place(examiner.joint("map"))
+
     def roots(self, sides: Sides, examiner: Examiner) -> Iterator[Place]:
         """Where the last few equations hold."""
         both = unhatted(op("list", sides.left, sides.right))

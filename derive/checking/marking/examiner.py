@@ -28,6 +28,8 @@ from derive.steps import Claim
 from derive.verify.judge import Judge, Verdict
 
 AVERAGES = ("E", "Var", "Cov", "P", "distribution", "density_of")
+# People write things that mean nothing, such as the factorial of an event.
+NONSENSE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _DERIVED = ("se", "wald")  # These stand on the maximum-likelihood estimate.
 
 
@@ -61,18 +63,10 @@ class Examiner:
 
     def note_ranges(self, formula: Node) -> None:
         """In `P(M <= t)`, `t` is one of the values that `M` can take."""
-        for part in walk(formula):
-            pairs = [args_of(part)[-2:]] if head_of(part) in ("at", "density_of") else []
-            if head_of(part) == "P":
-                events = [e for side in split_condition(args_of(part)[0]) for e in operands(side, "and")]
-                pairs = [p for e in events if head_of(e) in RELATIONS for p in (args_of(e), args_of(e)[::-1])]
-            for term, value in pairs:
-                term = self.ranges.get(term, term) if name_of(op("list", term, Sym("x")))[0] == "_" else term
-                is_random = any(name.removesuffix("_new") in self.model.laws for name in names(term))
-                is_free = isinstance(value, Sym) and (value.name[0] == "_" or not self.glossary.is_known(value.name))
-                if is_random and is_free and self.ranges.get(value) != term:
-                    self.ranges[value] = term
-                    self.note_ranges(formula)
+        for term, value in _compared(formula):
+            is_random = any(name.removesuffix("_new") in self.model.laws for name in names(term))
+            if is_random and isinstance(value, Sym) and not self.glossary.is_known(value.name):
+                self.ranges[value] = term
 
     def domain(self, unknown: Node) -> Support:
         if not self.glossary.has_model:
@@ -86,8 +80,7 @@ class Examiner:
         claim = self.prepared(claim, world)
         try:
             return self.judge.judge(claim)
-        except (ArithmeticError, AttributeError, IndexError, KeyError, RecursionError, TypeError, ValueError):
-            # People write things that mean nothing, such as the factorial of an event.
+        except NONSENSE:
             return Verdict(None, why="it has no numerical meaning")
 
     def prepared(self, claim: Claim, world: World) -> Claim:
@@ -104,7 +97,7 @@ class Examiner:
             if estimate not in self._definitions and (found := self._estimate(estimate, is_averaged, bool(beliefs))):
                 self._definitions[estimate] = found
         free = free_names(formulas)
-        at = {key: value for key, value in self.ranges.items() if name_of(key) in free and name_of(key)[0] != "_"}
+        at = {key: value for key, value in self.ranges.items() if name_of(key) in free}
         positive = [
             op(">", Sym(name), 0) for name in sorted(self.strangers(formulas)) if not self.model.is_multivariate
         ]
@@ -140,7 +133,15 @@ class Examiner:
             return self._searched(op("argmax", objective, unknown))
         if estimate not in self._solved and self.glossary.has_model:
             self._solved[estimate] = self.facts.get(estimate) or _derived(self.model, estimate)
-        return self._solved.get(estimate)
+        if self._solved.get(estimate) or self.model.is_multivariate or estimate.head == "mom" or is_averaged:
+            return self._solved.get(estimate)
+        return self.joint(estimate.head)[unknown] if self.glossary.has_model and estimate.head == "mle" else None
+
+    def joint(self, kind: str) -> dict[Node, Node]:
+        """Several numbers at their joint maximum."""
+        unknowns = self.model.unknowns
+        objective = LOG_LIKELIHOOD if kind == "mle" else op("log", kernel(self.glossary))
+        return {unknown: op("summit", objective, k, *unknowns) for k, unknown in enumerate(unknowns)}
 
     def recognises(self, claim: Claim) -> bool:
         """Whether the verifier takes `mle(theta) = value` for a maximum. That covers ties and edges too."""
@@ -152,8 +153,21 @@ class Examiner:
             return False
         try:
             return bool(self.judge.judge(replace(claim, when=(*claim.when, *self.assumed))).holds)
-        except (ArithmeticError, AttributeError, IndexError, KeyError, TypeError, ValueError):
+        except NONSENSE:
             return False
+
+
+def _compared(formula: Node) -> Iterator[tuple[Node, ...]]:
+    """Each term of a probability or a density, with the value that it is compared with."""
+    for part in walk(formula):
+        match part:
+            case Op("at", (Op("P" | "diff", _) as body, variable, value)):
+                yield from ((term, value) for term, other in _compared(body) if other == variable)
+            case Op("at" | "density_of", (*_, term, value)):
+                yield term, value
+            case Op("P", (inside,)):
+                events = [event for side in split_condition(inside) for event in operands(side, "and")]
+                yield from (pair for e in events if head_of(e) in RELATIONS for pair in (args_of(e), args_of(e)[::-1]))
 
 
 def _derived(model: Model, question: Node) -> Node | None:

@@ -7,10 +7,13 @@ from dataclasses import replace
 from derive.checking.findings import Finding, Outcome
 from derive.checking.marking import excuses
 from derive.checking.marking.beliefs import believed
+from derive.checking.marking.claims import is_density
 from derive.checking.marking.claims import Sides, sides_of
+from derive.checking.marking.definitions import announced, later_fault
+from derive.checking.meaning.isolate import isolate
 from derive.checking.marking.diagnosis import diagnosed
 from derive.checking.marking.equations import has_estimate, unhatted
-from derive.checking.marking.examiner import AVERAGES, Examiner, World
+from derive.checking.marking.examiner import AVERAGES, NONSENSE, Examiner, World
 from derive.checking.marking.guesses import guess_letters
 from derive.checking.marking.links import Link, last_variable, links
 from derive.checking.marking.trials import Course, Memory, Trial, following, in_truth
@@ -26,12 +29,20 @@ from derive.notation.tree import ZERO, Node, Num, Op, Sym, args_of, head_of, nam
 _NO_CLAIM = ("\\in", "\\to", "!=")
 
 
+def _objective(sides: Sides) -> Node | None:
+    """What is to be maximised, if the step states it."""
+    if head_of(sides.right) == "argmax":
+        return args_of(sides.right)[0]
+    return sides.right if is_density(sides.head) and not has_quantity(sides.right) and head_of(sides.head) != "pdf" else None
+
+
 class Marker:
     def __init__(self, work: Work) -> None:
         self.work, self.glossary = work, work.glossary
         self.memory = Memory([Examiner(work.glossary, work.glossary.model)])
         self.variable: Node = NOTHING
         self.first_slip: int | None = None
+        self.blamed: dict[Node, Finding] = {}  # Definitions further on, which have made a step false.
 
     def findings(self) -> Iterator[Finding]:
         if self.glossary.has_model:
@@ -41,7 +52,12 @@ class Marker:
             course = Course()
             for position, sign in enumerate(chain.signs):
                 if sign.text not in _NO_CLAIM and (position == 0 or chain.signs[position - 1].text != "\\in"):
-                    yield self._finding(chain, position, course)
+                    try:
+                        yield self._finding(chain, position, course)
+                    except NONSENSE:
+                        yield Finding(sign.line, "unchecked", "no_value")
+                    except UnreadableError as error:
+                        yield Finding(sign.line, "unchecked", error.cause, error.what)
 
     def _solutions(self) -> Iterator[tuple[Node, Node]]:
         for chain in self.work.chains:
@@ -59,7 +75,7 @@ class Marker:
         line = chain.signs[position].line
         if (chain, position) in self.work.defining:
             course.readable = [position + 1]
-            return Finding(line, "definition")
+            return self._definition(chain, position, course)
         try:
             readings = self._readings(chain, position, course)
         except UnreadableError as error:
@@ -72,6 +88,22 @@ class Marker:
         )
         course.readable.append(position + 1)
         return finding
+
+    def _definition(self, chain: Chain, position: int, course: Course) -> Finding:
+        """A definition claims nothing, unless the prose or an earlier line has said what it must be."""
+        finding = Finding(chain.signs[position].line, "definition")
+        name = self.work.defining[chain, position]
+        if blamed := self.blamed.get(name):
+            course.slip = finding.line
+            return blamed
+        if position or (quantity := announced(chain, self.glossary)) is None:
+            return finding
+        link, choices = self._readings(chain, position, course)[0]
+        claimed = replace(link, left=quantity, head=quantity)
+        found = self._judged([(claimed, choices)], course, replace(finding, verdict="right", left=quantity, right=link.right))
+        if found.verdict == "wrong" and (value := isolate(name, link.left, quantity)):
+            self.memory.believe(World({name: value}, finding.line))
+        return found if found.verdict != "unchecked" else finding
 
     def _readings(self, chain: Chain, position: int, course: Course) -> list[tuple[Link, Choices]]:
         """If the side before cannot be read, the step is taken from the last one that can."""
@@ -173,6 +205,9 @@ class Marker:
             before = dict(worlds[0].beliefs) if worlds else {}
             if beliefs := believed(link, sides, self.glossary, before):
                 self.memory.believe(World(beliefs, course.slip or (worlds[0].slip if worlds else None)))
+        if course.slip and (objective := _objective(sides)) is not None:
+            for unknown in self.glossary.model.unknowns:
+                equations.remember(op("diff", objective, unknown), ZERO, course.slip, set())
         if course.slip and not course.has_slack and not is_equation:
             self.memory.slips.append((sides.head, sides.right, course.slip))
 
@@ -201,6 +236,8 @@ class Marker:
             and (trial.place or not needs_place)
             and (is_free or not is_equation or (trial.place and trial.place.inner))
         ]
+        if is_free and all(trial.place and trial.place.inner for trial in decisive):
+            decisive = []  # It does not follow, but it may still be true.
         if not excuse and not decisive:
             excuse = "unchecked", "no_value", next((why for *_, why in failed if why), "")
         if not excuse and self.first_slip and self._may_carry(link, sides, failed):
@@ -217,11 +254,15 @@ class Marker:
                 is_result=finding.is_result and verdict != "definition",
             )
         finding = diagnosed(replace(finding, verdict="wrong"), decisive[0], memory, course)
-        course.slip, self.first_slip = finding.line, self.first_slip or finding.line
+        if blamed := later_fault(finding, decisive[0], self.work, memory, course):
+            self.blamed[blamed[0]] = blamed[1]
+            finding = replace(finding, verdict="right", cause="carried", carries=blamed[1].line, slip=None, corrected=None, counterexample=None)
+        course.slip = finding.carries or finding.line
+        self.first_slip = self.first_slip or course.slip
         course.has_slack |= decisive[0].has_slack
         self._settle(link, choices)
         if not is_equation:
-            memory.slips.append((sides.left, sides.right, finding.line))
+            memory.slips.append((sides.left, sides.right, course.slip))
         self._remember(link, sides, course, is_equation=is_equation)
         return finding
 

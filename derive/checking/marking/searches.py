@@ -1,10 +1,12 @@
 """Forms for the verifier that only hand work needs. Zeros and maxima are found on ever finer grids."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from derive.notation.tree import Op
+from derive.model.model import name_of
+from derive.notation.tree import Node, Op
 from derive.verify.arithmetic import MP, UndefinedError, Value, floats, is_batch, is_plain
 from derive.verify.compare import entries
 from derive.verify.evaluate import FORMS, bind, evaluate, register
@@ -37,7 +39,7 @@ def _search(node: Op, scope: Scope, find: Callable[[Curve, np.ndarray], float], 
             raise UndefinedError
         return np.broadcast_to(values, points.shape).astype(float)
 
-    key = (node, *scope.definitions.items(), *(pair for pair in scope.values.items() if _is_hashable(pair[1])))
+    key = _key(node, scope, (variable,))
     if key not in scope.memory:
         scope.memory[key] = find(curve, _grid(*(float(evaluate(end, scope)) for end in (low, high))))
     if np.isnan(found := scope.memory[key]):
@@ -45,8 +47,10 @@ def _search(node: Op, scope: Scope, find: Callable[[Curve, np.ndarray], float], 
     return scope.doubt.blur(MP.mpf(found), error * (abs(found) + 1e-3))
 
 
-def _is_hashable(value: Value) -> bool:
-    return not is_batch(value) and value.__hash__ is not None
+def _key(node: Node, scope: Scope, varied: tuple[Node, ...]) -> tuple[object, ...]:
+    skipped = set(map(name_of, varied))
+    values = ((name, repr(value)) for name, value in scope.values.items() if name not in skipped)
+    return node, *scope.definitions.items(), *values
 
 
 @register(FORMS, "root")
@@ -87,6 +91,31 @@ def _highest(node: Op, scope: Scope) -> Value:
         return float(peak)
 
     return _search(node, scope, find, 1e-6)
+
+
+@register(FORMS, "summit")
+def _summit(node: Op, scope: Scope) -> Value:
+    """`summit(formula, k, variables...)` is the k-th variable where the formula is highest in them all."""
+    from scipy.optimize import minimize
+
+    body, position, *variables = node.args
+
+    def depth(values: np.ndarray) -> float:
+        inner = replace(scope, doubt=Doubt())
+        try:
+            for variable, value in zip(variables, values.tolist(), strict=True):
+                inner = bind(variable, MP.mpf(value), inner)
+            return -float(evaluate(body, inner))
+        except UndefinedError:
+            return np.inf
+
+    if (key := _key(body, scope, tuple(variables))) not in scope.memory:
+        start = [float(evaluate(variable, scope)) for variable in variables]
+        scope.memory[key] = minimize(depth, start, method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-13, "maxfev": 700})
+    if not (found := scope.memory[key]).success:
+        raise UndefinedError
+    value = found.x[int(evaluate(position, scope))]
+    return scope.doubt.blur(MP.mpf(value), 1e-5 * (abs(value) + 1e-2))
 
 
 @register(FORMS, "widest_gap")

@@ -33,7 +33,7 @@ class Trial:
 
     @property
     def has_slack(self) -> bool:
-        return self.claim.relation in ("propto", "plus_const")
+        return self.claim.relation in ("propto", "plus_const") and "argmax" not in map(head_of, (self.sides.left, self.sides.right))
 
     def verdict(self) -> Verdict:
         claim, place = replace(self.claim, when=self.link.when), self.place
@@ -82,8 +82,10 @@ def following(link: Link, memory: Memory, course: Course) -> Iterator[Trial]:
         sides = sides_of(link, examiner.glossary)
         plain = list(_plain(link, sides, examiner, TRUTH, course))
         if course.is_equation or memory.equations.is_equation(link, sides, examiner):
-            for place in memory.equations.roots(sides, examiner):
-                yield from (replace(trial, place=place) for trial in plain)
+            places = list(memory.equations.roots(sides, examiner))
+            yield from (replace(trial, place=place) for place in places for trial in plain)
+            for world in memory.worlds[:1]:  # The other unknowns may have wrong estimates of their own.
+                yield from (replace(t, place=place, world=world) for place in places if place.values for t in plain)
         for world in memory.worlds:
             try:
                 yield from _in_world(link, examiner, world, memory, course)

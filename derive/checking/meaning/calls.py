@@ -27,7 +27,7 @@ _ARGUMENT = Sym("_argument")
 def read_call(reader: Reader, name: Name, subjects: Sequence[Node], given: Sequence[Node]) -> Node:
     glossary = reader.glossary
     stem = replace(name, primes=0).text
-    if stem not in glossary.functions:
+    if not glossary.function(name, len(subjects)):
         for meaning in (_special, _moment, _distribution_function, quantities.named, _density):
             if found := meaning(reader, name, tuple(subjects), tuple(given)):
                 return found
@@ -68,6 +68,8 @@ def _special(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tupl
         return op("indicator", event)
     if head == "B" and len(subjects) == 1 and reader.glossary.is_array(vector := reader.read(subjects[0])):
         return op("prod", op("Gamma", vector)) / op("Gamma", op("sum", vector))
+    if head == "Gamma_prime" and len(subjects) == 1:
+        return op("Gamma", value := reader.read(subjects[0])) * op("digamma", value)
     if head == "phi" and len(subjects) == 1 and not given:
         return families.density(op("Normal", 0, 1), reader.read(subjects[0]))
     if name.text == "Exponential" and len(subjects) == 1 and not reader.choices.pick(("Exp", subjects), (True, False)):

@@ -23,6 +23,16 @@ def without_dots(node: Op) -> Node:
     return Op(node.head, (*others, series, *after[len(first) :]))
 
 
+def as_vector(entries: list[Node]) -> Node:
+    """The arguments of `Dir(a_1, \\dots, a_K)`, as one."""
+    if DOTS not in entries:
+        return op("matrix", *entries)
+    ends = [sub for name in walk(entries[-1]) if isinstance(name, Name) for sub in name.sub]
+    if not ends or _renumbered(entries[0], ONE, ends[0]) != entries[-1]:
+        raise UnreadableError("dots")
+    return op("vector", _renumbered(entries[0], ONE, Name("l")), Name("l"), ONE, ends[0])
+
+
 def _has(node: Node, position: Node) -> bool:
     return any(isinstance(part, Name) and part.sub == (position,) for part in walk(node))
 

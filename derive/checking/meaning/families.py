@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from derive.checking.meaning.ellipsis import as_vector
 from derive.checking.reading.choices import UnreadableError
 from derive.checking.reading.names import Name, spelling
 from derive.errors import InputError
@@ -55,6 +56,8 @@ def read_family(reader: Reader, name: Name, subjects: Sequence[Node], given: Seq
     arguments = list(given or subjects)
     if family in ("StudentT", "ChiSquared") and name.sub:
         arguments = [*name.sub, *arguments]
+    if family in ("Dirichlet", "Categorical") and len(arguments) > 1 and (given or not reader.glossary.unknown(reader.read(arguments[0]))):
+        arguments = [as_vector(arguments)]
     if family not in NAMES or (family == "Gamma" and len(arguments) < 2):
         return None
     if name.letter in _LETTERS and family != "ChiSquared" and len(arguments) < 2 and not name.sub:

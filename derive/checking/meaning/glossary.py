@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from derive.checking.reading.choices import Choices
@@ -78,6 +78,11 @@ class Glossary:
         is_special = name in CONSTANTS or (name == "I" and self.model.is_multivariate)
         is_own = name.removesuffix("_new").replace("_", "") in self.own
         return is_special or is_own or Sym(name) in self.definitions or Sym(name) in self.multipliers or name[0] == "_"
+
+    def function(self, name: Name, count: int) -> Function | None:
+        """The writer's own function. One `L` may be the likelihood, and another with more arguments a Lagrangian."""
+        found = self.functions.get(replace(name, primes=0).text)
+        return None if found and name.letter in LIKELIHOODS and count not in (0, len(found.parameters)) else found
 
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.prose))

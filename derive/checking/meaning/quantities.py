@@ -156,7 +156,7 @@ def _quantity(reader: Reader, name: Name, arguments: list[Node], given: list[Nod
     if not arguments or not all(glossary.unknown(a) or head_of(a) in ESTIMATES for a in arguments[:1]):
         return None
     announced = (
-        _ANNOUNCED.search(reader.setting.lead) if reader.alone == name and name.letter not in ("p", "P", "Pr") else None
+        _ANNOUNCED.search(reader.setting.lead) if reader.alone == name and not name.primes and name.letter not in ("p", "P", "Pr") else None
     )
     said = (
         announced[1]
@@ -197,7 +197,7 @@ def named(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tuple[N
     glossary = reader.glossary
     if not subjects and (found := _estimated(reader, name)):
         return found
-    if replace(name, primes=0).text in glossary.functions:
+    if glossary.function(name, len(subjects)) or (len(subjects) > len(glossary.model.unknowns) and reader.says("lagrang|multiplier")):
         return None
     arguments, conditions = without_data(reader, subjects), without_data(reader, given)
     draws = [

@@ -14,7 +14,7 @@ from derive.checking.reading.choices import Choices, UnreadableError
 from derive.checking.reading.names import DOTS, NOTHING, Name, letter_of, spelling
 from derive.checking.reading.passages import Setting
 from derive.model.model import name_of, next_draw
-from derive.notation.tree import DATA, ONE, Node, Num, Op, Sym, add, args_of, head_of, mul, names, op, operands, walk
+from derive.notation.tree import DATA, ONE, ZERO, Node, Num, Op, Sym, add, args_of, head_of, mul, names, op, operands, walk
 
 T = TypeVar("T")
 
@@ -73,6 +73,8 @@ class Reader:
                 return op(self.choices.pick(("bars", node), ("det", "norm")), self.read(inside))
             case "list" | "matrix", entries if DOTS in walk(node):
                 raise UnreadableError("listing")
+            case "vector", (body, index, low, high):
+                return self._series("vector", body, index, low, high)
             case "matrix", entries:
                 return Op("list", tuple(map(self.read, entries)))
             case "list" | "|" | "tilde" | "\\in" | "\\to", _:
@@ -153,7 +155,8 @@ class Reader:
         if Sym(name.text) in glossary.definitions and not self._is_indexed(name):
             return Sym(name.text)
         if name.primes and glossary.model.is_multivariate and not quantities.is_function(self, name):
-            return op("transpose", self.name(replace(name, primes=0)))
+            plain = self.name(replace(name, primes=0))
+            return Sym(name.text) if plain in (Sym("C"), Sym("c")) and not glossary.is_known(name.letter) else op("transpose", plain)
         if sample := glossary.sample(name.letter):
             if drawn := self._of_sample(sample, name):
                 return drawn
@@ -176,7 +179,7 @@ class Reader:
     def _is_component(self, name: Name) -> bool:
         stem = replace(name, sub=()).text
         is_array = self.glossary.is_array(self.glossary.symbol(stem) or NOTHING)
-        is_number = len(name.sub) == 1 and spelling(name.sub[0]).isdigit() and name.sub[0] != Sym("0")
+        is_number = len(name.sub) == 1 and spelling(name.sub[0]).isdigit() and name.sub[0] != ZERO
         return bool(name.sub) and (
             f"{stem}_" in self.glossary.functions
             or (

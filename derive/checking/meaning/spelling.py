@@ -14,6 +14,9 @@ from derive.model.support import bounds
 from derive.notation.text import show
 from derive.notation.tree import (
     ONE,
+    TRUE,
+    operands,
+    split_condition,
     Node,
     Num,
     Op,
@@ -31,7 +34,7 @@ from derive.notation.tree import (
     walk,
 )
 from derive.notation.vocabulary import QUESTIONS
-from derive.verify.quantities import summed_over
+from derive.verify.quantities import law_of, summed_over
 
 MOST_PARTS, MOST_OPERATORS = 5000, 4
 _CALCULUS = ("diff", "integral", "sum", "prod", "E", "Var", "limit", "argmax")
@@ -171,9 +174,32 @@ class _Explicit:
                     u for u in (*self.glossary.model.unknowns, target) if u == target or name_of(u) in names(target)
                 )
                 return op("fisher", unknown) / op("diff", target, unknown) ** 2
+            case "E" | "Var", (term,) if any(map(self._is_conditional, walk(term))):
+                return op(node.head, rewrite(term, self._as_integral))
             case "mean", (term,):
                 return op("mean", self.free_draws(term))
         return Op(node.head, args)
+
+    def _is_conditional(self, node: Node) -> bool:
+        condition = split_condition(args_of(node)[-1])[1] if head_of(node) in ("E", "Var", "P") else TRUE
+        return any(self.glossary.unknown(part) for part in operands(condition, "and"))
+
+    def _as_integral(self, node: Node) -> Node | None:
+        """A conditional moment inside another varies with its condition, so it is written out."""
+        if not self._is_conditional(node):
+            return None
+        term = split_condition(args_of(node)[0])[0]
+        drawn = [name for name in names(term) if name.removesuffix("_new") in self.glossary.model.sizes]
+        if len(drawn) != 1 or any(map(is_statistic, walk(term))):
+            raise UnreadableError("too_deep")
+        law = law_of(self.glossary.model, Sym(drawn[0]))
+
+        def mean(formula: Node) -> Node:
+            return renamed(summed_over(law, formula * law.density), {law.variable: Sym("_draw")})
+
+        if head_of(node) == "Var":
+            return mean(term**2) - mean(term) ** 2
+        return mean(op("indicator", term) if head_of(node) == "P" else term)
 
     def _can_vary(self, variable: Node) -> bool:
         match variable:

@@ -157,7 +157,7 @@ class _Letters:
 
     def _match_sizes(self, glossary: Glossary) -> None:
         for part in self.parts:
-            if head_of(part) not in ("sum", "prod"):
+            if head_of(part) not in ("sum", "prod") or len(args_of(part)) != 4:
                 continue
             body, index, _, high = args_of(part)
             drawn = [glossary.sample(n.letter) for n in walk(body) if isinstance(n, Name) and n.sub[:1] == (index,)]
@@ -181,7 +181,7 @@ class _Letters:
 def _define(work: Work, chain: Chain) -> None:
     glossary = work.glossary
     for position, sign in enumerate(chain.signs):
-        if sign.text not in (*DEFINING, "\\approx"):
+        if sign.text not in (*DEFINING, "\\approx", "\\propto"):
             continue
         reader = Reader(glossary, Choices(), chain.setting)
         try:
@@ -245,9 +245,9 @@ def _candidates(glossary: Glossary, left: Node, right: Node, is_first: bool, sig
             and not any(head_of(p) in ("diff", "sum", "prod") for p in walk(left))
             and (len(names(left)) == 1 or "_" in name_of(on_left[0]))
         )
-        if is_simple and name_of(on_left[0]) not in names(right) and (value := isolate(on_left[0], left, right)):
+        if is_simple and (sign != "\\propto" or head_of(left) == "apply") and name_of(on_left[0]) not in names(right) and (value := isolate(on_left[0], left, right)):
             yield on_left[0], value
-    if (on_right == [right] and name_of(right) not in names(left) and not CONSTANT.fullmatch(name_of(right))) or (
+    if (sign != "\\propto" and on_right == [right] and name_of(right) not in names(left) and not CONSTANT.fullmatch(name_of(right))) or (
         on_right == [right] and sign == "=:"
     ):
         yield right, left

@@ -23,6 +23,7 @@ class Chain:
     signs: list[Token]
     setting: Setting
     implied: bool = False  # An arrow leads to it.
+    opens_formula: bool = True  # So the prose before the formula speaks of this chain.
     conditions: list["Chain"] = field(default_factory=list)  # As in `\quad x > 0`.
 
 
@@ -159,7 +160,7 @@ def _extend(chains: list[Chain], pieces: list[_Piece], setting: Setting) -> None
         sides: list[Side] = [piece.items[start + 1 : end] for start, end in zip(cuts, cuts[1:], strict=False)]
         signs = [item for item in piece.items if isinstance(item, Token) and _is_relation(item)]
         near = replace(setting, before=f"{setting.before}$ {piece.remark}") if piece.remark else setting
-        chain = Chain(sides, signs, near, implied=piece.after == "arrow")
+        chain = Chain(sides, signs, near, implied=piece.after == "arrow", opens_formula=piece is pieces[0])
         if not sides[0] and main:
             main.sides += sides[1:]
             main.signs += signs

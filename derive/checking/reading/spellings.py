@@ -114,7 +114,7 @@ _WORDS = {name.lower(): name for name in (*FUNCTIONS, *QUESTIONS, *FAMILIES) if 
 # Typed with no backslash, these are still words and not products of letters.
 KNOWN_WORDS = {form for word in _WORDS if len(word) > 2 for form in (word, word.title())} - {"cat", "par", "map"}
 KNOWN_WORDS |= {*FAMILIES, "ln", "Ln", "tr", "Pr", "MLE", "MAP", "ML", "MM", "MoM", "MSE", "SE", "CRLB", "LL", "NLL"}
-KNOWN_WORDS |= {"Ga", "IG", "NB", "SS", "RSS", "SSE"}
+KNOWN_WORDS |= {"Ga", "IG", "NB", "se", "sd", "SD", "SS", "RSS", "SSE"}
 KNOWN_WORDS -= {"binom", "Binom", "sqrt", "not"}
 
 
