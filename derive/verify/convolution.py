@@ -28,7 +28,7 @@ def exact_total(terms: Array, masses: Array, count: int) -> Total | None:
 
 
 def rounded_total(terms: Array, masses: Array, count: int) -> Total | None:
-    """Each term is shared between its two neighbours on a grid, which keeps its mean. None if its tails are too long."""
+    """Each term is shared between its neighbours on a grid, which keeps its mean. None if its tails are too long."""
     cells = min(_FINEST, _LONGEST_ROUNDED // count)
     step, spread = np.ptp(terms) / max(cells - 2, 1), np.sqrt(np.cov(terms, aweights=masses, bias=True))
     if count < 2 or not 0 < step < spread / 30:

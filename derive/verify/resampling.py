@@ -37,6 +37,7 @@ from derive.verify.scope import Sample, Scope
 
 T = TypeVar("T")
 _MOST_DRAWS, _MOST_TAPERED, _LARGEST_GRID = 200, 6, 60_000
+_ROUND, _MOST_ROUNDS = "_round", 64
 
 
 class _Draw(NamedTuple):
@@ -170,7 +171,7 @@ def _has_jumps(formula: Node) -> bool:
 
 def _levels(draws: list[_Draw], scope: Scope, *, tapered: bool) -> tuple[Array, Array]:
     """Each point gets its own shifts, so that bad luck at one does not repeat at the next."""
-    numbers = (scope.values.get(name, 0) for name in scope.model.symbols)
+    numbers = (scope.values.get(name, 0) for name in (*scope.model.symbols, _ROUND))
     seed = int(1000 * sum(abs(float(number)) for number in numbers if not is_batch(number)))
     return lattice.levels(len(draws), seed, tapered=tapered)
 
@@ -217,12 +218,23 @@ def _on_lattice(formula: Node, draws: list[_Draw], scope: Scope) -> _Estimate:
     return _Estimate(means.mean(), error + jumps / len(terms), sampled=True)
 
 
+def _in_rounds(formula: Node, draws: list[_Draw], scope: Scope) -> _Estimate:
+    """A small chance over many draws takes several lattices to be known to one part in a hundred."""
+    first = _on_lattice(formula, draws, scope)
+    rounds = int(np.nan_to_num(np.divide(100 * first.error, first.mean)).clip(-99, 99) ** 2) + 1
+    if len(draws) <= _MOST_TAPERED or not _has_jumps(formula) or not 1 < rounds <= _MOST_ROUNDS:
+        return first
+    others = (scope.resampled({}).having({_ROUND: k}) for k in range(1, rounds))
+    mean = np.mean([first.mean, *(_on_lattice(formula, draws, other).mean for other in others)])
+    return _Estimate(float(mean), first.error / np.sqrt(rounds), sampled=True)
+
+
 def _estimate(formula: Node, scope: Scope) -> _Estimate:
     if by_total := _by_convolution(formula, scope):
         return by_total
     if not (draws := list(_draws(formula, scope))):
         return _Estimate(float(evaluate(formula, scope)), 0)
-    return _on_grid(formula, draws, scope) or _on_lattice(formula, draws, scope)
+    return _on_grid(formula, draws, scope) or _in_rounds(formula, draws, scope)
 
 
 def average(term: Node, condition: Node, scope: Scope) -> Value:

@@ -8,15 +8,15 @@ import sympy as sp
 from derive.algebra.cases import in_cases
 from derive.algebra.integrate import DivergenceError, closed
 from derive.algebra.tidy import factored, tidy
+from derive.errors import UnansweredError, UnsolvedError
 from derive.notation.text import show
 from derive.notation.tree import Node, args_of, head_of, op
-from derive.errors import UnansweredError, UnsolvedError
 from derive.questions.expectations.board import by_quadrature, may_use_numbers
 from derive.questions.integrals import show_moves
 from derive.questions.sampling.chain import Chain
 from derive.questions.sampling.laws import Laws
-from derive.questions.sampling.orders import beyond, rank_of
-from derive.questions.sampling.samples import Samples, Summand
+from derive.questions.sampling.orders import rank_of
+from derive.questions.sampling.samples import Samples
 from derive.questions.sampling.spread import Piece, Spread, letters
 from derive.questions.work import Work
 
@@ -113,24 +113,3 @@ def centre_of_median(laws: Laws, expr: sp.Expr) -> sp.Expr | None:
     sides = [sp.expand(density.xreplace({laws.z: centre + side * laws.z})) for side in (1, -1)]
     balanced = (low, high) == (-sp.oo, sp.oo) or tidy(low + high - 2 * centre) == 0
     return centre if balanced and sides[0] == sides[1] else None
-
-
-def given_extreme(laws: Laws, monomial: sp.Expr) -> sp.Expr:
-    """The mean of a product of sums given the extreme, which is one of their terms. The others are independent."""
-    samples, found = laws.samples, laws.extreme_in(monomial)
-    assert found
-    extreme, rank = found
-    others = beyond(laws.draws, rank, laws.of(rank.term))
-    assert others.restriction
-    bound = others.restriction.bound
-    laws.work.once(
-        ("given", extreme),
-        lambda: laws.work.remark("sampling.given_extreme", extreme=extreme, bound=bound, others=rank.size - 1),
-    )
-    summands = {atom: summand for atom in samples.atoms(monomial) if (summand := samples.summand(atom))}
-    split = {a: s.weight * (s.term.xreplace({rank.term: bound}) + a) for a, s in summands.items()}
-    total = sp.S.Zero
-    for product, coefficient in samples.terms(monomial.xreplace({extreme: bound, **split})).items():
-        factors = [Summand(summands[a].term, rank.size - 1) for a in summands for _ in range(sp.degree(product, a))]
-        total += coefficient * (others.product_mean(factors) if factors else 1)
-    return tidy(sp.expand(total)).xreplace({bound: extreme})

@@ -88,15 +88,12 @@ def _of_every_draw(laws: Laws, event: sp.Basic) -> sp.Basic | None:
 
 def _by_law(laws: Laws, event: sp.Basic, spread: Spread, chain: Chain) -> sp.Expr:
     work, z = laws.work, spread.variable
-    if (
-        spread.discrete
-        and isinstance(event, sp.Eq)
-        and (value := inverse(event.lhs - event.rhs, z, sp.S.Zero, work.facts))
-    ):
-        if value.free_symbols and not spread.atoms:
-            work.require(sp.And(sp.Eq(value, sp.floor(value)), *spread.span.inside(value, closed=True)))
-            chain.then(mass := spread.span.density.xreplace({z: value}), "sampling.mass", value=value, key=True)
-            return mass
+    is_point = spread.discrete and not spread.atoms and isinstance(event, sp.Eq)
+    if is_point and (value := inverse(event.lhs - event.rhs, z, sp.S.Zero, work.facts)) and value.free_symbols:
+        work.require(sp.And(sp.Eq(value, sp.floor(value)), *spread.span.inside(value, closed=True)))
+        chain.then(mass := spread.span.density.xreplace({z: value}), "sampling.mass", value=value, key=True)
+        return mass
+    event = event.replace(lambda part: hasattr(part, "gts"), lambda part: _two_sided(work, part, z))
     total = sp.Add(*(sp.Piecewise((mass, event.xreplace({z: value})), (0, True)) for value, mass in spread.atoms))
     over = sp.Sum if spread.discrete else sp.Integral
     for piece in (piece for piece in spread.pieces if piece.density != 0):
@@ -104,6 +101,16 @@ def _by_law(laws: Laws, event: sp.Basic, spread: Spread, chain: Chain) -> sp.Exp
             *(over(piece.density, (z, *ends)) for ends in _stretches(work, event, z, piece, spread.discrete))
         )
     return worked(chain, total, "sampling.chance_by_law", **described(laws.samples, spread))
+
+
+def _two_sided(work: Work, event: sp.Basic, z: sp.Symbol) -> sp.Basic:
+    """A bound on a distance, as two plain bounds. It is meant to be positive."""
+    for distance, bound, is_near in ((event.lts, event.gts, True), (event.gts, event.lts, False)):
+        if isinstance(distance, sp.Abs) and not bound.has(z) and work.facts.holds(bound > 0) is not False:
+            work.require(bound > 0)
+            sides = (event.xreplace({distance: side * distance.args[0]}) for side in (-1, 1))
+            return sp.And(*sides) if is_near else sp.Or(*sides)
+    return event
 
 
 def _stretches(work: Work, event: sp.Basic, z: sp.Symbol, piece: Piece, discrete: bool) -> list[Ends]:

@@ -81,7 +81,7 @@ class Gaussian:
                 return None
             at_means += coefficient * sp.Mul(*map(self._at_means, factors))
             if len(factors) == 2:
-                products += [(*pair, coefficient / 2) for pair in (factors, factors[::-1])]
+                products += [(a, b, coefficient / 2) for a, b in (factors, factors[::-1])]
             elif factors and self._power(factors[0]) == 2:
                 x, *others = self.samples.atoms(factors[0].term)
                 if others:

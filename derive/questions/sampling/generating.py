@@ -12,7 +12,7 @@ from derive.errors import UnansweredError
 from derive.notation.tree import Node, Sym, mul, op
 from derive.questions.likelihood import log_of
 from derive.questions.sampling.draws import Draws
-from derive.questions.sampling.samples import Summand
+from derive.questions.sampling.samples import Samples, Summand, groups
 from derive.questions.sampling.spread import Pivot, as_chi_squared, letters, of_family
 
 
@@ -58,6 +58,19 @@ def shape_of(variance: sp.Expr, s: sp.Symbol, facts: Facts) -> Shape | None:
     return Shape("NegBinomial", {"r": size, "p": chance}, size * (1 - chance) / chance, side * spacing)
 
 
+def summands_of(samples: Samples, expr: sp.Expr) -> list[Summand] | None:
+    """The expression as a sum of independent summands, with no constant."""
+    found = []
+    terms = samples.terms(expr)
+    for group in groups((monomial for monomial in terms if monomial != 1), samples.apart):
+        parts = [part for monomial in group if (part := samples.summand(monomial))]
+        if len(parts) < len(group) or len({(part.place, part.size) for part in parts}) > 1:
+            return None
+        term = sp.Add(*(terms[m] * part.weight * part.term for m, part in zip(group, parts, strict=True)))
+        found.append(Summand(term, parts[0].size, place=parts[0].place))
+    return None if 1 in terms else found
+
+
 @dataclass(frozen=True)
 class Generating:
     """`statistic` is the sum of the summands, which are independent."""
@@ -80,8 +93,8 @@ class Generating:
         shift = samples.neat(mean.xreplace({s: sp.S.Zero}) - shape.step * shape.mean)
         if shape.name == "Normal":
             shape, shift = shape._replace(arguments=shape.arguments | {"mu": shift}), sp.S.Zero
-        family = op(shape.name, *(self._argument(name, value) for name, value in shape.arguments.items()))
-        family = as_chi_squared(work, family)
+        arguments = (self._argument(name, value) for name, value in shape.arguments.items())
+        family = as_chi_squared(work, op(shape.name, *arguments))
         if self.draws.restriction and self.draws.restriction.is_in(family, work.tree(shift)):
             return None
         near = op("<" if work.facts.sign(shape.step) == 1 else ">", work.tree(s), 0)

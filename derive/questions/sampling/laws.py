@@ -10,24 +10,17 @@ from derive.algebra.tidy import tidy
 from derive.notation.tree import Sym, args_of, head_of, op
 from derive.questions.expectations import distribution_of
 from derive.questions.sampling import finite
+from derive.questions.sampling.competing import extreme_count, extreme_of
 from derive.questions.sampling.draws import Draws
+from derive.questions.sampling.extremes import excess, extreme_in
 from derive.questions.sampling.gaussian import Gaussian
-from derive.questions.sampling.generating import Generating
-from derive.questions.sampling.orders import (
-    Joint,
-    Rank,
-    beyond,
-    extreme_count,
-    extreme_of,
-    joint_law,
-    order_law,
-    rank_of,
-    rounded,
-)
+from derive.questions.sampling.generating import Generating, summands_of
+from derive.questions.sampling.orders import Joint, joint_law, order_law, rank_of, rounded
 from derive.questions.sampling.pairs import combined, convolved
-from derive.questions.sampling.samples import Samples, Summand, groups
-from derive.questions.sampling.spread import Piece, Pivot, Spread, letters, named, of_family, within
-from derive.questions.sampling.transform import one_to_one, transformed
+from derive.questions.sampling.peeling import peeled
+from derive.questions.sampling.samples import Samples, groups
+from derive.questions.sampling.spread import Piece, Pivot, Spread, letters, of_family
+from derive.questions.sampling.transform import relabelled, transformed
 
 _LONGEST_WRITTEN_OUT = 4
 
@@ -41,26 +34,9 @@ class Laws:
         self.gaussian = Gaussian(samples, self.draws)
         self.z = letters(self.work, "zwy")[0]
 
-    def peeled(self, expr: sp.Basic) -> tuple[sp.Basic, sp.Expr]:
-        """A function of `z`, and the innermost part that it is to be taken at."""
-        random = [arg for arg in expr.args if self.samples.atoms(arg)]
-        if len(atoms := self.samples.atoms(expr)) == 1:
-            return expr.xreplace({atoms[0]: self.z}), atoms[0]
-        outers, inners = zip(*map(self.peeled, random), strict=True)
-        if len(set(inners)) == 1:
-            return expr.xreplace(dict(zip(random, outers, strict=True))), inners[0]
-        if expr.is_Relational:
-            outer, inner = self.peeled(expr.lhs - expr.rhs)
-            return expr.func(outer, 0), inner
-        if not (expr.is_Add or expr.is_Mul):
-            return self.z, expr
-        rest = expr.func(*(arg for arg in expr.args if arg not in random))
-        content, inner = sp.factor_terms(expr.func(*random)).as_independent(*atoms, as_Add=False)
-        return expr.func(rest, content * self.z), inner
-
     def pivot(self, expr: sp.Basic) -> Pivot:
         """The expression as a function of one statistic, whose law is then written down."""
-        outer, inner = self.peeled(expr)
+        outer, inner = peeled(self.samples, expr, self.z)
         if not isinstance(inner, sp.Expr):
             raise self.samples.unsolved("the joint law of the statistics", expr)
         found = self.work.once(("pivot", inner), lambda: self._pivot(inner))
@@ -74,23 +50,14 @@ class Laws:
             raise self.samples.unsolved("the law", expr)
         if not self.samples.summand(expr) and (normal := self._normal(expr)):
             return normal.spread
-        outer, source = pivot = self.pivot(expr)
+        outer, source = self.pivot(expr)
         if (outer := tidy(outer, self.work.facts)) == self.z:
             return replace(source, statistic=expr)
         if (few := finite.masses_of(source)) and (masses := finite.listed(outer, {self.z: few})):
             return finite.tabulated(self.draws, expr, masses, self.z)
         if isinstance(outer, sp.floor | sp.ceiling) and not source.discrete:
             return rounded(self.draws, expr, self.of(expr.args[0]))
-        if not source.discrete:
-            return transformed(self.samples, expr, pivot, self.z)
-        spread = Spread(expr, self.z, (one_to_one(self.work, outer, source, self.z),), discrete=True)
-        z, left = self.work.tree(self.z), op("distribution", self.samples.page(expr))
-        values = outer.xreplace({self.z: (k := letters(self.work, "kjl")[0])})
-        mass = self.work.tree(spread.span.density, self.z)
-        with self.work.where(within(self.work, spread.span, self.z, closed=True)):
-            self.work.show(left, mass, "sampling.same_mass", about=(z,), values=values, index=k, key=True)
-        is_shift = outer.diff(self.z) in (1, -1) and (spread.span.low.is_integer or spread.span.high.is_integer)
-        return named(self.samples, spread) if is_shift else spread
+        return (relabelled if source.discrete else transformed)(self.samples, expr, Pivot(outer, source), self.z)
 
     def _pivot(self, inner: sp.Expr) -> Pivot:
         ways = (self._draw, self._order, self._rewritten, self._normal, self._square, self._sum, self._excess)
@@ -107,10 +74,10 @@ class Laws:
             return None
         (law,) = self.samples.laws_in(inner)
         one = distribution_of(self.work, law)
-        density = one.density if isinstance(node_of(inner), Sym) and inner == one.variable else None
-        density = density or self.samples.at_place(one.density.xreplace({one.variable: self.z}), place)
-        pieces = (Piece(one.low, one.high, density.xreplace({one.variable: self.z})),) * (density != 0)
-        family = law.written if law.arguments else None
+        parts = (one.low, one.high, one.density.xreplace({one.variable: self.z}))
+        piece = Piece(*(part if inner == one.variable else self.samples.at_place(part, place) for part in parts))
+        pieces = (piece,) * (one.density != 0)
+        family = law.written if law.arguments and not self.work.model.covariates(law) else None
         return self._itself(Spread(inner, self.z, pieces, one.discrete or not pieces, one.atoms, family))
 
     def _order(self, inner: sp.Expr) -> Pivot | None:
@@ -147,49 +114,15 @@ class Laws:
         standard, family = self.gaussian.chi_squared(inner), op("ChiSquared", self.work.tree(projection.rank))
         return Pivot(projection.scale * self.z, of_family(self.work, standard, self.z, family))
 
-    def _summands(self, expr: sp.Expr) -> list[Summand] | None:
-        """The expression as a sum of independent summands, with no constant."""
-        found = []
-        terms = self.samples.terms(expr)
-        for group in groups((monomial for monomial in terms if monomial != 1), self.samples.apart):
-            parts = [part for monomial in group if (part := self.samples.summand(monomial))]
-            if len(parts) < len(group) or len({(part.place, part.size) for part in parts}) > 1:
-                return None
-            term = sp.Add(*(terms[m] * part.weight * part.term for m, part in zip(group, parts, strict=True)))
-            found.append(Summand(term, parts[0].size, place=parts[0].place))
-        return None if 1 in terms else found
-
     def _sum(self, inner: sp.Expr) -> Pivot | None:
-        summands = self._summands(inner)
+        summands = summands_of(self.samples, inner)
         if not summands or (len(summands) == 1 and summands[0].place):
             return None
         return Generating(self.draws, inner, summands).pivot(self.z)
 
-    def extreme_in(self, expr: sp.Expr) -> tuple[sp.Symbol, Rank] | None:
-        """The smallest or the largest draw, if the rest of the expression is made of sums over the same sample."""
-        others = [atom for atom in self.samples.atoms(expr) if not (part := self.samples.summand(atom)) or part.place]
-        if len(others) != 1 or len(self.samples.laws_in(expr)) != 1 or self.samples.laws_in(expr)[0].support.discrete:
-            return None
-        rank = rank_of(self.samples, others[0])
-        return (others[0], rank) if rank and rank.term.is_Symbol and rank.position in (1, rank.size) else None
-
     def _excess(self, inner: sp.Expr) -> Pivot | None:
-        """A sum of distances from the extreme, where the other draws forget where that is."""
-        if not (found := self.extreme_in(opened := self.samples.opened(inner))):
-            return None
-        extreme, (x, _, size) = found
-        others = beyond(self.draws, found[1], self.of(x))
-        assert others.restriction
-        rest, sums = sp.expand_mul(opened).as_independent(*set(self.samples.atoms(opened)) - {extreme}, as_Add=True)
-        if not (summands := self._summands(sums)) or sums == 0:
-            return None
-        term = summands[0].term + rest / size
-        if sp.expand(term.xreplace({extreme: x})) != 0:
-            return None
-        self.work.require(size > 1)
-        self.work.remark("sampling.given_extreme", extreme=extreme, bound=others.restriction.bound, others=size - 1)
-        term = tidy(term.xreplace({extreme: others.restriction.bound}))
-        return Generating(others, inner, [Summand(term, size - 1)]).pivot(self.z)
+        found = extreme_in(self.samples, self.samples.opened(inner))
+        return excess(self.draws, inner, self.of(found[1].term)) if found else None
 
     def _listed(self, inner: sp.Expr) -> Pivot | None:
         atoms = self.samples.atoms(inner)
@@ -220,7 +153,9 @@ class Laws:
     def independent(self, first: sp.Expr, second: sp.Expr) -> bool:
         if self.samples.apart(first, second):
             return True
-        return self.gaussian.independent(self.peeled(first)[1], self.peeled(second)[1])
+        return self.gaussian.independent(
+            peeled(self.samples, first, self.z)[1], peeled(self.samples, second, self.z)[1]
+        )
 
     def joint(self, expr: sp.Expr) -> tuple[sp.Expr, Joint] | None:
         """The expression in two variables, and their joint law: two order statistics, or two independent parts."""

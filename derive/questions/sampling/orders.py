@@ -1,6 +1,5 @@
-"""The laws of order statistics: one alone, two together, and the rest of the sample given an extreme."""
+"""The laws of order statistics: one alone and two together."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import sympy as sp
@@ -10,9 +9,9 @@ from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.notation.special import BetaI
 from derive.notation.tree import Node, args_of, head_of, mul, op
-from derive.questions.sampling.draws import Draws, Restriction
+from derive.questions.sampling.draws import Draws
 from derive.questions.sampling.samples import Samples
-from derive.questions.sampling.spread import Piece, Spread, cells, covers, joined, letters, named, within
+from derive.questions.sampling.spread import Piece, Spread, letters, named, within
 
 
 class Rank(NamedTuple):
@@ -48,7 +47,7 @@ def cdf_of(draws: Draws, one: Spread) -> sp.Expr:
 
     def derive() -> sp.Expr:
         below = one.cdf(work.facts)
-        with work.where(*_on_support(draws, one)):
+        with work.where(*on_support(draws, one)):
             chance = draws.conditioned("P", op("<=", draws.samples.page(one.statistic), work.tree(z)))
             work.show(chance, work.tree(below, z), "sampling.cdf", discrete=one.discrete)
         return below
@@ -56,7 +55,7 @@ def cdf_of(draws: Draws, one: Spread) -> sp.Expr:
     return work.once(("cdf", one.statistic, z), derive)
 
 
-def _on_support(draws: Draws, one: Spread) -> list[Node]:
+def on_support(draws: Draws, one: Spread) -> list[Node]:
     z = draws.work.tree(one.variable)
     whole = [op("=", z, op("floor", z))] * one.discrete
     return [within(draws.work, one.span, one.variable, closed=one.discrete), *whole]
@@ -70,7 +69,7 @@ def order_law(draws: Draws, statistic: sp.Expr, rank: Rank, one: Spread) -> Spre
     reached = BetaI(below, k, n - k + 1)
     facts = work.facts.assuming(*one.span.inside(z))
     chance = op("P", op("<=", samples.page(statistic), work.tree(z)))
-    with work.where(*_on_support(draws, one)):
+    with work.where(*on_support(draws, one)):
         if k in (1, n) or one.discrete:
             rule = "sampling.all_below" if k == n else "sampling.all_above" if k == 1 else "sampling.enough_below"
             each = draws.conditioned("P", op("<=" if k != 1 else ">", samples.page(rank.term), work.tree(z)))
@@ -131,55 +130,6 @@ def joint_law(draws: Draws, atoms: list[sp.Symbol], one: Spread) -> tuple[Joint,
         lambda: work.remark("sampling.joint", places=places, density=work.tree(density, u, v), order=u < v, key=True),
     )
     return Joint(u, v, first, second, density, ordered=True), dict(zip(atoms, (u, v), strict=True))
-
-
-def beyond(draws: Draws, rank: Rank, one: Spread) -> Draws:
-    """The other draws, given the smallest or the largest: they are independent, and lie beyond it."""
-    work, x = draws.work, rank.term
-    bound = letters(work, "uvw")[0]
-    below = cdf_of(draws, one).xreplace({one.variable: bound})
-    whole, smallest = one.renamed(x).distribution, rank.position == 1
-    cut = replace(whole, low=bound) if smallest else replace(whole, high=bound)
-    cut = replace(cut, density=whole.density / tidy(1 - below if smallest else below))
-    event = op(">" if smallest else "<", work.tree(x), work.tree(bound))
-    return Draws(draws.samples, Restriction(event, cut, within(work, one.span, bound), bound))
-
-
-def extreme_of(draws: Draws, statistic: sp.Expr, laws: list[Spread]) -> Spread:
-    """The larger or the smaller of independent variables."""
-    samples, work, z = draws.samples, draws.work, laws[0].variable
-    largest, cdfs, pieces = isinstance(statistic, sp.Max), [cdf_of(draws, law) for law in laws], []
-    for cell in cells((end for law in laws for piece in law.pieces for end in piece[:2]), work.facts):
-        facts = work.facts.assuming(*cell.inside(z))
-        each = [_below_in(cell, law, cdf, draws) for law, cdf in zip(laws, cdfs, strict=True)]
-        below = tidy(sp.Mul(*each) if largest else 1 - sp.Mul(*(1 - part for part in each)), facts)
-        pieces.append(cell._replace(density=tidy(below.diff(z), facts)))
-        if below.has(z):
-            with work.where(within(work, cell, z)):
-                factors = mul(*(work.tree(part if largest else tidy(1 - part), z) for part in each))
-                slope = op("diff", factors if largest else 1 - factors, work.tree(z))
-                left = op("distribution", samples.page(statistic))
-                work.show(left, slope, "sampling.each_below", about=(work.tree(z),), largest=largest)
-                work.then(work.tree(pieces[-1].density, z), "core.simplify", key=True)
-    return named(samples, Spread(statistic, z, joined(pieces)))
-
-
-def extreme_count(draws: Draws, statistic: sp.Expr, laws: list[Spread]) -> Spread:
-    """The larger or the smaller of independent counts with one range."""
-    work, z, largest = draws.work, laws[0].variable, isinstance(statistic, sp.Max)
-    each = [cdf_of(draws, law) for law in laws]
-    below = tidy(sp.Mul(*each) if largest else 1 - sp.Mul(*(1 - part for part in each)), work.facts)
-    piece = laws[0].span._replace(density=tidy(below - below.xreplace({z: z - 1}), work.facts))
-    with work.where(*_on_support(draws, laws[0])):
-        left = op("distribution", draws.samples.page(statistic))
-        work.show(left, piece.density, "sampling.each_count", about=(work.tree(z),), largest=largest, key=True)
-    return named(draws.samples, Spread(statistic, z, (piece,), discrete=True))
-
-
-def _below_in(cell: Piece, law: Spread, cdf: sp.Expr, draws: Draws) -> sp.Expr:
-    if covers(law.span, cell, draws.work.facts):
-        return cdf
-    return sp.Integer(bool(law.span.high != sp.oo and draws.work.facts.holds(cell.middle > law.span.high)))
 
 
 def rounded(draws: Draws, statistic: sp.Expr, source: Spread) -> Spread:

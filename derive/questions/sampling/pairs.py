@@ -27,8 +27,9 @@ def combined(samples: Samples, statistic: sp.Expr, outer: sp.Expr, joint: Joint,
     lowest = sp.S.Zero if inside.sign(outer) == 1 else -sp.oo
     # The variable in which the function is simplest is the one to solve for.
     orders = sorted([(first, second), (second, first)], key=lambda pair: _cost(outer, pair[1].variable))
-    tries = ((*pair, inverse(outer, pair[1].variable, z, inside.assuming(z > lowest))) for pair in orders)
-    if not (found := next((each for each in tries if each[2] is not None), None)):
+    reached = inside.assuming(z > lowest)
+    tries = ((a, b, root) for a, b in orders if (root := inverse(outer, b.variable, z, reached)) is not None)
+    if not (found := next(tries, None)):
         raise samples.unsolved("the law", statistic)
     kept, lost, solved = found
     x, span, change = kept.variable, kept.span, {lost.variable: solved}

@@ -57,13 +57,19 @@ def _changed(work: Work, branch: _Branch, u: sp.Symbol, z: sp.Symbol) -> Node:
     return stretch if density == 1 else substitute(work.tree(density, u), {work.tree(u): inverse}) * stretch
 
 
-def one_to_one(work: Work, outer: sp.Expr, source: Spread, z: sp.Symbol) -> Piece:
-    """For a count: the range of a monotone function of it, and the mass at each value that it takes."""
-    u = letters(work, "uvw")[0]
-    outer, span = outer.xreplace({source.variable: u}), source.renamed(u).span
-    if len(branches := list(_branches(work, outer, u, span, z))) != 1:
+def relabelled(samples: Samples, statistic: sp.Expr, pivot: Pivot, z: sp.Symbol) -> Spread:
+    """A monotone function of a count has the same masses, at other values."""
+    work, k = samples.work, letters(samples.work, "kjl")[0]
+    outer, span = pivot.outer.xreplace({pivot.spread.variable: k}), pivot.spread.renamed(k).span
+    if pivot.spread.atoms or len(branches := list(_branches(work, outer, k, span, z))) != 1:
         raise UnsolvedError("The law of a function of a count is derived only if that function is monotone.")
-    return branches[0].image._replace(density=span.density.xreplace({u: branches[0].inverse}))
+    piece = branches[0].image._replace(density=span.density.xreplace({k: branches[0].inverse}))
+    with work.where(within(work, piece, z, closed=True)):
+        left, mass = op("distribution", samples.page(statistic)), work.tree(piece.density, z)
+        work.show(left, mass, "sampling.same_mass", about=(work.tree(z),), values=outer, index=k, key=True)
+    spread = Spread(statistic, z, (piece,), discrete=True)
+    is_shift = outer.diff(k) in (1, -1) and outer.xreplace({k: 0}).is_integer
+    return named(samples, spread) if is_shift else spread
 
 
 def _branches(work: Work, outer: sp.Expr, u: sp.Symbol, piece: Piece, z: sp.Symbol) -> Iterator[_Branch]:
@@ -83,7 +89,7 @@ def _branches(work: Work, outer: sp.Expr, u: sp.Symbol, piece: Piece, z: sp.Symb
             direction = sp.Integer(direction_of(work, slope.xreplace({u: cell.middle})))
             ends = ends or [direction * end if end.is_infinite else local.xreplace({u: end}) for end in cell[:2]]
             ends = ends[:: int(direction)]
-        image = Piece(*(tidy(end, work.facts) for end in ends), sp.S.Zero)
+        image = Piece(tidy(ends[0], work.facts), tidy(ends[1], work.facts), sp.S.Zero)
         beyond = work.facts.assuming(*image.inside(z))
         inverse = _inverse(work, local, u, cell, z, beyond)
         stretch = direction * inverse.diff(z) if direction.is_Number else abs(inverse.diff(z))
