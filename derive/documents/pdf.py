@@ -16,15 +16,15 @@ _NAME, _SECONDS, _MOST_RUNS = "document", 300, 4
 # Whatever the document says, TeX runs no program and opens no file outside its folder and its own installation.
 _CONFINED = {"openin_any": "p", "openout_any": "p", "shell_escape": "f", "max_print_line": "1000"}
 _TAGGED = re.compile(r" \\\\\n(.*) \\tag\*\{(?:\\small (.*)|\\parbox\{\d+em\}\{\\raggedleft\\small (.*)\})\}")
-_UNICODE_ENGINES = ("xelatex", "lualatex")
+_ENGINES = ("pdflatex", "xelatex")
 
 
 def can_make_pdf() -> bool:
-    return any(map(shutil.which, ("pdflatex", *_UNICODE_ENGINES))) or all(map(find_spec, ("pypandoc", "typst")))
+    return any(map(shutil.which, _ENGINES)) or all(map(find_spec, ("pypandoc", "typst")))
 
 
 def to_pdf(source: str, images: Mapping[str, bytes]) -> bytes:
-    engines = (*_UNICODE_ENGINES, "pdflatex") if foreign_characters(source) else ("pdflatex", *_UNICODE_ENGINES)
+    engines = _ENGINES[::-1] if foreign_characters(source) else _ENGINES
     engine = next(filter(None, map(shutil.which, engines)), None)
     with TemporaryDirectory(prefix="derive-") as name:
         folder = Path(name)
@@ -41,8 +41,6 @@ def run_tex(engine: str, source: str, folder: Path) -> str:
     """Compile until the references settle, and return the log."""
     (folder / f"{_NAME}.tex").write_text(source, encoding="utf-8")
     command = [engine, "-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", f"{_NAME}.tex"]
-    # LuaTeX's font loader cannot start under the ban on reading.
-    confined = _CONFINED | ({"openin_any": "r"} if "lua" in Path(engine).name else {})
     contents = folder / f"{_NAME}.toc"
     for _ in range(_MOST_RUNS):
         before = contents.exists() and contents.read_bytes()
@@ -50,7 +48,7 @@ def run_tex(engine: str, source: str, folder: Path) -> str:
             done = subprocess.run(
                 command,
                 cwd=folder,
-                env=os.environ | confined,
+                env=os.environ | _CONFINED,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=_SECONDS,

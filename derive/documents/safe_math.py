@@ -10,7 +10,7 @@ from derive.notation.vocabulary import GREEK
 
 _SYMBOLS = """
     varepsilon vartheta varphi varrho varsigma ell infty partial nabla prime top perp emptyset varnothing
-    le leq ge geq ne neq ll gg lt gt approx sim simeq cong equiv propto mid parallel in notin subset subseteq supset
+    le leq ge geq ne neq ll gg approx sim simeq cong equiv propto mid parallel in notin subset subseteq supset
     to mapsto rightarrow leftarrow Rightarrow Leftarrow Leftrightarrow implies iff forall exists neg land lor wedge vee
     pm mp times cdot div ast star circ cap cup setminus otimes oplus dots ldots cdots vdots ddots colon
     sum prod int iint bigcup bigcap limits displaystyle textstyle quad qquad
@@ -24,6 +24,7 @@ _ARGUMENTS = {
     **dict.fromkeys(_OF_ONE.split(), 1),
     **dict.fromkeys(("frac", "tfrac", "dfrac", "binom", "overset", "underset", "stackrel"), 2),
 }
+_LONGEST = 2000
 _FENCE = r"(?:[()\[\]|./]|\\[{}|]|\\[lr](?:angle|floor|ceil|vert|Vert)\b)"
 _SIZED = re.compile(rf"\\[bB]igg?[lr]? ?{_FENCE}")
 _TEXT = re.compile(r"\\text(?:rm|it|bf)? ?\{[A-Za-z0-9 .,;:!?'()/+=-]*\}")
@@ -38,6 +39,8 @@ _GROUPS = (
 @cache
 def is_safe(source: str) -> bool:
     """Each innermost group is checked and then stands as one letter, until none is left."""
+    if len(source) > _LONGEST:
+        return False
     source = _SIZED.sub("x", _TEXT.sub("x", source.replace("\\\\", "\0")))
     source = re.sub(r"(?<!\\left)(?<!\\right)\\[{}]", "(", source)
     source = re.sub(r"\\(left|right)\\[{}]", r"\\\1(", source)
