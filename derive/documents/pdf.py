@@ -10,12 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from derive.documents.tex import foreign_characters
+from derive.documents.without_tex import by_typst
 from derive.errors import InputError
 
 _NAME, _SECONDS, _MOST_RUNS = "document", 300, 4
 # Whatever the document says, TeX runs no program and opens no file outside its folder and its own installation.
 _CONFINED = {"openin_any": "p", "openout_any": "p", "shell_escape": "f", "max_print_line": "1000"}
-_TAGGED = re.compile(r" \\\\\n(.*) \\tag\*\{(?:\\small (.*)|\\parbox\{\d+em\}\{\\raggedleft\\small (.*)\})\}")
 _ENGINES = ("pdflatex", "xelatex")
 
 
@@ -32,7 +32,7 @@ def to_pdf(source: str, images: Mapping[str, bytes]) -> bytes:
             (folder / file).parent.mkdir(exist_ok=True)
             (folder / file).write_bytes(image)
         if engine is None:
-            return _by_typst(source, folder)
+            return by_typst(source, folder)
         run_tex(engine, source, folder)
         return (folder / f"{_NAME}.pdf").read_bytes()
 
@@ -62,22 +62,3 @@ def run_tex(engine: str, source: str, folder: Path) -> str:
         if "Rerun" not in log and before == (contents.exists() and contents.read_bytes()):
             break
     return log
-
-
-def _by_typst(source: str, folder: Path) -> bytes:
-    try:
-        import pypandoc
-        import typst
-    except ImportError:
-        raise InputError('A PDF needs TeX, or else `pip install "derive-stats[pdf]"`. HTML needs neither.') from None
-    # pandoc knows no text inside an alignment.
-    source = _TAGGED.sub(lambda line: f"\n\\intertext{{{line[2] or line[3]}}}\n{line[1]}", source)
-    source = re.sub(r"^\\intertext\{(.*)\}$", r"\\end{align*}\n\1\n\\begin{align*}", source, flags=re.MULTILINE)
-    source = source.replace("\\\\*", "\\\\")
-    options = ["--standalone", "--sandbox", "--variable=mainfont:New Computer Modern"]
-    main = folder / f"{_NAME}.typ"
-    try:
-        main.write_text(pypandoc.convert_text(source, "typst", "latex", options), encoding="utf-8")
-        return bytes(typst.compile(str(main), root=str(folder)))
-    except (RuntimeError, typst.TypstError) as error:
-        raise InputError(f"Without TeX, the document could not be set: {error}") from None

@@ -16,6 +16,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from derive.notation.calls import hatted, marked_call
 from derive.notation.marks import apply, marked_name, marked_number, sub, word
 from derive.notation.tree import (
     DATA,
@@ -39,9 +40,7 @@ from derive.notation.tree import (
 from derive.notation.vocabulary import FAMILIES
 
 _ESTIMATES = {"mle": "ML", "map": "MAP", "mom": "MM"}
-_OPERATORS = {"crlb": "CRLB", "bias": "Bias", "mse": "MSE", "se": "SE", "trace": "tr", "sign": "sgn"}
 _LEVELLED = {"wald": "CI", "interval": "CrI", "quantile": "Quantile"}
-_LETTERS = {"Gamma": "Gamma", "digamma": "psi", "trigamma": "psi_1", "Phi": "Phi", "B": "B", "P": "P"}
 _FAMILY_NAMES = {"MvNormal": "Normal", "MvStudentT": "StudentT"}
 _LONGEST_COLUMN = 6  # A longer vector is written across the page.
 _SHORT_MEAN = 4  # The most parts that stand under one bar.
@@ -151,8 +150,8 @@ class _Marker:
                 label = () if plain else (word(_ESTIMATES[node.head]),)
                 if head_of(args[0]) == "^" and args[0] in style.unknowns:
                     base, power = self.all(args_of(args[0]))
-                    return _hatted(base, label) ** power
-                return _hatted(self.mark(args[0]), label)
+                    return hatted(base, label) ** power
+                return hatted(self.mark(args[0]), label)
             case "cdf":
                 return apply(style.letter("F", "G"), *self.all(args))
             case "score":
@@ -197,7 +196,7 @@ class _Marker:
                 pass
             case Op(head, args) if head in FAMILIES:
                 return apply(word(_FAMILY_NAMES.get(head, head)), *map(self.argument, args))
-        return _marked_call(node.head, self.all(node.args))
+        return marked_call(node.head, self.all(node.args))
 
     def argument(self, node: Node) -> Node:
         """A family's parameter, whose keyword is a word."""
@@ -216,67 +215,3 @@ def _is_named_function(node: Node) -> bool:
     if head_of(node) == "at":
         return _is_named_function(args_of(node)[0])
     return head_of(node) in ("likelihood", "loglik", "score", "fisher", "cdf")
-
-
-def _marked_call(head: str, args: tuple[Node, ...]) -> Node:
-    match head, args:
-        case "P", (inside,):
-            event, condition = split_condition(inside)
-            return apply(Sym("P"), _commas(event) if condition == TRUE else op("|", _commas(event), _commas(condition)))
-        case "|", (what, condition):
-            return op("|", what, _commas(condition))
-        case "E", _:
-            return op("expect", word("E"), *args)
-        case "indicator", _:
-            return op("expect", op("bold", ONE), *args)
-        case "index", (base, *positions):
-            return sub(base if head_of(base) in ("hat", "bar", "sub") else op("group", base), *positions)
-        case "order", (variable, rank):
-            return sub(variable, op("group", rank))
-        case "inv", (matrix,):
-            return matrix**-ONE
-        case "PhiInv", _:
-            return apply(Sym("Phi") ** -ONE, *args)
-        case "polygamma", (order, value):
-            return apply(Sym("psi") ** op("group", order), value)
-        case "MvGamma", (dimension, value):
-            return apply(sub(Sym("Gamma"), dimension), value)
-        case "det", _:
-            return op("abs", *args)
-        case "vector", (body, index, low, high):
-            return sub(op("group", body), op("=", index, low)) ** high
-        case "draw", (variable, position):
-            return sub(variable, position)
-        case "BetaI", (z, *shapes):
-            return apply(sub(Sym("I"), z), *shapes)
-        case "limit", (body, variable, target):
-            return op("over", Sym("lim"), op("->", variable, target), body)
-        case "argmax", (body, variable):
-            return op("over", Sym("argmax"), variable, body)
-    if head in _LETTERS:
-        return apply(marked_name(_LETTERS[head]), *args)
-    return (
-        Op(head, args)
-        if head in _STRUCTURES or not head.isidentifier()
-        else apply(word(_OPERATORS.get(head, head)), *args)
-    )
-
-
-# The heads that each printer lays out in its own way.
-_STRUCTURES = {"neg", "and", "or", "not", "list", "transpose", "cases", "sum", "prod", "integral", "between", "at"}
-_STRUCTURES |= {"diff", "exp", "log", "sqrt", "abs", "norm", "floor", "ceil", "factorial", "binomial"}
-
-
-def _commas(event: Node) -> Node:
-    """Inside a probability, separate events stand side by side; `a < x < b` stays whole."""
-    parts = operands(event, "and")
-    linked = len(parts) == 2 and args_of(parts[0])[1:] == args_of(parts[1])[:1] and head_of(parts[0]) != "="
-    return event if len(parts) < 2 or linked else Op(",", parts)
-
-
-def _hatted(node: Node, label: tuple[Node, ...]) -> Node:
-    """The hat sits on the letter, and not on its subscript."""
-    if args_of(node)[:1] == (Sym("P"),) and head_of(node) == "apply":
-        return apply(_hatted(Sym("P"), label), *args_of(node)[1:])
-    base, *positions = operands(node, "sub")
-    return sub(op("hat", base), *positions, *label)

@@ -1,6 +1,6 @@
 """SymPy expressions to formula trees, with terms and factors in the order that a lecturer writes them."""
 
-from collections.abc import Callable, Container
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -8,9 +8,9 @@ from typing import Any
 import sympy as sp
 
 from derive.errors import UnsolvedError
+from derive.notation.order import Order, Sign, is_negative, place_of_term, reading_order
 from derive.notation.parser import parse
 from derive.notation.powers import Powers, under_one_root, with_pi_together
-from derive.notation.text import show
 from derive.notation.tree import (
     FALSE,
     INFINITY,
@@ -26,15 +26,11 @@ from derive.notation.tree import (
     cases,
     decimal,
     head_of,
-    is_statistic,
     lift,
     mul,
     op,
-    walk,
 )
-from derive.notation.vocabulary import FUNCTIONS, GREEK
-
-Sign = Callable[[sp.Expr], int | None]
+from derive.notation.vocabulary import FUNCTIONS
 
 _ATOMS = {
     sp.pi: Sym("pi"),
@@ -47,7 +43,6 @@ _ATOMS = {
 }
 _HEADS = {"Abs": "abs", "ceiling": "ceil", "gamma": "Gamma", "beta": "B", "Max": "max", "Min": "min", "Tuple": "list"}
 _HEADS |= {"Or": "or", "Not": "not", "Integral": "integral", "Sum": "sum", "Product": "prod"}
-_LARGE = (sp.exp, sp.Integral, sp.Sum)
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
@@ -63,27 +58,8 @@ def written(
     return _Writer(main, sign, decimals).node(sp.S(expr) if isinstance(expr, int) else expr)
 
 
-def _is_negative(expr: sp.Expr) -> bool:
-    """Whether it is written with a leading minus sign."""
-    if expr.is_Add:
-        return all(map(_is_negative, expr.args))
-    return bool(expr.as_coeff_Mul()[0].is_extended_negative)
-
-
-def _reading_order(node: Node) -> list[tuple[int, str]]:
-    """Latin letters, then Greek ones, then statistics: `a + n + sum(x)`."""
-
-    def rank(part: Node) -> tuple[int, str]:
-        text = show(part)
-        return (2, text) if is_statistic(part) else (int(text.partition("_")[0] in GREEK), text.lower())
-
-    return [rank(part) for part in walk(node, is_statistic) if isinstance(part, Sym) or is_statistic(part)]
-
-
 @dataclass(frozen=True)
-class _Writer:
-    main: Container[sp.Symbol]
-    sign: Sign
+class _Writer(Order):
     decimals: bool | None
 
     def node(self, expr: Any) -> Node:
@@ -107,9 +83,8 @@ class _Writer:
     def number(self, value: Fraction) -> Node:
         is_typed = value.denominator > 20 and value.denominator % 5 == 0
         terminates = value.denominator > 1 and 10**12 % value.denominator == 0
-        return (
-            decimal(value, 40) if terminates and (is_typed if self.decimals is None else self.decimals) else lift(value)
-        )
+        is_wanted = is_typed if self.decimals is None else self.decimals
+        return decimal(value, 40) if terminates and is_wanted else lift(value)
 
     def compound(self, expr: Any) -> Node:
         name = type(expr).__name__
@@ -135,9 +110,6 @@ class _Writer:
             raise UnsolvedError(f"The result needs `{name}`, which the notation cannot express.")
         return Op(_HEADS.get(name, name), tuple(map(self.node, expr.args)))
 
-    def holds_main(self, expr: sp.Expr) -> bool:
-        return bool(self.main) and any(symbol in self.main for symbol in expr.free_symbols)
-
     def comparison(self, expr: Any) -> Node:
         sign, left, right = expr.rel_op.replace("==", "="), expr.lhs, expr.rhs
         if left.is_number or (self.holds_main(right) and not self.holds_main(left)):
@@ -152,16 +124,8 @@ class _Writer:
         return both(*events)
 
     def total(self, expr: sp.Expr) -> Node:
-        """Added terms come before subtracted ones, and a number last, but for `1 - theta` and `1 + exp(x)`."""
-
-        def place(term: sp.Expr, node: Node) -> tuple[Any, ...]:
-            if term.is_Number:
-                leads = term == 1 and len(expr.args) == 2 and not _counts(expr - 1)
-                return (-1,) if leads else (3,) if term < 0 or len(expr.args) == 2 else (0, 2)
-            return (int(head_of(node) == "neg"), 0, _logarithms(term), -_degree(term), _reading_order(node))
-
         terms = [(term, self.node(term)) for term in expr.args]
-        nodes = [node for _, node in sorted(terms, key=lambda pair: place(*pair))]
+        nodes = [node for _, node in sorted(terms, key=lambda pair: place_of_term(*pair, expr))]
         first = next((node for node in nodes if head_of(node) != "neg"), nodes[0])
         nodes.remove(first)
         return add(first, *nodes)
@@ -177,7 +141,7 @@ class _Writer:
                 base, negative = -base, negative != bool(exponent % 2)
             elif base.is_Add and exponent.is_Integer and exponent.is_even and self.is_backwards(base):
                 base = -base
-            if _is_negative(exponent):
+            if is_negative(exponent):
                 below.append((base, -exponent))
             else:
                 above.append((base, exponent))
@@ -189,34 +153,10 @@ class _Writer:
         result = self.fraction([(sp.S(top), sp.S.One), *above], [(sp.S(bottom), sp.S.One), *below])
         return -result if negative else result
 
-    def is_turned(self, bracket: sp.Expr) -> bool:
-        """It is known to be negative, or may well be, as `2 - a - b` is."""
-        number, terms = bracket.as_coeff_add()
-        looks_negative = number > 1 and len(terms) > 1 and all(map(_is_negative, terms))
-        return _is_negative(bracket) or (self.sign(bracket) or (-1 if looks_negative else 1)) == -1
-
-    def is_backwards(self, difference: sp.Expr) -> bool:
-        """Under a square, a value goes before the constant that it is measured from: `(x_new - mu_n)^2`."""
-        added = sp.Add(*(term for term in difference.args if not _is_negative(term)))
-        is_constant = added.free_symbols and all(map(_is_greek, added.free_symbols)) and not self.holds_main(added)
-        if any(term.is_Symbol and self.holds_main(term) and term.name == "z" for term in (-difference).args):
-            return True
-        return bool(is_constant) and any(not _is_greek(symbol) for symbol in difference.free_symbols)
-
     def is_split(self, coefficient: sp.Expr, in_fraction: bool) -> bool:
         """Whether it goes above and below the line. Even among decimals, half of something is written as a half."""
         is_simple = coefficient.is_Rational and coefficient.q <= 20 and (in_fraction or coefficient == sp.S.Half)
         return bool(is_simple) or head_of(self.node(coefficient)) == "/"
-
-    def reversible(self, powers: Powers) -> int | None:
-        """A difference of unknown sign that can take in a minus sign: `(a - b)/c`, and not `-(b - a)/c`."""
-        for k, (base, exponent) in enumerate(powers):
-            if base.is_Add and exponent == 1 and self.sign(base) is None:
-                of_main = len(powers) == 1 and self.holds_main(base) and not _is_negative(-base)
-                moving = [term for term in base.args if (self.holds_main(term) if of_main else not term.is_Number)]
-                if all(_is_negative(term) != of_main for term in moving):
-                    return k
-        return None
 
     def fraction(self, above: Powers, below: Powers) -> Node:
         if not (bottom := self.factors(below)):
@@ -226,36 +166,11 @@ class _Writer:
         top = self.factors([pair for pair in above if pair not in beside])
         return mul(mul(*top) / mul(*bottom), *self.factors(beside))
 
-    def stands_beside(self, base: sp.Expr, exponent: sp.Expr, is_alone: bool, below: Powers) -> bool:
-        """Exponentials, logarithms, sums and a density's kernel stand beside a fraction, not on top of it."""
-        divisors = [each for each, _ in below if each != 1]
-        if all(_is_factorial(each) for each in divisors) or any(each.has(*_LARGE) for each in divisors):
-            return False
-        is_plain = all(each.is_Atom and not _is_statistic(each) for each in divisors)
-        if isinstance(base, sp.log):
-            return self.holds_main(base) or (is_plain and not is_alone)
-        if isinstance(base, _LARGE) or (_is_long_sum(base) and exponent == 1):
-            return is_plain or not base.is_Symbol
-        is_constant = not any(self.holds_main(each**power) for each, power in below)
-        return self.holds_main(base) and is_constant and not exponent.is_Number and not is_alone
-
     def factors(self, powers: Powers) -> list[Node]:
-        placed = [(self.place(base, exponent), self.power(base, exponent)) for base, exponent in powers if base != 1]
-        return [node for _, node in sorted(placed, key=lambda pair: (pair[0], _reading_order(pair[1])))]
-
-    def place(self, base: sp.Expr, exponent: sp.Expr) -> tuple[int, bool]:
-        if isinstance(base, sp.exp | sp.log | sp.Integral | sp.Sum | sp.Piecewise):
-            return 8 + isinstance(base, sp.Integral | sp.Sum), self.holds_main(base)
-        if (exponent == sp.S.Half and not _is_square(base)) or (base.has(sp.pi) and not exponent.is_Integer):
-            return 2, False
-        if isinstance(base, sp.binomial):
-            return 2, True
-        if base.is_number and exponent.is_Number and base.is_Atom:
-            return int(not base.is_Number), False
-        if _is_statistic(base):
-            return 7, False
-        kernel = self.holds_main(base) and not exponent.is_Number
-        return (5 if kernel else 4 if base.is_Function else 3), not base.is_Symbol
+        placed = [
+            (self.place_of_factor(base, exponent), self.power(base, exponent)) for base, exponent in powers if base != 1
+        ]
+        return [node for _, node in sorted(placed, key=lambda pair: (pair[0], reading_order(pair[1])))]
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> Node:
         node = self.node(base)
@@ -267,43 +182,6 @@ class _Writer:
         return node if exponent == 1 else node ** replace(self, decimals=None).node(exponent)
 
 
-def _is_greek(symbol: sp.Symbol) -> bool:
-    return symbol.name.partition("^")[0].partition("_")[0] in GREEK
-
-
-def _is_factorial(expr: sp.Expr) -> bool:
-    return isinstance(expr, sp.factorial) or bool(expr.is_Symbol and expr.name.startswith("prod(factorial("))
-
-
-def _is_square(expr: sp.Expr) -> bool:
-    return bool(expr.is_Symbol and expr.name.endswith("^2"))
-
-
-def _is_statistic(expr: sp.Expr) -> bool:
-    return bool(expr.is_Symbol and expr.name.startswith(("sum(", "prod(", "count(")))
-
-
-def _is_long_sum(expr: sp.Expr) -> bool:
-    """A sum over the sample of more than the draw itself."""
-    return bool(expr.is_Symbol and expr.name.startswith("sum(") and not expr.name[4:-1].isidentifier())
-
-
-def _logarithms(term: sp.Expr) -> int:
-    """`log(theta)` goes before `log(1 - theta)`."""
-    return sum(factor.args[0].is_Add for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log))
-
-
 def _whole(node: Node) -> int:
     assert isinstance(node, Num)
     return int(node.value)
-
-
-def _counts(term: sp.Expr) -> bool:
-    """Whether a term goes before a 1, as in `n + 1` and `2*a + 1`."""
-    return all(factor.is_Atom for factor in sp.Mul.make_args(term))
-
-
-def _degree(term: sp.Expr) -> int:
-    """Higher powers lead in a polynomial: `n^2 + 2*n`."""
-    base, exponent = term.as_coeff_Mul()[1].as_base_exp()
-    return int(exponent) if base.is_Symbol and base.is_integer and exponent.is_Integer and exponent > 1 else 0

@@ -87,10 +87,8 @@ class Printer(ABC):
             case Op("factorial", (operand,)):
                 return f"{self.write(operand, ATOM)}!"
             case Op("log", (operand,)):
-                inside = self.write(operand)
-                return self.function(Op("word", (Sym("log"),))) + (
-                    f" {inside}" if is_open_ended(node) else self.bracketed(inside)
-                )
+                name, text = self.function(Op("word", (Sym("log"),))), self.write(operand)
+                return f"{name} {text}" if is_open_ended(node) else name + self.bracketed(text)
             case Op(head, args) if head in self.forms:
                 return re.sub(r"#(\d)", lambda slot: self.write(args[int(slot[1]) - 1]), self.forms[head])
         assert isinstance(node, Op)

@@ -1,0 +1,69 @@
+"""The marks of functions whose look does not depend on the model. Their arguments are marked already."""
+
+from derive.notation.marks import apply, marked_name, sub, word
+from derive.notation.tree import ONE, TRUE, Node, Op, Sym, args_of, head_of, op, operands, split_condition
+
+_OPERATORS = {"crlb": "CRLB", "bias": "Bias", "mse": "MSE", "se": "SE", "trace": "tr", "sign": "sgn"}
+_LETTERS = {"Gamma": "Gamma", "digamma": "psi", "trigamma": "psi_1", "Phi": "Phi", "B": "B", "P": "P"}
+# The heads that each printer lays out in its own way.
+_STRUCTURES = {"neg", "and", "or", "not", "list", "transpose", "cases", "sum", "prod", "integral", "between", "at"}
+_STRUCTURES |= {"diff", "exp", "log", "sqrt", "abs", "norm", "floor", "ceil", "factorial", "binomial"}
+
+
+def marked_call(head: str, args: tuple[Node, ...]) -> Node:
+    match head, args:
+        case "P", (inside,):
+            event, condition = split_condition(inside)
+            return apply(Sym("P"), _commas(event) if condition == TRUE else op("|", _commas(event), _commas(condition)))
+        case "|", (what, condition):
+            return op("|", what, _commas(condition))
+        case "E", _:
+            return op("expect", word("E"), *args)
+        case "indicator", _:
+            return op("expect", op("bold", ONE), *args)
+        case "index", (base, *positions):
+            return sub(base if head_of(base) in ("hat", "bar", "sub") else op("group", base), *positions)
+        case "order", (variable, rank):
+            return sub(variable, op("group", rank))
+        case "inv", (matrix,):
+            return matrix**-ONE
+        case "PhiInv", _:
+            return apply(Sym("Phi") ** -ONE, *args)
+        case "polygamma", (order, value):
+            return apply(Sym("psi") ** op("group", order), value)
+        case "MvGamma", (dimension, value):
+            return apply(sub(Sym("Gamma"), dimension), value)
+        case "det", _:
+            return op("abs", *args)
+        case "vector", (body, index, low, high):
+            return sub(op("group", body), op("=", index, low)) ** high
+        case "draw", (variable, position):
+            return sub(variable, position)
+        case "BetaI", (z, *shapes):
+            return apply(sub(Sym("I"), z), *shapes)
+        case "limit", (body, variable, target):
+            return op("over", Sym("lim"), op("->", variable, target), body)
+        case "argmax", (body, variable):
+            return op("over", Sym("argmax"), variable, body)
+    if head in _LETTERS:
+        return apply(marked_name(_LETTERS[head]), *args)
+    return (
+        Op(head, args)
+        if head in _STRUCTURES or not head.isidentifier()
+        else apply(word(_OPERATORS.get(head, head)), *args)
+    )
+
+
+def _commas(event: Node) -> Node:
+    """Inside a probability, separate events stand side by side; `a < x < b` stays whole."""
+    parts = operands(event, "and")
+    linked = len(parts) == 2 and args_of(parts[0])[1:] == args_of(parts[1])[:1] and head_of(parts[0]) != "="
+    return event if len(parts) < 2 or linked else Op(",", parts)
+
+
+def hatted(node: Node, label: tuple[Node, ...]) -> Node:
+    """The hat sits on the letter, and not on its subscript."""
+    if args_of(node)[:1] == (Sym("P"),) and head_of(node) == "apply":
+        return apply(hatted(Sym("P"), label), *args_of(node)[1:])
+    base, *positions = operands(node, "sub")
+    return sub(op("hat", base), *positions, *label)
