@@ -125,7 +125,7 @@ class _Writer(Order):
 
     def total(self, expr: sp.Expr) -> Node:
         terms = [(term, self.node(term)) for term in expr.args]
-        nodes = [node for _, node in sorted(terms, key=lambda pair: place_of_term(*pair, expr))]
+        nodes = [node for _, node in sorted(terms, key=lambda pair: place_of_term(pair[0], pair[1], expr))]
         first = next((node for node in nodes if head_of(node) != "neg"), nodes[0])
         nodes.remove(first)
         return add(first, *nodes)
