@@ -46,7 +46,7 @@ def word_tree(word: Word) -> Node:
     return mul(*map(_factor_tree, word)) if word else Sym("I")
 
 
-def _signed(weight: sp.Expr, node: Node) -> Node:
+def signed(weight: sp.Expr, node: Node) -> Node:
     number = written(tidy(weight))
     negative = head_of(number) == "neg"
     number = args_of(number)[0] if negative else number
@@ -63,8 +63,8 @@ def write(value: Quantity, forms: Container[sp.Symbol]) -> Node:
     if not isinstance(value, Poly):
         return _number(value, forms)
     content = value.content() if len(value.terms) > 1 else sp.S.One
-    inner = _sum([_signed(weight / content, word_tree(word)) for word, weight in value.terms.items()])
-    return inner if content == 1 else _signed(content, inner)
+    inner = _sum([signed(weight / content, word_tree(word)) for word, weight in value.terms.items()])
+    return inner if content == 1 else signed(content, inner)
 
 
 def _number(expr: sp.Expr, forms: Container[sp.Symbol]) -> Node:
@@ -82,7 +82,7 @@ def _number(expr: sp.Expr, forms: Container[sp.Symbol]) -> Node:
 
 def _term(part: sp.Expr, weight: sp.Expr, forms: Container[sp.Symbol]) -> Node:
     if part.is_Symbol or isinstance(part, sp.log):
-        return _signed(weight, written(part))
+        return signed(weight, written(part))
     exponents = [factor for factor in sp.Mul.make_args(part) if isinstance(factor, sp.exp)]
     rest = written(weight * part / sp.Mul(*exponents))
     tails = [op("exp", _number(factor.args[0], forms)) for factor in exponents]

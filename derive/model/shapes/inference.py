@@ -116,6 +116,8 @@ class Inference:
                 return shape if node.head == "inv" else SCALAR
             case "list", [first, *_]:
                 return Shape(self.axis(len(parts), show(node)), first.rows)
+            case "identity", _:
+                return Shape(node.args[0], node.args[0])
             case "vector", [first, *_]:
                 return Shape(node.args[3], first.rows)
             case "diag" | "Var" | "fisher" | "crlb", [first]:

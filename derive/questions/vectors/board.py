@@ -118,7 +118,7 @@ class Board:
         """As its family writes it, unless that has the determinant of a bare `I`, whose size a reader cannot see."""
         size = self.shapes.of(law.variable).rows or self.shapes.of(law.arguments.get("p", ZERO)).rows or ONE
         density = self.shapes.sized(law.density, size)
-        if "I" in names(self.work.unabbreviated(density)) or self.values.keys() & set(walk(density)):
+        if "I" in names(density) or self.values.keys() & set(walk(density)):
             return density if self.has_categories else self.algebra.tree(self.algebra.sized(density, size))
         return density
 

@@ -7,6 +7,7 @@ import sympy as sp
 from derive.algebra.matrices.kernels import PowerLaw, Quadratic, kernel, parted
 from derive.algebra.matrices.totals import centred
 from derive.algebra.matrices.words import Poly, Quantity
+from derive.algebra.matrices.writing import signed
 from derive.errors import UnsolvedError
 from derive.model.law import Law, read_law
 from derive.model.model import name_of
@@ -90,7 +91,9 @@ def _updated(board: Board, variable: Node, parameter: str, axes: int, otherwise:
     """The name of a posterior's parameter, after that of the prior's: `nu_0` becomes `nu_n`."""
     arguments = board.model.laws[name_of(variable)].arguments
     used = (name for key, value in arguments.items() if key in parameter.split() for name in names(value))
-    stems = [name for name in used if name not in (*board.model.laws, "I") and board.shapes.of(Sym(name)).axes == axes]
+    stems = [
+        name for name in used if name not in (*board.model.laws, "I", "d") and board.shapes.of(Sym(name)).axes == axes
+    ]
     return f"{stems[0].partition('_')[0].rstrip('0') if stems else otherwise}_n"
 
 
@@ -177,10 +180,10 @@ def _power_law(board: Board, variable: Node, found: PowerLaw, joint: sp.Expr, le
     algebra, size = board.algebra, board.shapes.of(variable).rows
     itself = op("inv", variable) if found.inverted and size else 1 / variable if found.inverted else variable
     if size is None:
-        collected = algebra.tree(found.power) * op("log", variable) - algebra.tree(found.rate) * itself
+        collected = signed(found.power, op("log", variable)) - algebra.tree(found.rate) * itself
     else:
         product = op("trace", algebra.tree(algebra.times(found.rate, sp.S(2))) * itself)
-        collected = algebra.tree(found.power) * op("log", op("det", variable)) - op("/", 1, 2) * product
+        collected = signed(found.power, op("log", op("det", variable))) - op("/", 1, 2) * product
     rule = "matrices.collect_matrix" if size else "matrices.collect_number"
     _collect(board, left, collected, rule, variable)
     law = read_law(

@@ -1,0 +1,133 @@
+"""A classifier from any model: one density for each class, joined by Bayes' rule. It needs scikit-learn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from derive.api import Solution, solve
+from derive.errors import InputError, NoAnswerError
+from derive.numeric.class_densities import ClassDensities, densities_of
+from derive.questions.problems import checked_model
+from derive.steps import Step
+
+GAUSSIAN = "Sigma ~ InvWishart(d + 2, scale=I); mu ~ MvNormal(0, cov=100*Sigma); x ~ MvNormal(mu, cov=Sigma)"
+
+
+@lru_cache(maxsize=16)
+def _derived(text: str, given: tuple[tuple[str, Any], ...]) -> ClassDensities:
+    """Cross-validation fits the same model many times, and it is derived once."""
+    return densities_of(checked_model(text, dict(given)))
+
+
+def _hashable(value: Any) -> Any:
+    return tuple(map(_hashable, value)) if np.ndim(value) else value
+
+
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Each class gets the model's posterior predictive, or if the model has no prior its density at the MLE.
+
+    A model of vectors describes a whole row. A model of numbers describes each feature on its own, as in naive Bayes.
+    `given` has the model's constants. `priors` are the classes' chances, by default their shares of the rows.
+    """
+
+    def __init__(self, model: str = GAUSSIAN, given: Mapping[str, Any] | None = None, priors: Any = None) -> None:
+        self.model, self.given, self.priors = model, given, priors
+
+    def fit(self, X: Any, y: Any) -> Classifier:
+        X, y = validate_data(self, X, y, dtype=float)
+        check_classification_targets(y)
+        self._begin(np.unique(y))
+        self._add(X, y)
+        self._log_densities()
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Classifier:
+        """The first call names all the `classes`. Rows are kept, and fitted together at the next prediction."""
+        is_first = not hasattr(self, "classes_")
+        X, y = validate_data(self, X, y, dtype=float, reset=is_first)
+        check_classification_targets(y)
+        if is_first and classes is None:
+            raise InputError("The first call of `partial_fit` must list all the `classes`.")
+        if is_first:
+            self._begin(np.unique(classes))
+        elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise InputError("`classes` differs from what the first call of `partial_fit` listed.")
+        self._add(X, y)
+        return self
+
+    def _begin(self, classes: np.ndarray) -> None:
+        self.classes_, self.class_count_ = classes, np.zeros(len(classes))
+        self._rows: list[list[np.ndarray]] = [[] for _ in classes]
+
+    def _add(self, X: np.ndarray, y: np.ndarray) -> None:
+        if len(strangers := np.setdiff1d(y, self.classes_)):
+            raise InputError(f"The label {strangers.tolist()[0]!r} is not among the `classes`.")
+        for k, label in enumerate(self.classes_):
+            self._rows[k].append(rows := X[y == label])
+            self.class_count_[k] += len(rows)
+        self.priors_ = self.class_count_ / self.class_count_.sum() if self.priors is None else self._stated_priors()
+        self._fitted: list[Callable[[np.ndarray], np.ndarray] | None] = []
+
+    def _stated_priors(self) -> np.ndarray:
+        priors = np.asarray(self.priors, float)
+        if priors.shape != self.classes_.shape or (priors < 0).any() or not np.isclose(priors.sum(), 1):
+            raise InputError(f"`priors` must be {len(self.classes_)} chances, one for each class, that add up to 1.")
+        return priors
+
+    def _densities(self) -> ClassDensities:
+        return _derived(self.model, tuple((name, _hashable(value)) for name, value in (self.given or {}).items()))
+
+    def _log_densities(self) -> list[Callable[[np.ndarray], np.ndarray] | None]:
+        """None for a class that cannot occur."""
+        if not self._fitted:
+            self._fitted[:] = map(self._fit_class, range(len(self.classes_)))
+        return self._fitted
+
+    def _fit_class(self, k: int) -> Callable[[np.ndarray], np.ndarray] | None:
+        try:
+            return self._densities().fitted(np.concatenate(self._rows[k])) if self.priors_[k] else None
+        except (NoAnswerError, InputError) as error:
+            raise InputError(f"In the class {self.classes_.tolist()[k]!r}: {error}") from None
+
+    def _scores(self, X: Any) -> np.ndarray:
+        """One row a class: the log of its prior times its density, less the largest of these."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=float, order="C", reset=False)
+        scores = np.full((len(self.classes_), len(X)), -np.inf)
+        for row, prior, log_density in zip(scores, self.priors_, self._log_densities(), strict=True):
+            if log_density is not None:
+                np.add(log_density(X), np.log(prior), out=row)
+        if not np.isfinite(best := scores.max(axis=0)).all():
+            row = int(np.argmin(np.isfinite(best)))
+            raise InputError(f"Row {row} has no finite, positive density under any class. A prior can smooth them.")
+        return np.subtract(scores, best, out=scores)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self._scores(X).argmax(axis=0)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        chances = np.exp(self._scores(X))
+        return (chances / chances.sum(axis=0)).T
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        scores = self._scores(X)
+        return (scores - np.log(np.exp(scores).sum(axis=0))).T
+
+    def derivation(self) -> Solution:
+        """How one class's density comes from the model, and how the classes are joined."""
+        solution = solve(self.model, self._densities().questions, self.given)
+        *earlier, last = solution.derivations
+        rules = (
+            ["features"] * (not solution.problem.model.is_multivariate) + ["plug_in"] * bool(earlier) + ["bayes_rule"]
+        )
+        closing = tuple(Step(f"classifier.{rule}", key=True) for rule in rules)
+        return replace(solution, derivations=(*earlier, replace(last, steps=last.steps + closing)))

@@ -1,0 +1,114 @@
+"""The log density of a new row, given the rows of one class. All that does not depend on the new row is done once."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from derive.errors import InputError, NoAnswerError
+from derive.model.model import Model, name_of, next_draw
+from derive.model.shapes import shapes_of
+from derive.notation.text import show
+from derive.notation.tree import ZERO, Node, Sym, names, op
+from derive.numeric.answers import Answers
+from derive.numeric.data.arguments import keyword_of
+from derive.numeric.function import GroupWarning, numeric_function
+from derive.numeric.vectors import VectorFunction
+
+LogDensity = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class ClassDensities:
+    questions: tuple[str, ...]  # What is derived for each class.
+    fitted: Callable[[np.ndarray], LogDensity]
+
+
+def densities_of(model: Model) -> ClassDensities:
+    """With a prior it is the posterior predictive, and without one the density at the MLE."""
+    if len(model.observed) != 1 or set(model.covariates(model.observed[0])) - set(
+        names(model.observed[0].arguments.get("m", ZERO))
+    ):
+        raise InputError("A classifier's model has one observed variable, with no covariates.")
+    x = model.observed[0].variable
+    estimates = [] if model.priors else [op("mle", unknown) for unknown in model.unknowns]
+    density = op("predictive" if model.priors else "pdf", x)
+    if model.is_multivariate and not shapes_of(model).of(x).axes:
+        raise InputError(
+            "A classifier's model describes a row, as `Multinomial` does, or a feature by a family of numbers."
+        )
+    fitted = (_of_rows if model.is_multivariate else _of_features)(model, estimates, op("log", density))
+    return ClassDensities(tuple(map(show, (*estimates, density))), fitted)
+
+
+def _all(results: Any, count: int) -> tuple[Any, ...]:
+    return results if count > 1 else (results,)
+
+
+def _parameters(model: Model, values: tuple[Any, ...]) -> dict[str, Any]:
+    """A function takes `sigma`, where the estimate is of `sigma^2`."""
+    pairs = zip(model.unknowns, values, strict=True)
+    return {keyword_of(name_of(u)): value if isinstance(u, Sym) else np.sqrt(value) for u, value in pairs}
+
+
+def _of_rows(model: Model, estimates: list[Node], log_density: Node) -> Callable[[np.ndarray], LogDensity]:
+    """The number of trials of a multinomial is each row's own total, unless it is given."""
+    (law,) = model.observed
+    name, trials = name_of(law.variable), law.arguments.get("m")
+    totals = [trials.name] if isinstance(trials, Sym) and trials not in model.values else []
+    model = replace(model, sizes={**model.sizes, **dict.fromkeys(totals, model.sizes[name])})
+    density, estimator = VectorFunction(model, [log_density]), VectorFunction(model, estimates)
+    new = [next_draw(each).name if model.priors else each for each in (name, *totals)]
+
+    def fitted(rows: np.ndarray) -> LogDensity:
+        constants = _columns([name, *totals], rows)
+        if not model.priors:
+            constants = _parameters(model, _all(estimator(**constants), len(estimates))) if estimates else {}
+        log_density = partial(_called, density.fitted(**constants), new)
+        log_density(np.resize(rows, (1, rows.shape[1])))  # So that the factors are found now.
+        return log_density
+
+    return fitted
+
+
+def _columns(keywords: list[str], rows: np.ndarray) -> dict[str, np.ndarray]:
+    return {keywords[0]: rows} | {total: rows.sum(axis=1) for total in keywords[1:]}
+
+
+def _called(function: Callable[..., np.ndarray], keywords: list[str], rows: np.ndarray) -> np.ndarray:
+    return function(**_columns(keywords, rows))
+
+
+def _of_features(model: Model, estimates: list[Node], log_density: Node) -> Callable[[np.ndarray], LogDensity]:
+    name = name_of(model.observed[0].variable)
+    density = numeric_function(model, [log_density])
+    summaries = Answers(model, [log_density]).statistics if model.priors else estimates
+    summarise = numeric_function(model, summaries) if summaries else None
+
+    def fitted(rows: np.ndarray) -> LogDensity:
+        values = _all(_by_feature(summarise, keyword_of(name), rows), len(summaries)) if summarise else ()
+        if not model.priors:
+            return partial(_summed, partial(density, **_parameters(model, values)), keyword_of(name))
+        statistics = dict(zip(map(show, summaries), values, strict=True)) | {show(model.sizes[name]): len(rows)}
+        return partial(_summed, partial(density, statistics=statistics), next_draw(name).name)
+
+    return fitted
+
+
+def _by_feature(function: Callable[..., Any], keyword: str, rows: np.ndarray) -> Any:
+    """Each feature is a group of its own, so that one call fits them all."""
+    if not len(rows):
+        raise NoAnswerError("It has no rows yet.")
+    with warnings.catch_warnings(action="error", category=GroupWarning):
+        try:
+            return function(**{keyword: rows.ravel()}, by=np.tile(np.arange(rows.shape[1]), len(rows)))
+        except GroupWarning as warning:
+            feature, error = next(iter(warning.failures.items()))
+            raise NoAnswerError(f"Feature {feature} has no estimate. {error}") from None
+
+
+def _summed(function: Callable[..., np.ndarray], point: str, rows: np.ndarray) -> np.ndarray:
+    return function(**{point: rows}).sum(axis=1)
