@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from derive.notation.tree import Node, Op, op
+from derive.notation.tree import Node, Op, Sym, args_of, bound_variable, head_of, is_statistic, op, rewrite, walk
+from derive.notation.vocabulary import QUESTIONS
 from derive.verify import totals  # noqa: F401  It registers its forms.
 from derive.verify.arithmetic import MP, UndefinedError, Value, apply, floats, is_batch, is_plain, number
 from derive.verify.evaluate import FORMS, bind, evaluate, register
@@ -18,6 +19,19 @@ GRADIENTS: list[Callable[[Node, Node, Scope], Value]] = []
 _STENCILS = {1: ((1, -8, 0, 8, -1), 12), 2: ((-1, 16, -30, 16, -1), 12), 3: ((-1, 2, 0, -2, 1), 2)}
 
 
+def _on_one_side(body: Node, scope: Scope) -> tuple[Node, Scope]:
+    """With each `abs` held to the sign that it has at the centre, so that no difference straddles a kink."""
+
+    def is_opaque(part: Node) -> bool:
+        return is_statistic(part) or bound_variable(part) is not None or head_of(part) in QUESTIONS
+
+    kinks = [part for part in walk(body, is_opaque) if isinstance(part, Op) and part.head == "abs"]
+    signs = {kink: Sym(f"_side{len(scope.values) + k}") for k, kink in enumerate(kinks)}
+    values = {sign.name: evaluate(op("sign", *kink.args), scope) for kink, sign in signs.items()}
+    held = rewrite(body, lambda p: signs[p] * args_of(p)[0] if p in signs else p if is_opaque(p) else None)  # type: ignore[index]
+    return (held, scope.having(values)) if kinks else (body, scope)
+
+
 @register(FORMS, "diff")
 def _derivative(node: Op, scope: Scope) -> Value:
     body, variable, *rest = node.args
@@ -26,6 +40,7 @@ def _derivative(node: Op, scope: Scope) -> Value:
         return GRADIENTS[0](body, variable, scope)
     if order not in _STENCILS:
         return evaluate(op("diff", op("diff", body, variable, order - 2), variable, 2), scope)
+    body, scope = _on_one_side(body, scope)
     probe = replace(scope, doubt=Doubt())
     in_floats = is_batch(evaluate(body, probe)) or probe.doubt.inexact or is_batch(centre)
     weights, divisor = _STENCILS[order]

@@ -49,13 +49,30 @@ def _expectation(node: Op, scope: Scope) -> Value:
         if (kind := "vectors" if scope.model.laws else "records") not in OTHER_MODELS:
             raise UnknownError(f"expectations over {kind} have no numerical meaning")
         return OTHER_MODELS[kind](term, event, condition, scope)
+    held, rest = _conditions(condition)
+    if DATA.name not in held and any(_is_of_sample(part, scope) for part in walk(op("list", term, event, rest))):
+        return average(only_where(event, term), rest, scope)
+    return from_log(*signed_log(_integrals(term, event, rest, held, scope), scope))
+
+
+def _conditions(condition: Node) -> tuple[set[str], Node]:
+    """The names that are held at their values, and the event."""
     given = operands(condition, "and")
     held = [part for part in given if isinstance(part, Sym) or head_of(part) == "^"]
-    rest = both(*(part for part in given if part not in held))
-    if DATA not in given and any(_is_of_sample(part, scope) for part in walk(op("list", term, event, rest))):
-        return average(only_where(event, term), rest, scope)
-    ratio = _integrals(term, event, rest, set(map(name_of, held)), scope)
-    return from_log(*signed_log(ratio, scope))
+    return set(map(name_of, held)), both(*(part for part in given if part not in held))
+
+
+def as_integrals(node: Node, scope: Scope) -> Node | None:
+    """A plain `P` or `E` of single draws as a formula, so that an integral round it can see its kinks and factors."""
+    if not isinstance(node, Op) or node.head not in QUESTIONS:
+        return None
+    intricate = any(head_of(part) in QUESTIONS or _is_of_sample(part, scope) for arg in node.args for part in walk(arg))
+    if node.head not in ("P", "E") or intricate or scope.model.is_multivariate or not scope.model.laws:
+        return node
+    what, condition = split_condition(node.args[0])
+    held, rest = _conditions(condition)
+    term, event = (ONE, what) if node.head == "P" else (what, TRUE)
+    return spelt_out(_integrals(term, event, rest, held, scope), scope)
 
 
 def with_constants(scope: Scope, formulas: tuple[Node, ...]) -> tuple[Scope, list[Node]]:

@@ -7,16 +7,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from derive.model.model import Model
-from derive.notation.tree import ONE, Node, Op, is_statistic, mul, op, operands, walk
-from derive.quadrature import Area, Integrand, Interval, add_areas, added_up, integrate, log_sum
+from derive.notation.tree import ONE, Node, Op, is_statistic, mul, op, operands, rewrite, walk
+from derive.quadrature import Area, Integrand, Interval, add_areas, added_up, integrate
 from derive.verify.arithmetic import MP, UndefinedError, Value, apply, floats, is_batch, is_plain, number
 from derive.verify.evaluate import FORMS, bind, evaluate, register
+from derive.verify.expectation import as_integrals
 from derive.verify.factors import ANYTHING, free_names, hoisted, is_costly, is_total
 from derive.verify.kinks import pieces, spelt_out
 from derive.verify.logs import LOG_FORMS, Signed, from_log, log_of, signed_log
 from derive.verify.scope import Scope
+from derive.verify.series import add_up
 
-_LONGEST_LOOP, _LONGEST_SERIES = 40, 2**17
+_LONGEST_LOOP = 40
 _HOPELESS = 120.0  # In logs. Where the cheap factors are this far below their best, the costly ones are not evaluated.
 _MOST_PIECES = 4  # More are integrated side by side.
 _MOST_REMEMBERED = 2000
@@ -108,49 +110,14 @@ def _side_by_side(integrand: Integrand, stretches: Value) -> Area:
 
 
 def _sum(total: Op, scope: Scope, weights: Value) -> Area:
-    first, last = (floats(evaluate(end, scope)) for end in total.args[2:])
+    body, variable, *ends = total.args
+    first, last = (floats(evaluate(end, scope)) for end in ends)
     low, high = np.ceil(first - 1e-9), np.floor(last + 1e-9)
-    integrand = _plain(total.args[0], total.args[1], scope)
-
-    def term(indices: Value) -> Signed:
-        log, sign = integrand(indices)
-        inside = (indices >= low) & (indices <= high)
-        return np.where(inside, log, -np.inf), np.where(inside, sign, 0.0)
-
-    if np.all(np.isfinite(low)):
-        return _series(lambda k: term(low + k), np.max(high - low) + 1, scope.rank, weights)
-    start = np.where(np.isfinite(high), high, 0.0)
-    halves = (lambda k: term(start - k)), (lambda k: term(start + 1 + k))
-    return add_areas([_series(half, np.inf, scope.rank, weights) for half in halves])
-
-
-def _series(term: Integrand, length: float, rank: int, weights: Value) -> Area:
-    """Blocks of doubling length. Those of a slow tail shrink geometrically, which gives the rest."""
-    blocks: list[Area] = []
-    start, end = 0, int(np.clip(np.nan_to_num(length), 2, 32))
-    while True:
-        logs, signs = term(np.arange(start, end, dtype=float).reshape((-1,) + (1,) * rank))
-        log, sign = log_sum(logs, signs)
-        size = log_sum(logs)[0] if np.any(signs < 0) else log
-        blocks.append(Area(log, sign, size - 30, size))
-        total = add_areas(blocks)
-        spent = (size < total.log_size - 35) | (np.isneginf(total.log_size) & (end > 2000)) | np.isnan(total.log)
-        if weights is not None and end > 100:
-            spent = spent | (weights + np.maximum(total.log_size, 0) < np.nanmax(weights + total.log_size) - 45)
-        if end >= length or (len(blocks) > 1 and np.all(spent)):
-            return total
-        patience = 8 * _LONGEST_SERIES if np.size(log) > 1 else 2e7 if length < 2e7 else _LONGEST_SERIES
-        if end * np.size(log) >= patience and len(blocks) > 3:
-            return add_areas([total, _tail(*(block.log for block in blocks[-3:]), sign, total.log)])
-        start, end = end, 2 * end
-
-
-def _tail(earlier: Value, previous: Value, last: Value, sign: Value, total: Value) -> Area:
-    """The rest of a geometric run of blocks. The drift of their ratio says how far it can be trusted."""
-    ratio, before = np.nan_to_num(np.exp(last - previous)), np.nan_to_num(np.exp(previous - earlier))
-    rest = np.where(ratio < 0.95, last + np.log(ratio / (1 - ratio)), total + 9)
-    drift = np.log(np.minimum(1e-12 + 2 * np.abs(ratio - before) / (ratio * (1 - ratio)), 1))
-    return Area(rest, sign, np.where(ratio < 0.95, rest + np.nan_to_num(drift), rest), rest)
+    # A lone series starts afresh at each jump, since its terms may be zero for a long way before one.
+    jumps = [] if scope.rank else [np.ceil(start) - 1 for start, _ in pieces(body, variable, low, high, scope)[1:]]
+    starts = [low, *sorted({jump for jump in jumps if jump > low})]
+    term, stops = _plain(body, variable, scope), [*(start - 1 for start in starts[1:]), high]
+    return add_areas([add_up(term, *stretch, scope.rank, weights) for stretch in zip(starts, stops, strict=True)])
 
 
 def _key(total: Op, scope: Scope) -> Hashable | None:
@@ -192,7 +159,8 @@ def _log_total(node: Op, scope: Scope, weights: Value = None) -> Signed:
         terms = [signed_log(body, bind(variable, MP.mpf(index), scope)) for index in indices] or [log_of(MP.zero)]
         log, sign, *_ = add_areas([Area(log, sign, -np.inf, log) for log, sign in terms])
         return scope.doubt.blur(log, 1e-15 * (1 + np.abs(np.nan_to_num(log, neginf=0.0)))), sign
-    body = spelt_out(body, bind(variable, MP.one, scope))
+    inner = bind(variable, MP.one, scope)
+    body = rewrite(spelt_out(body, inner), lambda part: as_integrals(part, inner))
     constant, total = hoisted(
         op(node.head, body, variable, *(spelt_out(end, scope) for end in ends)), frozenset(scope.samples)
     )

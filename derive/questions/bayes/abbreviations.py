@@ -141,7 +141,7 @@ def abbreviated(namer: Namer, kernel: sp.Expr, support: Support) -> Shape:
         return Shape(sp.S.One, kernel, support)
     sign = -1 if falls(parts) else 1
     shapes = {base: sp.expand_mul(sign * (parts.powers[base] + 1)) for base in (x, 1 - x) if base in parts.powers}
-    rates = {power: _rate(parts.exponent, x**power) for power in terms}
+    rates = {power: _with_sums_of_logs(work, _rate(parts.exponent, x**power)) for power in terms}
     bounded = [end for end in (support.low, support.high) if head_of(end) in ("max", "min") and not is_statistic(end)]
     if not bounded and not any(_is_long(work, value) for value in (*shapes.values(), *rates.values())):
         return Shape(sp.S.One, kernel, support)
@@ -163,3 +163,15 @@ def _rate(exponent: sp.Expr, monomial: sp.Expr) -> sp.Expr:
 
 def _terms(term: sp.Expr) -> tuple[sp.Expr, ...]:
     return sp.Add.make_args(sp.expand_mul(term, deep=False))
+
+
+def _with_sums_of_logs(work: Work, rate: sp.Expr) -> sp.Expr:
+    """`log(prod(x)) - n*log(m)` as `sum(log(x/m))`, which shows its sign and cannot overflow."""
+    statistics = work.statistics
+    for symbol, (head, term) in statistics.of(rate).items():
+        if head == "prod" and (weight := rate.coeff(sp.log(symbol))) != 0:
+            count = weight * work.put(statistics.size(symbol))
+            units = [log for log in rate.atoms(sp.log) if rate.coeff(log) == -count]
+            whole = weight * statistics.symbol("sum", sp.log(term / sp.Mul(*(log.args[0] for log in units))))
+            rate = sp.Add(rate, whole, -weight * sp.log(symbol), *(count * log for log in units))
+    return rate

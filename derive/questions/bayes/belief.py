@@ -9,8 +9,10 @@ from derive.algebra.naming import name_family
 from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.model.support import Support
+from derive.notation.text import show
 from derive.notation.tree import Node
 from derive.questions.bayes.supports import ends
+from derive.questions.expectations.board import may_use_numbers
 from derive.questions.integrals import show_integral
 from derive.questions.values import value_of
 from derive.questions.work import Result, Work
@@ -42,7 +44,9 @@ class Belief:
         if self.support.values:
             masses = ((v, work.statistics.substitute(self.density, {variable: v})) for v in _values(work, self.support))
             return Distribution(variable, sp.S.Zero, *ends(work, self.support), True, tuple(masses))
-        return Distribution(variable, self.density, *ends(work, self.support), self.support.discrete, self.atoms)
+        # Held whole, as a statistic is, a density with no closed total is not searched for one again.
+        density = self.density if self.is_exact else sp.Symbol(f"({show(work.tree(self.density))})", positive=True)
+        return Distribution(variable, density, *ends(work, self.support), self.support.discrete, self.atoms)
 
     def formula(self, work: Work) -> Node:
         """The density within the support, and the mass at each atom."""
@@ -71,11 +75,11 @@ def total(work: Work, term: sp.Expr, unknown: Node, support: Support) -> sp.Expr
     return (sp.Sum if support.discrete else sp.Integral)(term, (variable, *ends(work, support)))
 
 
-def show_total(work: Work, term: sp.Expr, unknown: Node, support: Support, times: sp.Expr = sp.S.One) -> sp.Expr:
+def show_total(work: Work, term: sp.Expr, unknown: Node, support: Support) -> sp.Expr:
     """Work out the total that the last line ends in. Raises `UnsolvedError` if it has no closed form."""
     if support.values:
-        return times * total(work, term, unknown, support)
-    return show_integral(work, term, work.expr(unknown), *ends(work, support), support.discrete, times=times)
+        return total(work, term, unknown, support)
+    return show_integral(work, term, work.expr(unknown), *ends(work, support), support.discrete, last_resort=False)
 
 
 def show_area(work: Work, kernel: sp.Expr, unknown: Node, support: Support) -> tuple[Node, sp.Expr]:
@@ -86,21 +90,30 @@ def show_area(work: Work, kernel: sp.Expr, unknown: Node, support: Support) -> t
         with work.attempt():
             return name, show_total(work, kernel, unknown, support)
     except UnsolvedError:
+        if not may_use_numbers(work):
+            raise
         return name, numerically(work, area)
 
 
 def numerically(work: Work, area: sp.Expr) -> sp.Expr:
     """The integral that the last line ends in as a float, if all is given. Otherwise it stays as it is."""
-    if work.givens.early != work.givens.all or (value := value_of(work, work.unabbreviated(work.tree(area)))) is None:
+    if (value := value_of(work, work.unabbreviated(work.tree(area)))) is None:
         return area
     work.then(number := sp.Float(value, 17), "bayes.quadrature")
     return number
 
 
+def quotient(work: Work, kernel: sp.Expr, area: sp.Expr) -> sp.Expr:
+    """The kernel keeps its form, unless part of it cancels."""
+    if is_open(area) or area.has(sp.Float):
+        return kernel / area
+    return tidy(1 / area, work.facts) * kernel
+
+
 def normalised(work: Work, left: Node, kernel: sp.Expr, unknown: Node, support: Support) -> Belief:
     """Go on from the line `left ∝ kernel` to the density itself."""
     name, area = show_area(work, kernel, unknown, support)
-    density = kernel / area if is_open(area) or work.statistics.of(kernel) else tidy(kernel / area, work.facts)
+    density = quotient(work, kernel, area)
     with work.where(support.event(unknown)):
         work.show(left, work.tree(kernel) / name if is_open(area) else density, "bayes.divide", key=True, Z=name)
     return Belief(unknown, support, kernel, area, density, family=family_of(work, density, unknown, support))

@@ -11,6 +11,8 @@ from derive.notation.tree import Node
 from derive.questions.bayes.supports import ends
 from derive.questions.work import Work
 
+_LONGEST_WRITTEN_OUT = 2
+
 
 def span_of(work: Work, unknown: Node, support: Support) -> Span:
     return Span(work.expr(unknown), *ends(work, support), work.facts, support.discrete)
@@ -61,3 +63,18 @@ def exposed(work: Work, kernel: sp.Expr) -> sp.Expr:
 
 def _opened(exponent: sp.Expr) -> sp.Expr:
     return sp.Add(*(sp.expand_mul(term, deep=False) for term in sp.Add.make_args(exponent)))
+
+
+def written_out(work: Work, product: sp.Expr) -> sp.Expr:
+    """With each statistic that hides an unknown written draw by draw, if the given sample is very short."""
+    model, variables, changes = work.model, [*map(work.expr, work.model.unknowns)], {}
+    for symbol, (head, term) in work.statistics.of(product).items():
+        columns = {draw: model.arrays.get(draw.name, ()) for draw in work.statistics.draws(term)}
+        short = work.specific and all(0 < len(column) <= _LONGEST_WRITTEN_OUT for column in columns.values())
+        if short and head in ("sum", "prod") and term.has(*variables):
+            rows = zip(
+                *([sp.Rational(repr(v)) for v in map(float, column)] for column in columns.values()), strict=True
+            )
+            terms = (work.put(term.xreplace(dict(zip(columns, row, strict=True)))) for row in rows)
+            changes[symbol] = sp.Add(*terms) if head == "sum" else sp.Mul(*terms)
+    return product.xreplace(changes)

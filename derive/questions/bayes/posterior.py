@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from derive.algebra.integrate import DivergenceError
-from derive.algebra.tidy import tidy
 from derive.errors import InputError, UnsolvedError
 from derive.model.model import name_of
 from derive.model.support import Support
@@ -14,7 +13,7 @@ from derive.notation.text import show
 from derive.notation.tree import DATA, Node, Op, both, mul, names, op
 from derive.questions.bayes.abbreviations import Namer, abbreviated, complete_square, square_in
 from derive.questions.bayes.averaging import ancestry, show_average, written_average
-from derive.questions.bayes.belief import Belief, family_of, is_open, show_area
+from derive.questions.bayes.belief import Belief, family_of, is_open, quotient, show_area
 from derive.questions.bayes.kernels import one_exponential, separated
 from derive.questions.bayes.mixtures import is_mixture, mixed_posterior
 from derive.questions.bayes.priors import ImproperError, stated_prior
@@ -78,6 +77,8 @@ def _factored(work: Work, kernel: sp.Expr, supports: Mapping[Node, Support]) -> 
         ((unknown, support),) = supports.items()
         dropped, belief = updated(Namer(work, work.model.laws[name_of(unknown)]), left, kernel, support)
         return Posterior((_named(work, belief),), dropped)
+    for unknown, support in supports.items():
+        work.facts.assume(work.put(work.expr(support.event(unknown))))
     inner = _innermost(work, kernel, supports)
     outer = {unknown: support for unknown, support in supports.items() if unknown != inner}
     namer, support = Namer(work, work.model.laws[name_of(inner)]), supports[inner]
@@ -90,7 +91,7 @@ def _factored(work: Work, kernel: sp.Expr, supports: Mapping[Node, Support]) -> 
         rule = "bayes.complete_square" if is_bell else "bayes.set_apart"
         work.show(left, apart, rule, relation="propto", about=tuple(supports), unknown=inner)
         name, area = show_area(work, shape.kernel, inner, shape.support)
-    density = shape.kernel / area if is_open(area) else tidy(shape.kernel / area, work.facts)
+    density = quotient(work, shape.kernel, area)
     family = family_of(work, density, inner, shape.support)
     conditional = Belief(inner, shape.support, shape.kernel, area, density, family=family)
     if family is not None:

@@ -8,13 +8,15 @@ from derive.model.support import Support
 from derive.notation.tree import Node
 from derive.questions.bayes.abbreviations import Namer, abbreviated, complete_square, square_in
 from derive.questions.bayes.belief import Belief, normalised
-from derive.questions.bayes.kernels import exposed, separated
+from derive.questions.bayes.kernels import exposed, separated, written_out
 from derive.questions.work import Work
 
 
 def show_kernel(work: Work, product: sp.Expr, supports: Mapping[Node, Support]) -> tuple[sp.Expr, sp.Expr]:
     """Go on from a line that ends in the product. Returns the constant that is dropped, and the kernel."""
-    dropped, kernel = separated(work, product, supports)
+    if (explicit := written_out(work, product)) != product:
+        work.then(explicit, "bayes.draw_by_draw", relation="propto")
+    dropped, kernel = separated(work, explicit, supports)
     work.then(kernel, "bayes.drop_constants", relation="propto", unknowns=list(supports))
     if (opened := exposed(work, kernel)) == kernel:
         return dropped, kernel
