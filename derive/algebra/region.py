@@ -91,14 +91,19 @@ def _seams(log: sp.Expr, unknown: sp.Symbol) -> list[sp.Expr]:
 def stretches(unknown: sp.Symbol, log: sp.Expr, constraints: Sequence[sp.Basic], facts: Facts) -> list[Stretch] | None:
     """In order, each with one formula throughout. None if they cannot be told."""
     (low, high), tangled = hull(unknown, constraints, facts)
-    blank, cuts = forgetting(facts, unknown), set()
+    blank = forgetting(facts, unknown)
+    cuts: set[sp.Expr] = set()
     for gap in (*_seams(log, unknown), *(event.lhs for event in tangled)):
         found = [roots(part, unknown, blank) for part in sp.together(gap).as_numer_denom() if part.has(unknown)]
         if None in found:
             return None
         zeros = [zero for each in found for zero in each or () if not zero.has(sp.I)]
         cuts |= {z for z in zeros if all(blank.holds(event) is not False for event in interior((low, high), z))}
-    ordered = sorted(cuts, key=cmp_to_key(lambda a, b: blank.sign(a - b) or 0))
+
+    def order(first: sp.Expr, second: sp.Expr) -> int:
+        return blank.sign(first - second) or 0
+
+    ordered = sorted(cuts, key=cmp_to_key(order))
     if any(blank.sign(b - a) != 1 for a, b in pairwise([low.value, *ordered, high.value]) if cuts and _finite(a, b)):
         return None
     closed = [all(_may_hold_at(event, unknown, cut, blank) for event in tangled) for cut in ordered]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from derive.algebra.calculus import worked_out
-from derive.algebra.facts import Facts
+from derive.algebra.logarithms import collected, log_of, with_constants_joined
 from derive.algebra.region import stretches
 from derive.errors import InputError, NoAnswerError
 from derive.model.law import Law
@@ -32,39 +32,6 @@ def density(work: Work, law: Law) -> sp.Expr:
     return work.once(("density", law), lambda: worked_out(work.expr(law.density), work.facts))
 
 
-def log_of(expr: sp.Expr, facts: Facts) -> sp.Expr:
-    """The logarithm, split into as many terms as the known signs allow."""
-    if expr.is_Add and expr.has(sp.Piecewise):
-        expr = sp.piecewise_fold(expr)
-    if isinstance(expr, sp.Piecewise):
-        return sp.Piecewise(*((log_of(value, facts), event) for value, event in expr.args if value != 0))
-    if expr.is_Add:
-        # Exponentials stay in their terms, where they vanish and do not overflow; but `1 + exp(z)` is as books have it.
-        logistic = expr.count(sp.exp) == 1 and all(each.exp.is_polynomial() for each in expr.atoms(sp.exp))
-        held = {} if logistic else {each: sp.Dummy(positive=True) for each in expr.atoms(sp.exp)}
-        top, bottom = sp.together(expr.xreplace(held)).as_numer_denom()
-        expr = (sp.factor_terms(top) / bottom).xreplace({stand_in: each for each, stand_in in held.items()})
-    if expr.is_Mul:
-        known = [factor for factor in expr.args if facts.sign(factor) == 1]
-        if (rest := sp.Mul(*(factor for factor in expr.args if factor not in known))) != expr:
-            rest = sp.expand_mul(rest, deep=False) if len(rest.args) == 2 and -1 in rest.args else rest
-            return sp.Add(*(log_of(factor, facts) for factor in known), log_of(rest, facts))
-    if expr.is_Rational and expr.p == 1:
-        return -sp.log(expr.q)
-    base, exponent = expr.as_base_exp()
-    if (
-        exponent != 1
-        and not expr.is_Rational
-        and (facts.sign(base) == 1 or not exponent.is_integer or not exponent.is_number)
-    ):
-        return exponent * log_of(base, facts)
-    return sp.log(expr)
-
-
-def split_logs(log: sp.Expr, facts: Facts) -> sp.Expr:
-    return log.xreplace({each: log_of(each.args[0], facts) for each in log.atoms(sp.log)})
-
-
 def exp_of(log: sp.Expr, work: Work) -> sp.Expr:
     """A sum of logarithms, back as a product of powers."""
     powers: dict[sp.Expr, sp.Expr] = {}
@@ -82,35 +49,6 @@ def exp_of(log: sp.Expr, work: Work) -> sp.Expr:
     return sp.Mul(*(base**exponent for base, exponent in powers.items())) * sp.exp(rest)
 
 
-def collected(log: sp.Expr) -> sp.Expr:
-    """Each logarithm once, with its coefficient."""
-    weights: dict[sp.Expr, list[sp.Expr]] = {}
-    for term in sp.Add.make_args(log):
-        for part in sp.Add.make_args(sp.expand_mul(term, deep=False)) if term.has(sp.log) else (term,):
-            logs = [factor for factor in sp.Mul.make_args(part) if isinstance(factor, sp.log)]
-            weights.setdefault(logs[0] if logs else sp.S.One, []).append(part / logs[0] if logs else part)
-    return sp.Add(*(sp.Add(*parts) * each for each, parts in weights.items()))
-
-
-def with_constants_joined(expr: sp.Expr) -> sp.Expr:
-    """For the page: `n*log(2) + n*log(pi)` as `n*log(2*pi)`, and `2^n * pi^n * v^n` as `(2*pi*v)^n`."""
-    groups: dict[sp.Expr, list[sp.Expr]] = {}
-    rest = []
-    for part in expr.args if expr.is_Add or expr.is_Mul else (expr,):
-        logs = [factor for factor in sp.Mul.make_args(part) if isinstance(factor, sp.log) and factor.is_number]
-        if expr.is_Add and len(logs) == 1:
-            groups.setdefault(part / logs[0], []).append(logs[0].args[0])
-        elif expr.is_Mul and part.is_Pow and not part.exp.is_number:
-            groups.setdefault(part.exp, []).append(part.base)
-        else:
-            rest.append(part)
-    if expr.is_Add:
-        return sp.Add(*rest, *(weight * sp.log(sp.Mul(*numbers)) for weight, numbers in groups.items()))
-    if not any(len(bases) > 1 and any(base.is_number for base in bases) for bases in groups.values()):
-        return expr
-    return sp.Mul(*rest, *(sp.Pow(sp.Mul(*bases), power, evaluate=False) for power, bases in groups.items()))
-
-
 def derivative(work: Work, expr: sp.Expr, parameter: Node) -> sp.Expr:
     """By a parameter, which may be the `sigma` of an unknown `sigma^2`, or the other way round."""
     function = work.expr(parameter)
@@ -125,9 +63,9 @@ def derivative(work: Work, expr: sp.Expr, parameter: Node) -> sp.Expr:
 
 def _support(work: Work, law: Law) -> list[sp.Basic]:
     unknown, x = set(map(name_of, work.model.unknowns)), work.expr(law.variable)
-    if unknown.intersection(names(law.support.high)) and work.expr(law.support.low) == -work.expr(law.support.high):
-        if not work.statistics.draws(high := work.expr(law.support.high)):
-            return [sp.Ge(high, work.statistics.symbol("max", abs(x)), evaluate=False)]
+    low, high = work.expr(law.support.low), work.expr(law.support.high)
+    if unknown.intersection(names(law.support.high)) and low == -high and not work.statistics.draws(high):
+        return [sp.Ge(high, work.statistics.symbol("max", abs(x)), evaluate=False)]
     events = []
     for edge, extreme, sign in ((law.support.low, "min", "<="), (law.support.high, "max", ">=")):
         if unknown.intersection(names(edge)):
@@ -158,8 +96,8 @@ def _assume_ranges(work: Work) -> None:
     for unknown in map(work.expr, work.model.unknowns):
         own = [event for event in events if event.free_symbols == {unknown}]
         if any(event.lhs.diff(unknown).has(unknown) for event in own):
-            found = stretches(unknown, sp.S.Zero, own, work.facts) or [()]
-            for edge in (*found[0][:1], *found[-1][1:]):
+            found = stretches(unknown, sp.S.Zero, own, work.facts)
+            for edge in (found[0][0], found[-1][1]) if found else ():
                 if not edge.value.is_infinite:
                     work.facts.assume(edge.inside(unknown, strictly=not edge.closed))
 

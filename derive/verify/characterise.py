@@ -82,7 +82,7 @@ def _moments_match(claim: Claim, scope: Scope) -> list[tuple[Claim, Scope]]:
     for unknown, value in estimates.items():
         fitted = bind(unknown, value, fitted)
     held = both(*(law.variable for law in scope.model.priors))
-    pairs = []
+    pairs: list[tuple[Claim, Scope]] = []
     for power in range(1, len(estimates) + 4):
         for law in scope.model.observed:
             term = law.variable**power if power > 1 else law.variable

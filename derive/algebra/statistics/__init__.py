@@ -40,9 +40,10 @@ class Statistics:
 
     def _read(self, symbol: sp.Symbol) -> tuple[str, sp.Expr] | None:
         if symbol not in self._parts:
+            self._parts[symbol] = None
             node = None if symbol.is_Dummy else node_of(symbol)
-            over_sample = isinstance(node, Op) and is_statistic(node) and self.model.size(node) is not None
-            self._parts[symbol] = (node.head, self.expr(node.args[0])) if over_sample else None  # type: ignore[union-attr]
+            if isinstance(node, Op) and is_statistic(node) and self.model.size(node) is not None:
+                self._parts[symbol] = node.head, self.expr(node.args[0])
         return self._parts[symbol]
 
     def size(self, symbol: sp.Symbol) -> sp.Expr:
@@ -163,9 +164,8 @@ class Statistics:
             if head != "sum" or not features or self.of(term):
                 continue
             stand_ins = {feature: sp.Dummy() for feature in features}
-            if (
-                polynomial := term.xreplace(stand_ins).as_poly(*stand_ins.values())
-            ) is None or polynomial.total_degree() != 2:
+            polynomial = term.xreplace(stand_ins).as_poly(*stand_ins.values())
+            if polynomial is None or polynomial.total_degree() != 2:
                 continue
             size, means = self.size(statistic), {feature: self.symbol("mean", feature) for feature in features}
             changes[statistic] = size * term.xreplace(means)

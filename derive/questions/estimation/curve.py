@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import sympy as sp
 
 from derive.algebra.crossing import Crossing, crossing
 from derive.algebra.facts import Facts
 from derive.algebra.region import Edge, Stretch
-from derive.notation.tree import Node, add, mul, op
+from derive.notation.tree import Node, add, head_of, op, operands
 from derive.questions.estimation.objective import Objective
 from derive.questions.likelihood import exp_of
 from derive.questions.work import Work
@@ -26,7 +27,7 @@ class Peak:
     expects: tuple[sp.Basic, ...] = ()  # The argument is the natural one only then.
     edge: Edge | None = None  # The end of the range that it lies on.
     plateau: Stretch | None = None  # All of this is as high, and the value is the unknown itself.
-    details: dict[str, object] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
     justify: Callable[[], None] = lambda: None  # The part of the argument that follows the value.
 
 
@@ -55,7 +56,7 @@ class Curve:
         return None if hidden or self.freed.has(sp.Integral, sp.Sum) else crossing(self.freed, self.unknown, self.inner)
 
     @property
-    def words(self) -> dict[str, object]:
+    def words(self) -> dict[str, Any]:
         """The details that every sentence about a curve may use."""
         objective = self.objective
         return {"unknown": self.unknown, "subject": objective.subject, "logs": objective.logs}
@@ -81,19 +82,31 @@ class Curve:
             work.then(self.freed, "likelihood.open_sums", **self.words)
         if factored and self.crossing:
             outside = sp.powsimp(scale * self.crossing.outside, combine="exp") if scale != 1 else self.crossing.outside
-            work.then(self._times(outside, self.crossing.core), "likelihood.factor", **self.words)
+            work.then(self._times_core(outside), "likelihood.factor", **self.words)
 
-    def _times(self, outside: sp.Expr, core: sp.Expr) -> Node:
-        """The core stays as it is written in the lines that follow."""
+    @cached_property
+    def core(self) -> Node:
+        """The factor that decides the sign of the slope, with the terms of each power kept together."""
+        assert self.crossing
+        terms = (weight * self.crossing.rising**power for power, weight in enumerate(self.crossing.coefficients))
+        return _added_first([self.tree(term) for term in terms if term != 0])
+
+    def _times_core(self, outside: sp.Expr) -> Node:
+        if self.crossing and self.crossing.core.is_number:
+            return self.tree(outside * self.crossing.core)
         top, bottom = outside.as_numer_denom() if self.objective.logs else (outside, sp.S.One)
-        above = mul(*[self.tree(top)] * (top != 1), self.tree(core)) if core != 1 else self.tree(top)
+        above = self.core if top == 1 else self.tree(top) * self.core
         return above if bottom == 1 else above / self.tree(bottom)
 
     def _by_product_rule(self, product: sp.Expr) -> Node:
         statistics, unknown = self.work.statistics, self.unknown
         factors = [factor for factor in sp.Mul.make_args(product) if statistics.depends(factor, [unknown])]
         terms = (sp.powsimp(statistics.diff(f, unknown), combine="exp") * (product / f) for f in factors)
-        return add(*sorted(map(self.tree, terms), key=lambda term: getattr(term, "head", "") == "neg"))
+        return _added_first(list(map(self.tree, terms)))
+
+
+def _added_first(terms: list[Node]) -> Node:
+    return add(*sorted(terms, key=lambda term: head_of(operands(term, "+")[0]) == "neg"))
 
 
 def is_undefined(expr: sp.Expr) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 import numpy as np
 import sympy as sp
@@ -11,12 +12,12 @@ from derive.model.model import name_of
 from derive.notation.text import show
 from derive.notation.tree import Node, Op, Sym, decimal, head_of, is_statistic, names, op, substitute
 from derive.questions.estimation.climb import summits
+from derive.questions.estimation.elimination import Profile, beside
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.objective import Objective
-from derive.questions.estimation.profile import Profile, beside, profile
+from derive.questions.estimation.profile import profile
 from derive.questions.estimation.scan import Summit
 from derive.questions.estimation.surface import Surface, data_scope, is_given, surface_of
-from derive.questions.givens import exact_or_rounded
 from derive.questions.work import Result, Work
 from derive.verify.arithmetic import UndefinedError, Value
 from derive.verify.evaluate import evaluate
@@ -111,11 +112,8 @@ def _place(surface: Surface, summit: Summit) -> str:
 
 def _number(value: Value) -> Node:
     """A short decimal if it is one to within rounding."""
-    return (
-        exact_or_rounded(value, trusted=14)
-        if abs(float(f"{float(value):.5g}") - value) <= 1e-14 * abs(value)
-        else decimal(float(value), 5)
-    )
+    short = Fraction(f"{float(value):.5g}")
+    return decimal(short if abs(float(short) - value) <= 1e-14 * abs(value) else float(value), 5)
 
 
 def with_values(formula: Node, values: Mapping[Node, Node]) -> Node:

@@ -37,9 +37,9 @@ def _forms(statistics: Statistics, value: sp.Expr) -> Iterator[sp.Expr]:
     yield from _logs_joined(statistics, value)
     plain = {s: term for s, (head, term) in found.items() if head == "sum" and not statistics.of(term)}
     means = value.xreplace({s: statistics.size(s) * statistics.symbol("mean", term) for s, term in plain.items()})
-    if means.is_Symbol and not any(term.is_Pow and term.base.is_Add for term in plain.values()):
-        yield means
-    elif any(root.exp == sp.S.Half and root.base.is_Add for root in value.atoms(sp.Pow)):
+    if (means.is_Symbol and not any(term.is_Pow and term.base.is_Add for term in plain.values())) or any(
+        root.exp == sp.S.Half and root.base.is_Add for root in value.atoms(sp.Pow)
+    ):
         yield means
 
 

@@ -1,16 +1,19 @@
 """Fisher information, and the Jeffreys prior that it gives."""
 
+from functools import partial
+
 import sympy as sp
 
 from derive.algebra.distribution import expected
+from derive.algebra.logarithms import collected, with_constants_joined
 from derive.algebra.tidy import tidy
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.model.law import Law
 from derive.model.model import name_of
 from derive.notation.text import show
-from derive.notation.tree import Node, Op, add, names, op
+from derive.notation.tree import Node, Op, add, head_of, names, op
 from derive.questions.expectations import distribution_of
-from derive.questions.likelihood import collected, density, derivative, log_density, with_constants_joined
+from derive.questions.likelihood import density, derivative, log_density
 from derive.questions.registry import question
 from derive.questions.work import Result, Work
 from derive.verify.fixed import for_fixed_unknowns
@@ -80,18 +83,19 @@ def _of_one_draw(work: Work, law: Law, first: Node, second: Node) -> tuple[Node,
     """One draw's information, as an expectation and worked out."""
     log, draw = _log_density(work, law), work.expr(law.variable)
     slope, left = derivative(work, log, first), op("diff", op("log", op("pdf", law.variable)), first)
+    if first == second:
+        work.show(left, slope, "likelihood.slope_of_one", first=first)
     if (bend := derivative(work, slope, second)).has(sp.DiracDelta, sp.Derivative):
         # At a kink there is no second derivative.
-        work.show(left, slope, "likelihood.slope_of_one", first=first)
         term = sp.expand_mul(slope * derivative(work, log, second)).replace(_is_squared_sign, lambda _: sp.S.One)
         mean = for_fixed_unknowns(op("E", work.tree(term)), work.model)
     else:
         left = op("diff", left.args[0], first, 2) if first == second else op("diff", left, second)
-        term, bent = -bend, work.show(left, bend, "likelihood.bend", first=first, second=second)
-        mean = -for_fixed_unknowns(op("E", bent), work.model)
+        bent = work.show(left, bend, "likelihood.bend", first=first, second=second, again=first == second)
+        term, mean = -bend, -for_fixed_unknowns(op("E", bent), work.model)
     whole = any(work.statistics.depends(f, [draw]) and f.as_numer_denom()[1].is_Add for f in _by_feature(term, draw))
     features = {term: sp.S.One} if whole else _by_feature(term, draw)
-    means = (w * work.once(("mean", law, f), lambda f=f: _mean(work, law, f)) for f, w in features.items())  # type: ignore[misc]
+    means = (w * work.once(("mean", law, f), partial(_mean, work, law, f)) for f, w in features.items())
     return mean, sp.Add(*means)
 
 
@@ -105,16 +109,17 @@ def information(work: Work, first: Node, second: Node) -> sp.Expr:
     def derive() -> sp.Expr:
         require_regular(work, first)
         laws = [law for law in work.model.observed if {name_of(first), name_of(second)} <= set(names(law.written))]
-        terms, filled, total = [], [], sp.S.Zero
+        terms, filled, total, kinked = [], [], sp.S.Zero, False
         for law in laws:
             size, (mean, value) = work.model.sizes[name_of(law.variable)], _of_one_draw(work, law, first, second)
+            kinked |= head_of(mean) != "neg"
             varies = bool(work.statistics.draws(value))
             terms.append(op("sum", mean) if work.model.covariates(law) else _times(size, mean))
             filled.append(op("sum", work.tree(value)) if varies else size * work.tree(value))
             total += work.statistics.total(tidy(value, work.facts), work.expr(size))
         total = tidy(total, work.facts)
         if first == second:
-            work.show(op("fisher", first), add(*terms), "likelihood.information", kinked=not _are_negated(terms))
+            work.show(op("fisher", first), add(*terms), "likelihood.information", kinked=kinked)
         elif laws:
             work.show(add(*terms), total, "likelihood.cross_information", first=first, second=second)
             return total
@@ -128,10 +133,6 @@ def information(work: Work, first: Node, second: Node) -> sp.Expr:
 
 def _times(size: Node, mean: Node) -> Node:
     return -(size * mean.args[0]) if isinstance(mean, Op) and mean.head == "neg" else size * mean
-
-
-def _are_negated(terms: list[Node]) -> bool:
-    return all("-E(" in show(term) or show(term).startswith("-") for term in terms)
 
 
 @question("fisher")
@@ -156,6 +157,5 @@ def _jeffreys(work: Work, node: Op) -> Result:
     else:
         work.show(node, op("sqrt", work.tree(volume)), "likelihood.jeffreys", relation="propto", about=node.args)
     formula = work.tree(work.put(root))
-    with work.where():
-        work.then(formula, "likelihood.drop_constants", relation="propto", key=True)
+    work.then(formula, "likelihood.drop_constants", relation="propto", key=True)
     return Result(formula, variables=node.args)

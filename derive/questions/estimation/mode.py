@@ -2,6 +2,7 @@
 
 import sympy as sp
 
+from derive.algebra.logarithms import collected, log_of
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.model.law import Law
 from derive.model.model import name_of
@@ -10,7 +11,7 @@ from derive.notation.tree import Node, Op, op
 from derive.questions.bayes.posterior import marginal
 from derive.questions.estimation.estimates import maximise, plugged_in
 from derive.questions.estimation.objective import Objective, allowed, from_data, within
-from derive.questions.likelihood import LIKELIHOOD, LOGLIK, collected, exp_of, likelihood, log_of, show_objective
+from derive.questions.likelihood import LIKELIHOOD, LOGLIK, exp_of, likelihood, show_objective
 from derive.questions.registry import question, resolve
 from derive.questions.work import NeedsValuesError, Result, Work
 

@@ -76,7 +76,7 @@ def _solutions(work: Work, gaps: Sequence[sp.Expr], unknowns: Sequence[sp.Symbol
     """Every candidate, by elimination, and whether that got stuck."""
     if not gaps:
         return [{}], False
-    for index, gap in enumerate(gaps):
+    for gap in gaps:
         options = [(u, roots(gap, u, work.facts)) for u in unknowns if gap.has(u) and not work.statistics.hides(gap, u)]
         for unknown, values in sorted(((u, v) for u, v in options if v), key=lambda o: length(sp.Tuple(*o[1]))):
             found, rest = [], [other for other in unknowns if other != unknown]

@@ -6,7 +6,7 @@ from derive.algebra.tidy import tidy
 from derive.errors import InputError, NoAnswerError
 from derive.model.support import literal
 from derive.notation.text import show
-from derive.notation.tree import ONE, Node, Op, op
+from derive.notation.tree import ONE, Node, Op, decimal, op
 from derive.questions.estimation.estimates import unknowns_in, value_at, with_values
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.information import information, require_regular
@@ -32,7 +32,7 @@ def _crlb(work: Work, node: Op) -> Result:
     if len(unknowns) == 1:
         slope = slopes[0]
         top = ONE if slope == 1 else op("diff", target, unknowns[0]) ** 2
-        work.show(node, top / work.tree(volume), "likelihood.bound", derivative=slope != 1)
+        work.show(node, top / op("fisher", unknowns[0]), "likelihood.bound", derivative=slope != 1)
         bound = slope**2 / volume
     else:
         rows = tuple((unknown, *map(work.tree, matrix.row(k))) for k, unknown in enumerate(unknowns))
@@ -65,7 +65,7 @@ def _wald(work: Work, node: Op) -> Result:
     centre, error = (answer(work, op(head, target)) for head in ("mle", "se"))
     if centre.formula is None or error.formula is None:
         return Result(None)
-    quantile = op("PhiInv", work.tree((1 + work.expr(level)) / 2))
+    quantile = op("PhiInv", (ONE + level) / 2 if share is None else decimal((1 + share) / 2, 12))
 
     def interval(middle: Node, spread: Node) -> Node:
         return op("list", middle - quantile * spread, middle + quantile * spread)

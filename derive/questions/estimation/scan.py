@@ -40,7 +40,7 @@ def _grid(axis: Axis, landmarks: np.ndarray) -> np.ndarray:
     decades = _DECADES + int(2 * size) * (size > 3)
     gaps = np.logspace(-decades, decades, 2 * decades * _PER_DECADE + 1)
     ends = [end for end in (axis.low, axis.high) if np.isfinite(end)]
-    between = np.linspace(*ends, 101) if len(ends) == 2 else []
+    between = np.linspace(axis.low, axis.high, 101) if len(ends) == 2 else np.empty(0)
     among = (
         np.interp(np.arange(0, len(landmarks) - 0.9, 0.25), range(len(landmarks)), landmarks) if len(landmarks) else []
     )
@@ -72,14 +72,14 @@ def scan(surface: Surface) -> list[Summit]:
 
 def _stationary(surface: Surface, rough: Surface, grid: np.ndarray, heights: np.ndarray) -> Iterator[float | None]:
     slopes = rough.slopes(grid[:, None])[:, 0]
-    signed = np.flatnonzero(np.isfinite(heights) & np.isfinite(slopes) & (slopes != 0))
+    signed = np.flatnonzero(np.isfinite(heights) & np.isfinite(slopes) & (slopes != 0)).tolist()
     hills = [(a, b) for a, b in pairwise(signed) if slopes[a] > 0 > slopes[b]]
     for left, right in sorted(hills, key=lambda hill: -max(heights[list(hill)]))[:_HILLS]:
         yield _root(surface, grid, left, right, widen=rough is not surface)
     # Where floats give out on the way up, go on with more digits.
-    if len(signed) and signed[0] > 0 and slopes[signed[0]] < 0:
+    if signed and signed[0] > 0 and slopes[signed[0]] < 0:
         yield _root(surface, grid, signed[0] - 1, signed[0], widen=True)
-    if len(signed) and signed[-1] < len(grid) - 1 and slopes[signed[-1]] > 0:
+    if signed and signed[-1] < len(grid) - 1 and slopes[signed[-1]] > 0:
         yield _root(surface, grid, signed[-1], signed[-1] + 1, widen=True)
 
 
@@ -90,12 +90,12 @@ def _summit(surface: Surface, place: float) -> Summit:
 
 def _root(surface: Surface, grid: np.ndarray, left: int, right: int, *, widen: bool) -> float | None:
     """None if the change of sign was only rounding. The whole sample may move it off the place that its part gave."""
-    from scipy.optimize import brentq  # noqa: PLC0415
+    from scipy.optimize import brentq
 
     def slope(place: float) -> float:
         return float(surface.precisely(surface.gradient[0], [place]))
 
-    for step in 2 ** np.arange(9 if widen else 1):
+    for step in (2**power for power in range(9 if widen else 1)):
         rises, falls = slope(grid[left]) > 0, slope(grid[right]) < 0
         if rises and falls:
             width = grid[right] - grid[left]

@@ -19,7 +19,7 @@ def inward(curve: Curve, line: Crossing, edge: Edge) -> sp.Expr:
 
 
 def stationary(curve: Curve) -> Peak | None:
-    """The core is a line or a parabola, so if it is positive at the lower end and negative at the upper it has one zero."""
+    """A line or a parabola that is positive at the lower end and negative at the upper has one zero between."""
     if (line := curve.crossing) is None or line.degree == 0:
         return None
     facts, climbs = curve.facts, {edge: inward(curve, line, edge) for edge in curve.stretch}
@@ -65,7 +65,7 @@ def _may_bind(curve: Curve, line: Crossing, edge: Edge, signs: dict[Edge, int | 
 def _tell(curve: Curve, line: Crossing, root: sp.Expr) -> None:
     curve.show_slope(factored=True)
     at = {curve.tree(curve.unknown): curve.tree(root)}
-    curve.work.show(curve.tree(line.core), 0, "likelihood.stationary", at=at, key=True, **curve.words)
+    curve.work.show(curve.core, 0, "likelihood.stationary", at=at, key=True, **curve.words)
 
 
 def _tell_unconstrained(curve: Curve, line: Crossing, root: sp.Expr) -> None:
@@ -78,10 +78,12 @@ def _tell_unconstrained(curve: Curve, line: Crossing, root: sp.Expr) -> None:
 def _justify(curve: Curve, line: Crossing, *, constrained: bool = False) -> None:
     work, words = curve.work, {**curve.words, "constrained": constrained}
     if (bend := _bend(curve)) is None:
-        work.remark("likelihood.sign_change", core=curve.tree(line.core), degree=line.degree, **words)
+        work.remark("likelihood.sign_change", core=curve.core, degree=line.degree, **words)
         return
     work.show(op("diff", curve.objective.node, curve.tree(curve.unknown), 2), bend, "likelihood.second_derivative")
-    work.then(0, "likelihood.concave", relation="<", **words)
+    with work.aside():
+        work.then(0, "likelihood.concave", relation="<", **words)
+    work.remark("likelihood.concave", **words)
 
 
 def _bend(curve: Curve) -> sp.Expr | None:

@@ -1,11 +1,14 @@
 """Sufficient statistics, by the factorisation theorem."""
 
+from typing import Any
+
 import sympy as sp
 
+from derive.algebra.logarithms import collected
 from derive.errors import UnsolvedError
 from derive.notation.text import show
 from derive.notation.tree import Op, op
-from derive.questions.likelihood import LIKELIHOOD, collected, exp_of, general_likelihood
+from derive.questions.likelihood import LIKELIHOOD, exp_of, general_likelihood
 from derive.questions.registry import answer, question
 from derive.questions.work import Result, Work
 
@@ -37,8 +40,8 @@ def _sufficient(work: Work, node: Op) -> Result:
         second = work.define("h", next(factors), "likelihood.without_unknowns", unknowns=list(node.args))
         work.show(LIKELIHOOD, first * second, "likelihood.factorise", key=True)
     others = [unknown for unknown in work.model.unknowns if not work.expr(unknown).has(*symbols)]
-    details = {"statistics": kept, "several": len(kept) > 1, "support": bool(support), "others": others}
-    work.remark("likelihood.sufficient", key=True, **details)  # type: ignore[arg-type]
+    details: dict[str, Any] = {"statistics": kept, "several": len(kept) > 1, "support": bool(support), "others": others}
+    work.remark("likelihood.sufficient", key=True, **details)
     return Result(kept[0] if len(kept) == 1 else op("list", *kept))
 
 

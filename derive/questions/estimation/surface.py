@@ -70,7 +70,7 @@ class Surface:
     def fixing(self, index: int, value: float) -> Surface:
         scope = bind(self.axes[index].unknown, MP.mpf(value), self.scope)
         axes, gradient = ((*each[:index], *each[index + 1 :]) for each in (self.axes, self.gradient))
-        return replace(self, axes=axes, gradient=gradient, scope=scope)  # type: ignore[arg-type]
+        return replace(self, axes=axes, gradient=gradient, scope=scope)
 
     def thinned(self) -> Surface:
         return self if (part := thinned(self.scope)) is self.scope else replace(self, scope=part)
