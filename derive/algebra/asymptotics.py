@@ -217,7 +217,7 @@ class Asymptotics:
         if (end := self.limit(argument)) == 0:
             return self.leading(1 / argument)
         if not end.is_infinite:
-            return Leading(gammas.gamma(end))
+            return Leading(gammas.joined({end: 1}))
         if end < 0:
             raise UndecidedError("The Gamma function has poles all the way down.")
         term = self.leading(argument)

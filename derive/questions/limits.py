@@ -8,8 +8,9 @@ from derive.algebra.span import coefficients
 from derive.algebra.tidy import tidy
 from derive.errors import InputError, UnsolvedError
 from derive.notation.text import show
-from derive.notation.tree import Op, Sym, args_of, op
-from derive.questions.registry import question, resolve
+from derive.notation.tree import INFINITY, Node, Op, Sym, args_of, both, op, operands, substitute, walk
+from derive.notation.vocabulary import QUESTIONS
+from derive.questions.registry import answer, question, resolve
 from derive.questions.work import Result, Work
 
 
@@ -35,7 +36,17 @@ def _limit(work: Work, node: Op) -> Result:
             op("limit", work.tree(divided[0]) / work.tree(divided[1]), variable, end), "limits.divide", symbol=symbol
         )
     rule = "limits.leading" if target.is_infinite or value.is_infinite else "limits.approach"
-    return Result(work.then(value, rule, key=True, symbol=variable, end=end))
+    return _as_density(work, node, work.then(value, rule, key=True, symbol=variable, end=end))
+
+
+def _as_density(work: Work, node: Op, formula: Node) -> Result:
+    """The limit of a density keeps its variables, and its support with the limit put in."""
+    body, variable, end = node.args
+    if not isinstance(body, Op) or body.head not in QUESTIONS or (inner := answer(work, body)).support is None:
+        return Result(formula)
+    events = (substitute(event, {variable: end}) for event in operands(inner.support, "and"))
+    bounded = [event for event in events if INFINITY not in walk(event)]
+    return Result(formula, variables=inner.variables, support=both(*bounded) if bounded else None)
 
 
 def _through_averages(work: Work, expr: sp.Expr, size: sp.Symbol) -> sp.Expr:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from derive.algebra.asymptotics import Asymptotics, Leading, T, UndecidedError, approach
+from derive.algebra.asymptotics import Asymptotics, Leading, T, approach
+from derive.algebra.facts import Facts, node_of
 from derive.algebra.span import Span
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.notation.from_sympy import written
 from derive.notation.text import show
+from derive.notation.tree import names
 
 
 class DivergenceError(NoAnswerError):
@@ -20,9 +22,10 @@ def refuse_divergent(body: sp.Expr, span: Span) -> None:
     for point, side in _suspects(body, span):
         try:
             term = asymptotics.leading(body.xreplace({span.x: approach(point, side)}))
-            if _diverges(term if point.is_infinite else term * asymptotics.leading(T**-2), asymptotics):
+            weighted = term if point.is_infinite else term * asymptotics.leading(T**-2)
+            if _diverges(weighted, asymptotics) and not _may_be_given_as_zero(term.coefficient, span.facts):
                 raise DivergenceError(_reason(term, point, side, span))
-        except (UndecidedError, UnsolvedError):
+        except UnsolvedError:
             continue
 
 
@@ -44,6 +47,15 @@ def _diverges(term: Leading, asymptotics: Asymptotics) -> bool:
         return asymptotics.trend(term) > 0
     signs = asymptotics.facts.signs(term.power + 1)
     return -1 not in signs and (0 not in signs or asymptotics.facts.sign(term.logs + 1) in (0, 1))
+
+
+def _may_be_given_as_zero(coefficient: sp.Expr, facts: Facts) -> bool:
+    """Given numbers go in last, and may take away the term that diverges, as a mixture's weight of 0 does."""
+    given = {name for key in facts.model.values for name in names(key)} | facts.model.arrays.keys()
+    return any(
+        0 in facts.signs(factor) and any(given.intersection(names(node_of(s))) for s in factor.free_symbols)
+        for factor in sp.Mul.make_args(facts.unabbreviated(coefficient))
+    )
 
 
 def _reason(term: Leading, point: sp.Expr, side: int, span: Span) -> str:

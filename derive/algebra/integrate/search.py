@@ -20,7 +20,7 @@ from derive.errors import UnsolvedError
 from derive.model.model import name_of
 from derive.notation.tree import names
 
-_BUDGET, _DEEPEST = 300, 14  # Integrals tried, and rewrites in a row.
+_PATIENCE, _DEEPEST = 16, 12  # Dead ends for one integral that was asked for, and rewrites in a row.
 
 INTEGRAL_RULES: tuple[Rule, ...] = (
     antiderivatives.power,
@@ -94,7 +94,7 @@ def _open(conditions: tuple[sp.Basic, ...], facts: Facts) -> tuple[sp.Basic, ...
 
 class _Search:
     def __init__(self, last_resort: bool) -> None:
-        self.last_resort, self.budget = last_resort, _BUDGET
+        self.last_resort, self.dead_ends = last_resort, 0
         self.path: list[sp.Expr] = []
 
     def all_in(self, expr: sp.Expr, facts: Facts) -> Integration:
@@ -142,16 +142,19 @@ class _Search:
         return self._follow(rewrite, span.facts)
 
     def _search(self, body: sp.Expr, span: Span) -> Integration:
-        self.budget -= 1
+        if not self.path:
+            self.dead_ends = 0
         key = sp.Tuple(body.xreplace({span.x: sp.Symbol("_")}), *span.ends)
-        if self.budget > 0 and len(self.path) < _DEEPEST and key not in self.path:
+        if len(self.path) < _DEEPEST and key not in self.path:
             self.path.append(key)
             try:
                 for rewrite in self._rewrites(body, span):
                     try:
                         return self._follow(rewrite, span.facts)
                     except UnsolvedError:
-                        continue
+                        self.dead_ends += 1
+                        if self.dead_ends > _PATIENCE:
+                            break
             finally:
                 self.path.pop()
         raise UnsolvedError(
