@@ -27,6 +27,9 @@ class Area(NamedTuple):
     log_size: Array  # Of the integral of the absolute value.
 
 
+_NOTHING = Area(-np.inf, 0.0, -np.inf, -np.inf)
+
+
 def log_sum(logs: Array, signs: Array = 1.0) -> tuple[Array, Array]:
     """The signed sum along the first axis, without leaving log space."""
     peak = np.max(logs, axis=0)
@@ -93,6 +96,12 @@ class Interval:
         # A point that rounds onto an end, or overflows, is dropped. The error estimate allows for that.
         usable = np.isfinite(logs) & (points > self.low) & (points < self.high)
         return np.where(usable, logs, -np.inf), np.where(usable, signs, 0.0)
+
+    def slivers(self, u: Array, logs: Array) -> Array:
+        """Where the integrand is zero but within rounding of an end, as that of `x >= c` is below `c`."""
+        points, found = self.mapped(u)[0], np.isfinite(logs)
+        inside = np.minimum(points - self.low, self.high - points) > 1e-12 * np.abs(points)
+        return found.any(axis=0) & ~(found & inside).any(axis=0)
 
     def holes(self, integrand: Integrand, u: Array) -> Array:
         """Where the integrand has no value at all in the middle of the interval."""
@@ -217,6 +226,8 @@ def _area(interval: Interval, integrand: Integrand, splits: int) -> Area:
     if splits and (valleys := _valleys(rule.first.logs)):
         return split(rule.first.u[valleys])
     area = rule.refined()[1]
+    if (slivers := interval.slivers(u, logs)).any():
+        area = Area(*(np.where(slivers, nothing, part) for part, nothing in zip(area, _NOTHING, strict=True)))
     if np.isfinite(area.log).all() or interval.weights is not None:
         return area
     return area._replace(log=np.where(interval.holes(integrand, u) & (area.sign == 0), np.nan, area.log))

@@ -13,7 +13,9 @@ from derive.notation.tree import (
     ZERO,
     Node,
     Op,
+    args_of,
     bound_variable,
+    head_of,
     is_statistic,
     names,
     op,
@@ -54,13 +56,18 @@ def _switches(node: Node) -> tuple[_Switch, ...]:
     if (variable := bound_variable(node)) is not None:
         ends, inner = node.args[2:], _switches(node.args[0])
         found = [switch for switch in inner if variable not in walk(switch.gap)]
-        moving = (switch for switch in inner if switch not in found)
+        moving = [switch for switch in inner if switch not in found]
         finite = [end for end in ends if end not in (INFINITY, -INFINITY)]
-        found += [switch._replace(gap=substitute(switch.gap, {variable: end})) for switch in moving for end in finite]
+        for switch in moving:
+            # Two roots can meet and vanish, and a symmetric formula has them do so at zero.
+            places = finite if is_linear(switch.gap, variable, frozenset()) else [*finite, ZERO]
+            found += [switch._replace(gap=substitute(switch.gap, {variable: place})) for place in places]
         found += [_Switch(first - second) for first, second in combinations(finite, 2)]
         return (*found, *(switch for end in ends for switch in _switches(end)))
     compared = combinations(node.args, 2) if node.head in ("<", "<=", ">", ">=", "max", "min") else ()
     own = [node.args[0]] if node.head in ("abs", "sign") else [first - second for first, second in compared]
+    if node.head in ("<", "<=", ">", ">="):  # A quotient also changes side where its top or its bottom does.
+        own += [part for side in node.args if head_of(side) == "/" and names(side) for part in args_of(side)]
     return tuple(dict.fromkeys([*map(_Switch, own), *(switch for arg in node.args for switch in _switches(arg))]))
 
 

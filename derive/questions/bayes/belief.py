@@ -1,5 +1,6 @@
 """What is believed of one unknown, and the way there from a density that is known only up to a constant."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import sympy as sp
@@ -39,14 +40,27 @@ class Belief:
     def event(self) -> Node:
         return self.support.event(self.unknown)
 
-    def distribution(self, work: Work) -> Distribution:
-        variable = work.expr(self.unknown)
+    def distributions(self, work: Work) -> list[Distribution]:
+        """A mixture is two: first which part, and then the unknown within that part."""
+        variable, limits = work.expr(self.unknown), ends(work, self.support)
         if self.support.values:
             masses = ((v, work.statistics.substitute(self.density, {variable: v})) for v in _values(work, self.support))
-            return Distribution(variable, sp.S.Zero, *ends(work, self.support), True, tuple(masses))
+            return [Distribution(variable, sp.S.Zero, *limits, True, tuple(masses))]
+        if self.parts and not self.atoms and all(part.is_exact for _, part in self.parts):
+            which = sp.Dummy("part", integer=True)
+            weights = tuple((sp.Integer(k), weight) for k, (weight, _) in enumerate(self.parts))
+            choices = ((part.within(work, self.support), sp.Eq(which, k)) for k, (_, part) in enumerate(self.parts))
+            chosen = Distribution(variable, sp.Piecewise(*choices, (0, True)), *limits, self.support.discrete)
+            return [Distribution(which, sp.S.Zero, -sp.oo, sp.oo, True, weights), chosen]
         # Held whole, as a statistic is, a density with no closed total is not searched for one again.
         density = self.density if self.is_exact else sp.Symbol(f"({show(work.tree(self.density))})", positive=True)
-        return Distribution(variable, density, *ends(work, self.support), self.support.discrete, self.atoms)
+        return [Distribution(variable, density, *limits, self.support.discrete, self.atoms)]
+
+    def within(self, work: Work, wider: Support) -> sp.Expr:
+        """The density on a wider support."""
+        if (self.support.low, self.support.high) == (wider.low, wider.high):
+            return self.density
+        return sp.Piecewise((self.density, work.put(work.expr(self.event))), (0, True))
 
     def formula(self, work: Work) -> Node:
         """The density within the support, and the mass at each atom."""
@@ -56,6 +70,10 @@ class Belief:
     def result(self, work: Work) -> Result:
         formula = None if is_open(self.density) else self.formula(work)
         return Result(formula, self.is_exact, (self.unknown,), self.event, self.family)
+
+
+def chain(work: Work, beliefs: Iterable[Belief]) -> list[Distribution]:
+    return [distribution for belief in beliefs for distribution in belief.distributions(work)]
 
 
 def is_open(expr: sp.Expr) -> bool:

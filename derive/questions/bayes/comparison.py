@@ -8,7 +8,7 @@ from derive.model.model import name_of, next_draw
 from derive.model.support import Support
 from derive.notation.text import show
 from derive.notation.tree import DATA, INFINITY, ONE, ZERO, Node, Op, Sym, op
-from derive.questions.bayes.predictive import sampling_law
+from derive.questions.bayes.priors import as_belief
 from derive.questions.expectations.board import may_use_numbers
 from derive.questions.registry import answer, question
 from derive.questions.values import as_decimals, value_of
@@ -45,7 +45,7 @@ def _plugged(work: Work, density: sp.Expr, unknown: Node, estimate: Node | None)
 def _predictions(work: Work, unknown: Node, size: Node | None) -> list[tuple[str, Node | None, Node | None]]:
     """For the next draw of the first observed variable. Of a coin, the chance of a 1 says all."""
     law = law_of(work.model, new := next_draw(name := name_of(work.model.observed[0].variable)))
-    is_coin, density = law.support == Support(ZERO, ONE, discrete=True), sampling_law(work, law).density
+    is_coin, density = law.support == Support(ZERO, ONE, discrete=True), as_belief(work, law).density
     asked = op("P", op("|", op("=", new, 1), DATA)) if is_coin else op("predictive", Sym(name))
     inside = (
         sp.true if not work.expr(law.support.event(new)).has(work.expr(unknown)) else work.expr(law.support.event(new))

@@ -10,6 +10,7 @@ from derive.model.support import Support
 from derive.notation.tree import ONE, Node, Op, add, op
 from derive.questions.bayes.abbreviations import Namer
 from derive.questions.bayes.belief import Belief, is_open
+from derive.questions.bayes.kernels import exposed
 from derive.questions.bayes.supports import narrowed
 from derive.questions.bayes.update import show_kernel, updated
 from derive.questions.likelihood import LIKELIHOOD, density, likelihood
@@ -44,7 +45,7 @@ def _point(work: Work, namer: Namer, value: Node, mass: Node) -> _Part:
     unknown = namer.prior.variable
     at = {work.expr(unknown): work.put(work.expr(value))}
     possible = sp.And(*(event.xreplace(at) for event in likelihood(work).support))
-    height = work.put(work.statistics.substitute(likelihood(work).product, at))
+    height = work.put(work.statistics.substitute(exposed(work, likelihood(work).product), at))
     height = tidy(sp.Piecewise((height, possible), (0, True)), work.facts)
     evidence = op("at", LIKELIHOOD, unknown, value)
     return _Part(mass, _named_evidence(namer, evidence, height, "bayes.point_evidence", point=value), value)
@@ -75,7 +76,7 @@ def mixed_posterior(work: Work, law: Law, support: Support) -> tuple[sp.Expr, Be
     weights = [_opaque(work, work.define(name, share, "bayes.part_weight")) for name, share in shares.items()]
     pairs = [(weight, part.posterior) for weight, part in zip(weights, parts, strict=True)]
     components = tuple((work.expr(weight), part) for weight, part in pairs if isinstance(part, Belief))
-    body = sp.Add(*(weight * _within(work, part, support) for weight, part in components))
+    body = sp.Add(*(weight * part.within(work, support) for weight, part in components))
     atoms = tuple((work.put(work.expr(value)), work.expr(w)) for w, value in pairs if isinstance(value, Node))
     families = [p.family if isinstance(p, Belief) else op("Table", op(":", p, ONE)) for _, p in pairs]
     entries = tuple(op(":", weight, family) for weight, family in zip(weights, families, strict=True) if family)
@@ -84,9 +85,3 @@ def mixed_posterior(work: Work, law: Law, support: Support) -> tuple[sp.Expr, Be
     with work.where(belief.event):
         work.show(op("posterior", unknown), belief.formula(work), "bayes.mixture", key=True)
     return work.expr(evidence), belief
-
-
-def _within(work: Work, belief: Belief, whole: Support) -> sp.Expr:
-    if (belief.support.low, belief.support.high) == (whole.low, whole.high):
-        return belief.density
-    return sp.Piecewise((belief.density, work.put(work.expr(belief.event))), (0, True))

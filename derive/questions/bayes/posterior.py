@@ -18,7 +18,7 @@ from derive.questions.bayes.kernels import one_exponential, separated
 from derive.questions.bayes.mixtures import is_mixture, mixed_posterior
 from derive.questions.bayes.priors import ImproperError, stated_prior
 from derive.questions.bayes.supports import posterior_supports, priors
-from derive.questions.bayes.transforms import transformed
+from derive.questions.bayes.transforms import of_one, of_several
 from derive.questions.bayes.update import show_kernel, updated
 from derive.questions.likelihood import LIKELIHOOD, likelihood
 from derive.questions.registry import answer, question
@@ -152,9 +152,9 @@ def _posterior(work: Work, node: Op) -> Result:
         return marginal(work, node.args[0]).result(work)
     inside = [unknown for unknown in unknowns if name_of(unknown) in names(node)]
     if len(node.args) == 1 and len(inside) == 1:
-        return transformed(work, node.args[0], marginal(work, inside[0]))
+        return of_one(work, node.args[0])
     if len(node.args) == 1 and inside:
-        return answer(work, op("distribution", op("|", node.args[0], DATA)))
+        return of_several(work, node.args[0], ancestry(work, posterior(work).factors, work.expr(node.args[0])))
     if not set(node.args) <= set(unknowns) or len(set(node.args)) < len(node.args):
         listed = ", ".join(f"`{show(unknown)}`" for unknown in unknowns)
         raise InputError(f"`{show(node)}` must name unknowns of the model, which are {listed}.")

@@ -1,37 +1,26 @@
 """The next draw, averaged over the posterior; and the evidence, which is the chance of the whole sample."""
 
-from dataclasses import replace
-
 import sympy as sp
 
-from derive.algebra.calculus import worked_out
 from derive.algebra.tidy import tidy
 from derive.errors import InputError
-from derive.model.law import Law
 from derive.model.model import name_of, next_draw
 from derive.notation.text import show
 from derive.notation.tree import DATA, Op, Sym, mul, op
 from derive.questions.bayes.averaging import ancestry, show_average, written_average
 from derive.questions.bayes.belief import Belief, is_open
 from derive.questions.bayes.posterior import posterior
-from derive.questions.bayes.priors import proper_prior
+from derive.questions.bayes.priors import as_belief, proper_prior
 from derive.questions.bayes.supports import ends, priors
-from derive.questions.likelihood import LIKELIHOOD, density
+from derive.questions.likelihood import LIKELIHOOD
 from derive.questions.registry import question
 from derive.questions.work import Result, Work
 from derive.verify.quantities import law_of, marginal
 
 
-def sampling_law(work: Work, law: Law) -> Belief:
-    """The distribution of a draw, given the unknowns."""
-    body = work.put(density(work, replace(law, atoms=())))
-    atoms = tuple((work.put(work.expr(v)), work.put(worked_out(work.expr(mass), work.facts))) for v, mass in law.atoms)
-    return Belief(law.variable, law.support, body, sp.S.One, body, atoms)
-
-
 def predictive(work: Work, name: str) -> Belief:
     def derive() -> Belief:
-        draw = sampling_law(work, law_of(work.model, new := next_draw(name)))
+        draw = as_belief(work, law_of(work.model, new := next_draw(name)))
         beliefs = ancestry(work, posterior(work).factors, sp.Tuple(draw.density, *ends(work, draw.support)))
         weight = op("posterior", *(belief.unknown for belief in beliefs))
         left = op("predictive", Sym(name))

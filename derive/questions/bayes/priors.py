@@ -10,7 +10,7 @@ from derive.model.law import Law
 from derive.notation.text import show
 from derive.notation.tree import Node, op
 from derive.questions.bayes.belief import Belief, is_open, normalised
-from derive.questions.likelihood import density
+from derive.questions.expectations import distribution_of
 from derive.questions.registry import resolve
 from derive.questions.work import Work
 
@@ -19,13 +19,22 @@ class ImproperError(NoAnswerError):
     """A prior or a posterior has no finite total."""
 
 
+def as_belief(work: Work, law: Law) -> Belief:
+    """A law of the model, with the given values in it and its normalising integrals worked out where they can be."""
+    found = distribution_of(work, law)
+    if law.support.discrete:
+        body = sp.Piecewise(*((mass, sp.Eq(found.variable, v)) for v, mass in found.atoms), (found.density, True))
+        return Belief(law.variable, law.support, body, sp.S.One, body)
+    spread = (pair for pair in law.parts if not pair[1].support.values)
+    parts = tuple((work.put(work.expr(weight)), as_belief(work, part)) for weight, part in spread)
+    return Belief(law.variable, law.support, found.density, sp.S.One, found.density, found.atoms, parts=parts)
+
+
 def stated_prior(work: Work, law: Law) -> Belief:
     """One that was typed is known only up to a constant, which the posterior does not need."""
 
     def derive() -> Belief:
-        body = work.put(density(work, replace(law, body=resolve(work, law.body), atoms=())))
-        atoms = tuple((work.put(work.expr(value)), work.put(work.expr(mass))) for value, mass in law.atoms)
-        belief = Belief(law.variable, law.support, body, sp.S.One, body, atoms if not law.support.discrete else ())
+        belief = as_belief(work, replace(law, body=resolve(work, law.body)))
         _show_prior(work, law, belief)
         return belief
 

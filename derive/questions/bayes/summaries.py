@@ -28,16 +28,17 @@ from derive.notation.tree import (
 )
 from derive.notation.vocabulary import QUESTIONS
 from derive.questions.bayes.averaging import ancestry, averaged, written_average
-from derive.questions.bayes.belief import Belief, is_open
+from derive.questions.bayes.belief import Belief, chain, is_open
 from derive.questions.bayes.posterior import marginal, posterior
-from derive.questions.bayes.predictive import predictive, sampling_law
-from derive.questions.bayes.priors import proper_prior, stated_prior
+from derive.questions.bayes.predictive import predictive
+from derive.questions.bayes.priors import as_belief, proper_prior, stated_prior
 from derive.questions.bayes.shrinkage import show_weighted_average
 from derive.questions.bayes.supports import ends, priors
 from derive.questions.expectations import summarise
 from derive.questions.expectations.board import by_quadrature, may_use_numbers
 from derive.questions.integrals import show_worked
 from derive.questions.registry import question
+from derive.questions.values import is_settled
 from derive.questions.work import Result, Work
 from derive.verify.quantities import law_of
 
@@ -51,7 +52,7 @@ def _mentioned(node: Node) -> tuple[str, ...]:
 
 def _draws(work: Work, node: Op) -> list[Belief]:
     variables = [v for law in work.model.observed for v in (law.variable, next_draw(name_of(law.variable)))]
-    return [sampling_law(work, law_of(work.model, v)) for v in variables if name_of(v) in _mentioned(node)]
+    return [as_belief(work, law_of(work.model, v)) for v in variables if name_of(v) in _mentioned(node)]
 
 
 def _beliefs(work: Work, node: Op, draws: list[Belief], given: tuple[Node, ...]) -> list[Belief]:
@@ -60,9 +61,9 @@ def _beliefs(work: Work, node: Op, draws: list[Belief], given: tuple[Node, ...])
     formula = sp.Tuple(*direct, *(part for draw in draws for part in (draw.density, *ends(work, draw.support))))
     needed = [unknown for unknown in work.model.unknowns if formula.has(work.expr(unknown))]
     if DATA in given:
-        chain = ancestry(work, posterior(work).factors, formula)
-        if len(needed) == 1 and all(belief.is_exact for belief in chain):
-            chain = [own] if (own := marginal(work, needed[0])).is_exact else chain
+        found = ancestry(work, posterior(work).factors, formula)
+        if len(needed) == 1 and all(belief.is_exact for belief in found):
+            found = [own] if (own := marginal(work, needed[0])).is_exact else found
     else:
         held = [part for part in given if part in needed]
         stated = [stated_prior(work, law) for law in priors(work) if law.variable not in held]
@@ -70,15 +71,15 @@ def _beliefs(work: Work, node: Op, draws: list[Belief], given: tuple[Node, ...])
         # An event to condition on may make a posterior of a prior that is no distribution itself.
         observed = any(name_of(draw.unknown) in names(both(*given)) for draw in draws)
         cause = f"`{show(node)}` has no meaning before there are data"
-        chain = [stated_prior(work, law) if observed else proper_prior(work, law, cause) for law in laws]
-    return [belief for belief in chain if belief.unknown not in given]
+        found = [stated_prior(work, law) if observed else proper_prior(work, law, cause) for law in laws]
+    return [belief for belief in found if belief.unknown not in given]
 
 
 def _through_unknowns(work: Work, node: Op, draws: list[Belief], beliefs: list[Belief], weight: Node) -> Result:
     """The law of total probability: answer as if the unknowns were known, and average that answer."""
     what = split_condition(node.args[0])[0]
     term, event = (sp.S.One, work.put(work.expr(what))) if node.head == "P" else (work.put(work.expr(what)), sp.true)
-    inner = expected(term, [draw.distribution(work) for draw in draws], work.facts, event)
+    inner = expected(term, chain(work, draws), work.facts, event)
     unknowns = [belief.unknown for belief in beliefs]
     if any(condition.has(*map(work.expr, unknowns)) for condition in inner.conditions):
         raise UnsolvedError(f"`{show(what)}` has a mean only for some values of the unknowns.")
@@ -89,9 +90,16 @@ def _through_unknowns(work: Work, node: Op, draws: list[Belief], beliefs: list[B
     details = {"unknowns": unknowns, "after": head_of(weight) == "posterior"}
     work.show(node, written_average(known * weight, beliefs), "bayes.total_probability", key=True, **details)
     work.then(average, "bayes.put_conditional", known=known, value=inner.value)
-    if not all(belief.is_exact for belief in beliefs):
-        return Result(by_quadrature(work, average) if may_use_numbers(work) else None, exact=False)
-    return Result(work.tree(show_worked(work, average, last_resort=False)))
+    try:
+        if all(belief.is_exact for belief in beliefs):
+            with work.attempt():
+                return Result(work.tree(show_worked(work, average, last_resort=False)))
+    except UnsolvedError:
+        if not is_settled(work, work.unabbreviated(work.tree(average))):
+            raise
+    if not may_use_numbers(work):
+        return Result(None)
+    return Result(by_quadrature(work, average), exact=False)
 
 
 def _through_predictive(work: Work, node: Op, draw: Belief) -> Result:
@@ -112,7 +120,7 @@ def _summarised(work: Work, node: Op, beliefs: list[Belief]) -> Result:
     plain = node.args == (op("|", beliefs[0].unknown, DATA),) if len(beliefs) == 1 else False
     if plain and node.head in ("E", "Var") and head_of(beliefs[0].family or ZERO) == "Normal":
         return _read_off(work, node, beliefs[0])
-    return summarise(work, node, [belief.distribution(work) for belief in beliefs])
+    return summarise(work, node, chain(work, beliefs))
 
 
 def _ways(work: Work, node: Op) -> list[Callable[[], Result]]:

@@ -59,7 +59,11 @@ def _demands(work: Work) -> list[sp.Basic]:
         if event not in of_priors and work.model.size(event) is None
     ]
     no_data = all(work.put(work.expr(size)) == 0 for size in work.model.sizes.values())
-    return [event for event in (*stated, *(() if no_data else likelihood(work).support)) if event.is_Relational]
+    return [
+        event
+        for event in (*stated, *(() if no_data else likelihood(work).support))
+        if event.is_Relational and not event.has(sp.Piecewise)
+    ]
 
 
 def narrowed(work: Work, law: Law, facts: Facts) -> Support:
