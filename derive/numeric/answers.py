@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from derive.algebra.facts import Facts
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.model.model import Model, name_of
 from derive.notation.text import show
@@ -104,7 +105,7 @@ class Answers:
     def _derived(self, question: Node, answer: Answer) -> Node:
         assert isinstance(question, Op)
         if self.fit and self.fit.serves(question):
-            return self._searched(question, answer, "")
+            return self._searched(question, answer, f"`{show(question)}` has no closed form.")
         derivation = solve(self.model, question)
         if derivation.error_kind == NoAnswerError.kind:
             raise NoAnswerError(derivation.error)
@@ -119,11 +120,11 @@ class Answers:
         if derivation.support is None:
             return derivation.formula
         tests = [op("finite", variable) for variable in derivation.variables]
-        tests += [op("whole", variable) for variable in derivation.variables if self._is_count(variable)]
+        tests += [op("whole", variable) for variable in derivation.variables if self._is_count(variable, question)]
         return cases((both(derivation.support, *tests), derivation.formula), (OTHERWISE, ZERO))
 
-    def _is_count(self, variable: Node) -> bool:
-        return name_of(variable).removesuffix("_new") in self.model.whole
+    def _is_count(self, variable: Node, question: Op) -> bool:
+        return bool(Facts(self.model).expr(question.args[0] if question.head == "distribution" else variable).is_integer)
 
     def _searched(self, question: Op, answer: Answer, cause: str) -> Node:
         """An estimate with no closed form, in terms of where the function's one search ends."""
@@ -136,8 +137,12 @@ class Answers:
         fit = self.fit or (fit_of(self.model, question) if question.head in ("mle", "map") else None)
         if fit is None or not fit.serves(question):
             raise UnsolvedError(cause)
-        inner = Answer(question)
-        formula = fit.at_estimates(self._resolved(question.args[0], inner))
+        target, inner = question.args[0], Answer(question)
+        if self.model.priors and any(head_of(part) in QUESTIONS for part in walk(target)):
+            raise UnsolvedError(cause)  # It would be answered under the prior, and not for fixed unknowns.
+        formula = fit.at_estimates(self._resolved(target, inner))
+        if not set(names(formula)).isdisjoint(map(name_of, self.model.unknowns)):
+            raise UnsolvedError(cause)
         answer.conditions += [*fit.conditions, *map(fit.at_estimates, inner.conditions)]
         self.fit = fit
         return formula

@@ -50,14 +50,13 @@ def _with_dask(columns: Mapping[str, Any], summarise: Callable[[Chunk, str], T],
     first = next(iter(columns.values()))
     if any(getattr(column, "ndim", 1) != 1 for column in columns.values()):
         raise InputError("A Dask sample must have one dimension. Pass one column of it.")
-    if all(hasattr(column, "rechunk") for column in columns.values()):
-        if any(column.chunks != first.chunks for column in columns.values()) and first.size == first.size:
-            columns = {name: column.rechunk(first.chunks) for name, column in columns.items()}
+    if all(hasattr(column, "rechunk") and column.size == first.size for column in columns.values()):
+        columns = {name: column.rechunk(first.chunks) for name, column in columns.items()}
     pieces = [list(column.to_delayed()) for column in columns.values()]
     if len(set(map(len, pieces))) > 1:
         raise InputError("The Dask columns have different numbers of partitions. Take them from one dataframe.")
     tasks = [
-        dask.delayed(summarise, name=None)(dict(zip(columns, parts, strict=True)), f" of partition {index}")
+        dask.delayed(summarise)(dict(zip(columns, parts, strict=True)), f" of partition {index}")
         for index, parts in enumerate(zip(*pieces, strict=True))
     ]
     while len(tasks) > 1:

@@ -1,4 +1,4 @@
-"""A compiled way in, for calls that repeat. It unpacks the keywords and calls a kernel in about the time of one NumPy call.
+"""A compiled way in, for calls that repeat. It unpacks the keywords and calls a kernel, with no Python between.
 
 It serves only what it was made for: the same keywords, plain numbers, and vectors of the same types and of modest
 length. Any other call, and any result in doubt, goes to the ordinary Python function.
@@ -21,6 +21,7 @@ NUMBERS = (float, int, np.float64, np.int64)
 # The head of every object ends with its type. NumPy's ABI then has data, ndim, shape, strides, base and dtype.
 _ARRAY = f"{{[{object.__basicsize__ - 8} x i8], ptr, ptr, i32, ptr, ptr, ptr, ptr}}"
 _TYPE, _DATA, _NDIM, _SHAPE, _STRIDES, _, _DTYPE = range(1, 8)
+_NAME = b"numeric function"
 _TAKES_KEYWORDS = 0x3  # METH_VARARGS | METH_KEYWORDS
 
 
@@ -58,9 +59,10 @@ _new_function = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_o
 def shortcut(kernel: Kernel, wiring: Wiring, otherwise: Callable[..., Any]) -> Callable[..., Any]:
     writer = _Writer(wiring)
     compiled = Compiled(writer.written(kernel, otherwise))
-    method = _Method(b"numeric function", compiled.address, _TAKES_KEYWORDS, None)
+    # Held in an array, since the garbage collector may empty a structure while the function still reads it.
+    method = np.frombuffer(_Method(_NAME, compiled.address, _TAKES_KEYWORDS, None), np.int64).copy()
     # The function owns its `self`, and so keeps alive all that its code points to.
-    return _new_function(ctypes.addressof(method), (method, compiled, kernel, writer.objects), None)
+    return _new_function(method.ctypes.data, (method, compiled, kernel, writer.objects), None)
 
 
 class _Writer:

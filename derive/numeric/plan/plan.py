@@ -60,7 +60,7 @@ class Plan:
         self._lower = Lowering(signature.arrays, self._whole, {})
         self._forms = {node: self._in_log_space(node) for node in self._entries()}
         found = [form for form in self._forms.values() if form is not None]
-        late = [*map(symbol, signature.arrays), *self._searched]
+        late = [*map(symbol, (*signature.arrays, *self.sizes)), *self._searched]
         self._moments = Moments(found, late, one_pass=form != "careful")
         self.search = self._search()
         self.outputs = [output for answer in answers.each for output in self._outputs(answer)]
@@ -194,8 +194,10 @@ class Plan:
     def obstacle(self) -> Value | None:
         """A reduction whose results for parts of the rows cannot be merged, if there is one."""
 
+        late = {*self.signature.arrays, *self.sizes}
+
         def is_late(part: Value) -> bool:
-            return part.op in (*REDUCTIONS, "state") or (part.op == "input" and part.data in self.signature.arrays)
+            return part.op in (*REDUCTIONS, "state") or (part.op == "input" and part.data in late)
 
         return next((r for r in self.reductions if r.op == "median" or any(map(is_late, walk(r.args[2:])))), None)
 

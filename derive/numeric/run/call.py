@@ -20,7 +20,7 @@ from derive.numeric.plan.plan import Form, Plan, Signature
 from derive.numeric.run.cases import Cases
 from derive.numeric.run.climb import results_of
 from derive.numeric.run.exact import Exact
-from derive.numeric.run.gather import BY, Gatherer, laid_out, medians
+from derive.numeric.run.gather import BY, Gatherer, laid_out, medians, rows_with
 from derive.numeric.run.offenders import Requirement, refuse_cases
 
 SHORT = 1 << 17  # A sample of up to this many rows is added up in one go.
@@ -119,9 +119,18 @@ class Call:
                 known[value] = (array if array.shape == shape else np.broadcast_to(array, shape)).reshape(-1)
         return Cases(math.prod(shape), known, rows)
 
-    def with_rows(self) -> Cases:
-        """The cases, able to read their samples again."""
-        return self._cases(*laid_out(self.tables)[:2]) if self.is_summarised else self.cases
+    def with_rows(self, doubtful: np.ndarray) -> Cases:
+        """The cases, with the doubtful ones able to read their samples again."""
+        if not self.is_summarised:
+            return self.cases
+        if self.labels is None:
+            return self._cases(*laid_out(self.tables)[:2])
+        groups = np.unique(doubtful % len(self.labels))
+        marks, rows, _ = laid_out({size: rows_with(self.labels[groups], table) for size, table in self.tables.items()})
+        for mark, numbers in marks.items():
+            marks[mark] = np.zeros(len(self.labels))
+            marks[mark][groups] = numbers
+        return self._cases(marks, rows)
 
     def refuse_offenders(self, doubtful: np.ndarray) -> None:
         def place(value: Value, index: int) -> str:

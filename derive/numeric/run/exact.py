@@ -78,6 +78,8 @@ class Exact:
             # Zero and infinity may be what is left when all the digits have cancelled.
             if self.inexact or (self.mp.isnormal(value) and abs(value - previous) <= 1e-16 * abs(value)):
                 return float(value)
+            if self.mp.isnan(value) and self.mp.isnan(previous) and digits > _DIGITS[0]:
+                return math.nan
             previous, agreed = value, float(value) == float(previous)
         return float(value) if agreed or float(value) == 0 else math.nan
 

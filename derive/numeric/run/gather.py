@@ -22,7 +22,7 @@ from derive.numeric.run.offenders import Requirement, refuse_rows
 from derive.numeric.run.summary import Summariser, Summary
 
 BY = "by"
-_AT_ONCE = 1 << 22  # Rows. What a pass needs beside its input is bounded by this.
+_AT_ONCE = 1 << 21  # Rows. What a pass needs beside its input is bounded by this.
 
 
 def in_memory(columns: Chunk, words: Mapping[str, int], where: str = "") -> dict[str, np.ndarray]:
@@ -59,7 +59,8 @@ class Pass:
         if np.isnan(summary.table).any():
             summary = replace(self, summariser=replace(self.summariser, hasty=False)).over(scalars, chunk, where)
         cases = Cases(summary.table.shape[1], {**scalars, **self.summariser.known(summary)})
-        if cases.run(Program((select(self.soundness, 0, NAN),)))[1]:
+        can_tell = all(each in cases.known or each is start_of(self.summariser.size) for each in self.soundness.leaves)
+        if not can_tell or cases.run(Program((select(self.soundness, 0, NAN),)))[1]:
             rows = in_memory({name: column for name, column in chunk.items() if name != BY}, self.words)
             refuse_rows(self.requirements, scalars, rows, where)
         return summary
@@ -132,6 +133,17 @@ def laid_out(tables: Mapping[str, Chunk]) -> tuple[dict[Value, np.ndarray], dict
             marks |= {start_of(size): np.zeros(()), leaf(size): np.array(float(len(next(iter(table.values())))))}
             rows |= table
     return marks, rows, labels
+
+
+def rows_with(labels: np.ndarray, table: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The rows of a few groups."""
+    by, wanted = table[BY], set(labels.tolist())
+
+    def among(part: np.ndarray) -> np.ndarray:
+        return np.fromiter(map(wanted.__contains__, part.tolist()), bool) if labels.dtype == object else np.isin(part, labels)
+
+    kept = np.concatenate([at + np.flatnonzero(among(by[at : at + _AT_ONCE])) for at in range(0, len(by), _AT_ONCE)])
+    return {name: column[kept] for name, column in table.items()}
 
 
 def medians(value: Value, cases: Cases) -> np.ndarray:

@@ -10,7 +10,7 @@ from derive.errors import UnansweredError, UnsolvedError
 from derive.notation.text import show
 from derive.numeric.answers import Answer
 from derive.numeric.data.arguments import keyword_of
-from derive.numeric.plan.graph import NAN, Program, Value, reductions, select, walk
+from derive.numeric.plan.graph import NAN, Program, Value, every, reductions, select, walk
 from derive.numeric.plan.plan import Plan
 from derive.numeric.run.call import Call
 from derive.numeric.run.cases import Cases
@@ -19,7 +19,7 @@ from derive.numeric.run.offenders import refuse_rows
 from derive.numeric.run.specific import Given, Specific
 
 _LONGEST_EXACT = 2000  # Rows. The sums of a longer sample are taken in floats.
-_MOST_DERIVATIONS = 20  # For the groups of one call.
+_MOST_FAILURES = 3  # Derivations take long. After this many have failed, the other groups are only reported.
 
 
 class Rescue:
@@ -31,7 +31,7 @@ class Rescue:
         if not len(doubtful := self._doubtful(results)):
             return
         call.refuse_offenders(doubtful)
-        self.cases = call.with_rows() if call.has_rows else call.cases
+        self.cases = call.with_rows(doubtful) if call.has_rows else call.cases
         self.plan = call.plans["careful" if call.has_rows else "summary"]
         self._carefully()
         self._exactly()
@@ -53,7 +53,7 @@ class Rescue:
     def _exactly(self) -> None:
         exact = Exact(self.plan.answers.model)
         for output, result in zip(self.plan.outputs, self.results, strict=True):
-            root = select(output.holds, output.value, NAN)
+            root = select(every([*self.plan.soundness.values(), output.holds]), output.value, NAN)
             doubtful = self._doubtful([result])
             if output.value is NAN or not len(doubtful) or any(leaf.op == "state" for leaf in root.leaves):
                 continue
@@ -79,14 +79,16 @@ class Rescue:
         for index in self._doubtful(parts).tolist():
             for given in self._given(answer, index):
                 batches[given].append(index)
-        for number, (given, indices) in enumerate(batches.items()):
+        failed = 0
+        for given, indices in batches.items():
             try:
-                if self.call.labels is not None and number >= _MOST_DERIVATIONS and answer.formula is not None:
+                if failed >= _MOST_FAILURES and answer.formula is not None:
                     raise UnsolvedError("The general answer does not hold for it. Fit it alone to learn more.")
                 found = self._derived(answer, given, np.array(indices))
             except UnansweredError as error:
                 if self.call.labels is None:
                     raise
+                failed += 1
                 self.failures |= dict.fromkeys(indices, error)
                 continue
             for column, part in enumerate(parts):

@@ -1,0 +1,97 @@
+"""Hard evaluations, by the compiled function and by the exported module, against mpmath."""
+
+import mpmath as mp
+import numpy as np
+import pytest
+from support.cases import CASES, load
+from support.formula import evaluate
+
+import derive
+from derive.cli import main
+from derive.numeric.export.module import export
+from derive.numeric.run.exact import Exact
+
+BIG = 10**12
+
+
+def exported(model, question):
+    module = export(derive.load_problem(model, [question]))
+    exec(module.text, namespace := {})
+    return namespace[module.names[question]]
+
+
+@pytest.mark.parametrize(
+    ("family", "formula", "point"),
+    [
+        ("Poisson(r)", "r^x*exp(-r)/factorial(x)", {"x": BIG + 700_000, "r": BIG}),
+        ("Binomial(m, p)", "binomial(m, x)*p^x*(1 - p)^(m - x)", {"x": BIG // 40 + 90_000, "m": BIG // 10, "p": 0.25}),
+        ("Binomial(m, p)", "binomial(m, x)*p^x*(1 - p)^(m - x)", {"x": BIG - 1, "m": BIG, "p": 1 - 2**-40}),
+        ("Gamma(a, rate=b)", "b^a*x^(a - 1)*exp(-b*x)/Gamma(a)", {"x": 2500025000, "a": 10**10, "b": 4}),
+        ("Beta(a, b)", "x^(a - 1)*(1 - x)^(b - 1)/B(a, b)", {"x": 0.25, "a": 10**10, "b": 3 * 10**10 + 10**5}),
+        ("BetaBinomial(m, a, b)", "binomial(m, x)*B(a + x, b + m - x)/B(a, b)", {"x": 130, "m": 400, "a": 3e17, "b": 7e17}),
+        ("NegBinomial(r, p)", "binomial(x + r - 1, x)*p^r*(1 - p)^x", {"x": 3, "r": BIG, "p": 1 - 2**-38}),
+        ("StudentT(v)", "(1 + x^2/v)^(-(v + 1)/2)/(sqrt(v)*B(v/2, 1/2))", {"x": 1.5, "v": BIG}),
+    ],
+)
+def test_regrouping_alone_keeps_ten_digits(function, monkeypatch, family, formula, point):
+    monkeypatch.delattr(Exact, "__call__")
+    with mp.workdps(80):
+        truth = float(mp.log(evaluate(formula, {name: f"{value:.60g}" for name, value in point.items()})))
+    for build in (function, exported):
+        assert build(f"x ~ {family}", "log(pdf(x))")(**point) == pytest.approx(truth, rel=1e-10, abs=1e-10)
+
+
+def test_a_log_likelihood_is_regrouped_row_by_row(function):
+    x, rate = BIG + 1000 * np.arange(3000), BIG + 10**6
+    truth = sum(int(k) * mp.log(rate) - rate - mp.loggamma(int(k) + 1) for k in x)
+    assert function("x ~ Poisson(r)", "loglik()")(x=x, r=rate) == pytest.approx(float(truth), rel=1e-11)
+
+
+def test_tails_keep_their_digits(function):
+    assert function("x ~ Exponential(rate=b)", "cdf(x)")(x=1e-30, b=2) == pytest.approx(2e-30, rel=1e-14, abs=0)
+    log_tail = function("x ~ Normal(0, 1)", "log(P(x > c))")
+    assert log_tail(c=1200) == pytest.approx(float(mp.log(mp.ncdf(-1200))), rel=1e-13)
+
+
+@pytest.mark.parametrize("size", [100, 300_000])
+def test_an_outlier_as_the_first_row_costs_no_digits(gaussian, generator, size):
+    x = np.r_[0, generator.normal(1e9, 1, size)]
+    assert gaussian(x=x)[1] == pytest.approx(np.var(x.astype(np.longdouble)), rel=1e-10)
+
+
+def test_a_nearly_perfect_line_keeps_its_residual(function, generator):
+    t, noise = np.arange(5000.0), generator.integers(-9, 9, 5000) / 2**10
+    residual = function("y[i] ~ Normal(a + b*t[i], var=v)", "mle(v)")
+    assert residual(y=3 + 2 * t + noise, t=t) == pytest.approx(residual(y=noise, t=t), rel=1e-9, abs=0)
+
+
+def test_raw_moments_are_centred(function, generator):
+    x = generator.normal(1e8, 1, 3000)
+    assert function("x ~ Gamma(a, scale=s)", "mom(s)")(x=x) == pytest.approx(x.var() / x.mean(), rel=1e-10, abs=0)
+
+
+@pytest.mark.parametrize(
+    "name", ["beta-binomial-huge-shapes", "integer-shapes-overflow", "poisson-huge-rate", "truncated-normal-far-tail"]
+)
+def test_pitfalls_with_their_numbers_as_arguments(function, name):
+    case = load(CASES / "problems" / "pitfalls" / f"{name}.toml")
+    for ask, expected in case["expect"].items():
+        given = case.get("given", {})
+        assert function(case["model"], ask)(**given) == pytest.approx(float(evaluate(expected, given)), rel=1e-10)
+
+
+def test_the_command_writes_a_module_that_stands_alone(tmp_path, capsys):
+    problem = tmp_path / "problem.toml"
+    problem.write_text(
+        'title = \'A """ title \\\'\nmodel = "x ~ Gamma(a, rate=b)"\nask = ["mle(a)", "sufficient(a)"]\ngiven.x = [1, 2]'
+    )
+    main(["export", str(problem), "-o", str(tmp_path / "fit.py")])
+    text = (tmp_path / "fit.py").read_text()
+    exec(text, module := {})
+    assert "import derive" not in text and module["__doc__"].startswith('A """ title \\')
+    assert "mle(a) = " in module["mle_a"].__doc__
+    assert module["mle_a"](x=[1, 2, 4]) == pytest.approx(3.4012005878998464, rel=1e-10)
+    with pytest.raises(ValueError, match="x >= 0, which fails at index 1"):
+        module["mle_a"](x=[1, -2])
+    with pytest.raises(ValueError, match="did not converge"):
+        module["mle_a"](x=[2, 2])

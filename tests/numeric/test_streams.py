@@ -1,0 +1,69 @@
+"""Samples that come in chunks, from a file, or from Dask."""
+
+import tracemalloc
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from dask.distributed import Client, LocalCluster
+from numpy.testing import assert_allclose
+
+from derive.errors import InputError, UnsolvedError
+
+
+def chunks(array, cuts=(0, 1, 30, 30, 777)):
+    return iter(np.split(array, cuts))
+
+
+def test_chunks_give_what_the_whole_does(gaussian, gamma, function, generator):
+    x, by = generator.gamma(3, 2, 1000), np.sort(generator.choice(["a", "b", "c"], 1000))[::-1]
+    assert_allclose(gaussian(x=chunks(x + 1e9)), gaussian(x=x + 1e9), rtol=1e-13)
+    assert_allclose(gamma(x=chunks(x), by=chunks(by)), gamma(x=x, by=by), rtol=1e-11)
+    line = function("y[i] ~ Normal(a + b*t[i], var=v)", "mle(b)", "mle(a)")
+    y = generator.normal(x)
+    assert_allclose(line(y=chunks(y), t=chunks(x + 1e6)), line(y=y, t=x + 1e6), rtol=1e-12)
+    assert line(y=y, t=x) == pytest.approx(np.polyfit(x, y, 1))
+
+
+def test_a_stream_may_hold_the_smallest_floats(gamma):
+    x = np.array([1e-320, 0.5, 2, 1e-5])
+    assert_allclose(gamma(x=chunks(x, [2])), gamma(x=x), rtol=1e-10)
+
+
+def test_a_stream_gets_the_other_case(function):
+    assert function("p ~ Beta(1, 3); x ~ Bernoulli(p)", "E(p | data)")(x=iter([[], []])) == 0.25
+
+
+def test_a_stream_is_checked(gamma, function):
+    with pytest.raises(InputError, match=r"`x\[1\]` of chunk 1 is -4"):
+        gamma(x=iter([[1, 2], [3, -4]]))
+    with pytest.raises(InputError, match="`by` ended before"):
+        gamma(x=iter([[1, 2], [3, 4]]), by=iter([[0, 0]]))
+    with pytest.raises(InputError, match="read only once"):
+        gamma(x=iter([]))
+    with pytest.raises(UnsolvedError, match="several passes"):
+        function("x ~ Laplace(mu, scale=b)", "mle(b)")(x=iter([[1, 2, 4]]))
+
+
+def test_a_mapped_file_is_read_in_place(gaussian, generator, tmp_path):
+    generator.random(3_000_000, "f4").tofile(tmp_path / "x")
+    x = np.memmap(tmp_path / "x", "f4", "r")
+    gaussian(x=x)
+    tracemalloc.start()
+    found = gaussian(x=x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes / 100
+    assert_allclose(found, (x.mean(dtype=float), x.var(dtype=float)), rtol=1e-12)
+
+
+def test_dask_collections_are_summarised_by_the_workers(gamma, generator):
+    frame = pd.DataFrame({"x": generator.gamma(3, 2, 5000), "shop": generator.choice(["a", "b", "c"], 5000)})
+    spread, x = dd.from_pandas(frame, npartitions=11), frame.x.to_numpy()
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster, Client(cluster):
+        assert_allclose(gamma(x=da.from_array(x, 700)), gamma(x=x), rtol=1e-11)
+        assert_allclose(gamma(x=spread.x, by=spread.shop), gamma(x=x, by=frame.shop), rtol=1e-11)
+        with pytest.raises(InputError, match="of partition"):
+            gamma(x=spread.x - 1)
