@@ -6,7 +6,7 @@ import pytest
 from support.cases import CASES, load
 from support.formula import evaluate
 
-import derive
+from derive.api import load_problem
 from derive.cli import main
 from derive.numeric.export.module import export
 from derive.numeric.run.exact import Exact
@@ -15,7 +15,7 @@ BIG = 10**12
 
 
 def exported(model, question):
-    module = export(derive.load_problem(model, [question]))
+    module = export(load_problem(model, [question]))
     exec(module.text, namespace := {})
     return namespace[module.names[question]]
 

@@ -55,8 +55,11 @@ def checks(reader: Reader, values: Collection[str], samples: Collection[str], fr
 
 
 def _events(model: Model, samples: Collection[str]) -> list[Node]:
+    """A bound that is unknown is no demand on the sample: a draw beyond it makes the likelihood zero."""
+    unknown = set(map(name_of, model.unknowns))
     supports = [law.support.event(law.variable) for law in model.observed if name_of(law.variable) in samples]
-    return [part for event in (*model.constraints, *supports) for part in operands(event, "and")]
+    fixed = (part for event in supports for part in operands(event, "and") if unknown.isdisjoint(names(part)))
+    return [*model.constraints, *fixed]
 
 
 def _implied(reader: Reader, name: str) -> Iterator[Check]:

@@ -60,7 +60,7 @@ def _regrouped(expr: sp.Expr) -> sp.Expr | None:
     for j, count in enumerate(basis):
         ratio = sp.Mul(*(argument ** coordinates[j, k] for k, (_, argument) in enumerate(logs)))
         top, bottom = ratio.as_numer_denom()
-        gap = sp.expand(top - bottom) / bottom
+        gap = (top - bottom) / bottom
         rest, small = rest + count * gap, small + count * Deviance(gap, ratio)
     for k, (weight, argument) in enumerate(logs):
         small += sp.expand(weight - sum(coordinates[j, k] * count for j, count in enumerate(basis))) * Log(argument)
