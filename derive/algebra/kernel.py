@@ -9,7 +9,7 @@ from functools import cached_property
 import sympy as sp
 
 from derive.algebra.span import Span, coefficients
-from derive.algebra.tidy import factored, length, tidy
+from derive.algebra.tidy import as_powers, factored, length, tidy
 
 HIGHEST_DEGREE = 16  # Of a polynomial that is multiplied out.
 
@@ -41,9 +41,7 @@ class Kernel:
 
     def without(self, *bases: sp.Expr) -> sp.Expr:
         rest = (base**power for base, power in self.powers.items() if base not in bases)
-        rates = [term for term in sp.Add.make_args(self.exponent) if _is_log_of_constant(term, self.span.x)]
-        geometric = (log.args[0] ** (term / log) for term in rates for log in term.args if isinstance(log, sp.log))
-        return sp.Mul(*rest, *geometric, sp.exp(self.exponent - sp.Add(*rates)))
+        return sp.Mul(*rest, _exponential(self.exponent, self.span.x))
 
     @cached_property
     def monomials(self) -> dict[sp.Expr, sp.Expr] | None:
@@ -141,9 +139,17 @@ def _is_log_term(term: sp.Expr, x: sp.Symbol) -> bool:
     return isinstance(term.as_independent(x, as_Add=False)[1], sp.log)
 
 
-def _is_log_of_constant(term: sp.Expr, x: sp.Symbol) -> bool:
-    logs = [factor for factor in term.args if isinstance(factor, sp.log)]
-    return bool(term.is_Mul) and len(logs) == 1 and not logs[0].has(x)
+def _exponential(exponent: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """With `exp(x*(log(a) + log(b)))` as `(a*b)^x`."""
+    powers, rest = [], []
+    for term in sp.Add.make_args(exponent):
+        weight, shape = term.as_independent(x, as_Add=False)
+        pairs = as_powers(weight) if weight.has(sp.log) else []
+        if pairs and all(base != sp.E for base, _ in pairs):
+            powers.append(sp.Mul(*(base**power for base, power in pairs)) ** shape)
+        else:
+            rest.append(term)
+    return sp.Mul(*powers, sp.exp(sp.Add(*rest)))
 
 
 def monomials(expr: sp.Expr, span: Span) -> dict[sp.Expr, sp.Expr] | None:

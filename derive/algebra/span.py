@@ -30,7 +30,7 @@ class Span:
         low, high = sp.S(low), sp.S(high)
         sign = {"nonnegative" if discrete else "positive": True} if low != -sp.oo and facts.sign(low) in (0, 1) else {}
         x = sp.Dummy(name, real=True, **sign, **({"integer": True} if discrete else {}))
-        if not (low.is_infinite or high.is_infinite or (high - low).is_number):
+        if not ((high - low).has(sp.oo, -sp.oo, sp.Max, sp.Min) or (high - low).is_number):
             facts = facts.assuming(sp.Rel(high, low, ">=" if discrete else ">", evaluate=False))
         return cls(x, low, high, facts, discrete)
 

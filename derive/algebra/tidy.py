@@ -13,7 +13,7 @@ from derive.algebra.facts import POSITIVE, Facts
 from derive.algebra.rational import factored
 from derive.notation.special import BetaI, GammaP, Phi
 
-__all__ = ["extreme", "factored", "length", "tidy"]
+__all__ = ["as_powers", "extreme", "factored", "length", "tidy"]
 
 _LARGEST_FACTORED = 1500  # Nodes.
 _MOST_GROUPED = 24  # Terms.
@@ -176,8 +176,8 @@ def _spread(base: sp.Expr, exponent: sp.Expr, facts: Facts | None) -> list[Power
     return [(base, exponent)]
 
 
-def _of_exponential(exponent: sp.Expr) -> list[Power]:
-    """`exp(a*log(b))` is `b^a`."""
+def as_powers(exponent: sp.Expr) -> list[Power]:
+    """The exponential of an expression as bases with their powers: `a*log(b)` gives `b^a`."""
     pairs = []
     for term in sp.Add.make_args(sp.expand_mul(exponent, deep=False)):
         logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
@@ -190,7 +190,7 @@ def _powers(product: sp.Expr, facts: Facts | None) -> sp.Expr:
     for factor in sp.Mul.make_args(product):
         base, exponent = (factor, sp.S.One) if factor.is_Atom else factor.as_base_exp()
         if base == sp.E and exponent.has(sp.log):
-            whole += _of_exponential(exponent)
+            whole += as_powers(exponent)
         else:
             whole.append((_merged(base, facts) if exponent.is_Integer else tidy(base, facts), exponent))
     forms = [_collected(whole, facts)]

@@ -82,6 +82,8 @@ TOTALS = [
     "integral(x^(s - 1)/(1 + (x/c)^s)^2, x, 0, b)",
     "integral(x (1 + x^2/s)^(-(a + 3)/2), x, mu, oo)",
     "sum((-1)^x a^x/x!, x, 0, oo)",
+    "sum(binomial(x, m) (1 - p)^(x - m) a^x/x!, x, 0, oo)",
+    "integral(x^2 abs(x - 1), x, c, s)",
     "sum(x^2, x, 1, m)",
     "sum(p^x, x, 2, oo)",
     "sum(x^2 p^x, x, 0, m)",
@@ -126,7 +128,7 @@ def numerically(total):
     if isinstance(total, sp.Sum):
         low, high = (int(end) if end.is_finite else float(end) for end in (low, high))
         return mpmath.fsum(function(mpmath.mpf(k)) for k in range(max(low, -3000), min(high, 3000) + 1))
-    kinks = [point for point in (-(0.75**0.5), -0.4, 0, 0.6, 0.75, 0.75**0.5) if low < point < high]
+    kinks = [point for point in (-(0.75**0.5), -0.4, 0, 0.6, 0.75, 0.75**0.5, 1) if low < point < high]
     # An exponential of an exponential is spent long before mpmath's far points, at which it would never finish.
     reach = 40 if any(part.args[0].has(sp.exp) for part in total.atoms(sp.exp)) else mpmath.inf
     with mpmath.workdps(18):

@@ -12,7 +12,7 @@ from derive.algebra.integrate.substitutions import spare_name
 from derive.algebra.kernel import Kernel, terms_in
 from derive.algebra.span import Span
 
-_FEW_TERMS, _MOST_TERMS = 6, 64
+_FEW_TERMS, _MOST_TERMS, _HUGE = 6, 64, 10**6
 
 
 def trivial(body: sp.Expr, span: Span) -> Iterator[Rewrite]:
@@ -84,10 +84,16 @@ def terms(kernel: Kernel) -> Iterator[Rewrite]:
     sums = {base: total for base, total in sums.items() if total.is_Add}
     for bases in dict.fromkeys((tuple(b for b in sums if b not in polynomials), tuple(sums))):
         parts = terms_in(sp.Mul(*(sums[base] ** kernel.powers[base] for base in bases)), span.x)
-        if 1 < len(parts) <= _MOST_TERMS:
+        if 1 < len(parts) <= _MOST_TERMS and not _would_cancel(parts):
             rest = kernel.without(*bases)
             weighted = (part.as_independent(span.x, as_Add=False) for part in parts)
             yield Rewrite("terms", sp.Add(*(weight * span.total(shape * rest) for weight, shape in weighted)))
+
+
+def _would_cancel(terms: list[sp.Expr]) -> bool:
+    """Huge coefficients of both signs make a line that no one can read or check. Quadrature does better."""
+    numbers = [term.as_coeff_Mul()[0] for term in terms]
+    return bool(min(numbers) < -_HUGE and max(numbers) > _HUGE)
 
 
 def _as_sum(base: sp.Expr, span: Span) -> sp.Expr:

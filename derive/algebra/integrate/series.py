@@ -15,9 +15,9 @@ from derive.algebra.integrate.records import Move, Rewrite, scaled
 from derive.algebra.integrate.substitutions import spare_name
 from derive.algebra.kernel import Kernel, terms_in
 from derive.algebra.span import Span
-from derive.algebra.tidy import tidy
+from derive.algebra.tidy import as_powers, tidy
 
-_MOST_TERMS = 400
+_MOST_TERMS, _MOST_RECIPROCALS = 400, 12
 
 
 def term_by_term(body: sp.Expr, span: Span, most: int = _MOST_TERMS) -> Iterator[Rewrite]:
@@ -73,15 +73,8 @@ def read_term(kernel: Kernel) -> Term | None:
         for way in (1, -1)
         for up in (True, False)
     )
-    return _without_polynomials(Term(factor, polynomial, Shape(_exp(slope), *offsets)), k)
-
-
-def _exp(exponent: sp.Expr) -> sp.Expr:
-    product = sp.S.One
-    for term in sp.Add.make_args(sp.expand_mul(exponent, deep=False)):
-        logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
-        product *= logs[0].args[0] ** (term / logs[0]) if len(logs) == 1 else sp.exp(term)
-    return tidy(product)
+    ratio = tidy(sp.Mul(*(base**power for base, power in as_powers(slope))))
+    return _without_polynomials(Term(factor, polynomial, Shape(ratio, *offsets)), k)
 
 
 def _without_polynomials(term: Term, k: sp.Symbol) -> Term:
@@ -135,13 +128,18 @@ def polynomial_geometric(kernel: Kernel) -> Iterator[Rewrite]:
         yield Rewrite(rule, tail(span.low) - tail(span.high + 1), (sp.Ne(z, 1),), details)
 
 
+def _polygamma(order: sp.Expr, z: sp.Expr) -> sp.Expr:
+    """Far out, SymPy's exact value is the difference of two long numbers that all but cancel."""
+    return sp.polygamma(order, z, evaluate=not (z.is_number and z > _MOST_RECIPROCALS))
+
+
 def reciprocal(kernel: Kernel) -> Iterator[Rewrite]:
     """Sums of `1/(k + a)^s` are differences of the polygamma functions."""
     span = kernel.span
     for base, power in kernel.powers.items() if len(kernel.powers) == 1 and kernel.exponent == 0 else ():
         if power.is_Integer and power < 0 and (line := span.line(base)) and (power < -1 or not span.high.is_infinite):
             order, offset = -power - 1, line[1] / line[0]
-            low, high = (0 if e.is_infinite else sp.polygamma(order, e + offset) for e in (span.low, span.high + 1))
+            low, high = (0 if e.is_infinite else _polygamma(order, e + offset) for e in (span.low, span.high + 1))
             value = line[0] ** power * (-1) ** order * (high - low) / sp.factorial(order)
             yield Rewrite("polygamma", value, (span.low + offset > 0,))
 
@@ -151,8 +149,10 @@ def hypergeometric(kernel: Kernel) -> Iterator[Rewrite]:
     span, term = kernel.span, read_term(kernel)
     if term is None or span.low.is_infinite or term.shape == Shape(term.shape.ratio):
         return
-    starts = [1 - b for b in term.shape.below if b.is_integer and span.facts.sign(span.low + b - 1) in (0, 1)]
-    for start in sorted(starts, key=lambda start: start != span.low):
+    # Before its start, a factorial below makes the terms vanish, unless a pole above cancels that.
+    no_pole = all(span.facts.holds(span.low + a > 0) for a in term.shape.above)
+    starts = [1 - b for b in term.shape.below if b.is_integer and (no_pole or span.facts.holds(span.low + b > 0))]
+    for start in sorted(starts, key=lambda start: (start != span.low, not span.facts.holds(start > span.low))):
         below = list(term.shape.below)
         below.remove(1 - start)
         yield from _from(start, replace(term, shape=replace(term.shape, below=tuple(below))), kernel)
