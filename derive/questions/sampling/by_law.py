@@ -35,10 +35,10 @@ def by_law(laws: Laws, expr: sp.Expr, chain: Chain) -> sp.Expr:
         term, (u, v, first, second, density, ordered) = found
         inner = sp.Integral(term * density, (u, first.span.low, v if ordered else first.span.high))
         return worked(chain, sp.Integral(inner, (v, *second.span[:2])), "sampling.by_joint_law", first.span)
-    term, spread = laws.pivot(expr)
+    start, (term, spread) = len(work.lines), laws.pivot(expr)
     _refuse_poles(term, spread, samples, chain)
     total = averaged(tidy(term, work.facts.assuming(*spread.span.inside(spread.variable))), spread)
-    return worked(chain, total, "sampling.by_law", spread.span, **described(samples, spread))
+    return worked(chain, total, "sampling.by_law", spread.span, lemmas=start, **described(samples, spread))
 
 
 def _refuse_poles(term: sp.Expr, spread: Spread, samples: Samples, chain: Chain) -> None:
@@ -57,8 +57,13 @@ def described(samples: Samples, spread: Spread) -> dict[str, Any]:
     return {"statistic": samples.page(spread.statistic), "variable": spread.variable, "discrete": spread.discrete}
 
 
-def worked(chain: Chain, total: sp.Expr, rule: str, span: Piece | None = None, **details: Any) -> sp.Expr:
-    """Write an integral or a sum and work it out. One that diverges equals nothing, so it is only remarked on."""
+def worked(
+    chain: Chain, total: sp.Expr, rule: str, span: Piece | None = None, lemmas: int | None = None, **details: Any
+) -> sp.Expr:
+    """Write an integral or a sum and work it out. One that diverges equals nothing, so it is only remarked on.
+
+    The lines from `lemmas` on found the law for it.
+    """
     work = chain.work
     standard, changes = _standardised(work, total, span) if span else (total, [])
     try:
@@ -73,6 +78,8 @@ def worked(chain: Chain, total: sp.Expr, rule: str, span: Piece | None = None, *
         if (number := by_quadrature(work, total)) is None:
             raise
         return work.expr(number)
+    if lemmas is not None:
+        chain.move_up(lemmas, len(work.lines))
     chain.then(total, rule, **details)
     if changes:
         work.then(standard, "sampling.standardise", changes=changes)

@@ -14,6 +14,7 @@ from derive.questions.sampling.samples import Samples
 from derive.questions.sampling.spread import Piece, Pivot, Spread, letters, within
 from derive.questions.sampling.transform import transformed
 from derive.questions.work import Result, Work
+from derive.steps import Step
 
 
 def _spread(work: Work, node: Node) -> Spread:
@@ -64,7 +65,8 @@ def _distribution(work: Work, node: Op) -> Result:
     else:
         formula = work.tree(spread.span.density, spread.variable)
         support = within(work, spread.span, spread.variable, closed=spread.discrete)
-    if work.last != formula:
+    claims = [line.claim for line in work.lines if isinstance(line, Step) and line.claim]
+    if formula not in [claim.right for claim in claims[-2:]]:
         with work.where(*[support] * (not spread.atoms and support != TRUE)):
             work.show(node, formula, "sampling.law", about=(z,), key=True, discrete=spread.discrete)
     return Result(formula, variables=(z,), support=None if support == TRUE else support, distribution=spread.family)

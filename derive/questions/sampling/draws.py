@@ -122,7 +122,8 @@ class Draws:
                 return value
             one, other, joint = (self.mean(term) for term in (first, second, first * second))
             means = [self.quantity("E", term) for term in (first, second, first * second)]
-            chain.then(means[2] - (means[0] ** 2 if first == second else means[0] * means[1]), "sampling.by_moments")
+            apart = means[0] ** 2 if first == second else means[0] * means[1]
+            chain.then(means[2] - apart, "sampling.by_moments", same=first == second)
             chain.then(value := self.samples.neat(joint - one * other), "sampling.values")
             return value
 

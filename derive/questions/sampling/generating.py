@@ -9,7 +9,7 @@ from derive.algebra.distribution import expected
 from derive.algebra.facts import Facts
 from derive.algebra.tidy import tidy
 from derive.errors import UnansweredError
-from derive.notation.tree import Node, Sym, mul, op
+from derive.notation.tree import Node, Sym, head_of, mul, op
 from derive.questions.likelihood import log_of
 from derive.questions.sampling.draws import Draws
 from derive.questions.sampling.samples import Samples, Summand, groups
@@ -101,7 +101,15 @@ class Generating:
         with work.where(*[near] * (shape.name != "Normal")):
             self._show(functions, s)
         standard = sp.expand_mul((self.statistic - shift) / shape.step)
-        work.show(samples.page(standard), family, "sampling.recognise", relation="~", key=True)
+        work.show(
+            samples.page(standard),
+            family,
+            "sampling.recognise",
+            name=head_of(family),
+            moved=standard != self.statistic,
+            relation="~",
+            key=True,
+        )
         return Pivot(shift + shape.step * z, of_family(work, standard, z, family))
 
     def _argument(self, name: str, value: sp.Expr) -> Node:

@@ -8,6 +8,8 @@ from derive.model.model import name_of
 from derive.notation.text import show
 from derive.notation.tree import Node, Op, op
 from derive.questions.registry import question, resolve
+from derive.questions.sampling.draws import Draws
+from derive.questions.sampling.samples import Samples
 from derive.questions.work import Result, Work
 
 
@@ -40,8 +42,8 @@ def _sample_size(work: Work, node: Op) -> Result:
     def bound(size: Node) -> Node:
         return 2 * op("exp", -per_width(2 * size * epsilon**2))
 
-    miss = op("P", op(">=", op("abs", op("mean", x) - op("E", x)), epsilon))
-    work.remark("sampling.hoeffding", low=low, high=high, inequality=op("<=", miss, bound(n)), key=True)
+    miss = op("P", op(">=", op("abs", op("mean", x) - Draws(Samples(work)).conditioned("E", x)), epsilon))
+    work.show(miss, bound(n), "sampling.hoeffding", relation="<=", low=low, high=high, key=True)
     least = op("log", 2 / delta) / (2 * epsilon**2)
     least = least if width == 1 else work.tree(width) ** 2 * least
     work.remark(

@@ -56,10 +56,18 @@ class Moments(Means):
             return value
         if (a := self.samples.summand(first)) and (b := self.samples.summand(second)):
             return self._of_summands(a, b, chain)
-        means = [self.mean(each) for each in (first, second, first * second)]
-        quantities = [self.draws.quantity("E", each) for each in (first, second, first * second)]
-        for (x, y, xy), rule in ((quantities, "by_moments"), (map(self.work.tree, means), "values")):
-            chain.then(xy - (x**2 if first == second else x * y), f"sampling.{rule}")
+        return self._by_moments(first, second, chain)
+
+    def _by_moments(self, first: sp.Expr, second: sp.Expr, chain: Chain) -> sp.Expr:
+        def formula(x: Node, y: Node, product: Node) -> Node:
+            return product - (x**2 if first == second else x * y)
+
+        terms = (first, second, first * second)
+        start, means, end = len(self.work.lines), list(map(self.mean, terms)), len(self.work.lines)
+        quantities = (self.draws.quantity("E", term) for term in terms)
+        chain.then(formula(*quantities), "sampling.by_moments", same=first == second)
+        chain.move_up(start, end)
+        chain.then(formula(*map(self.samples.written, means)), "sampling.values")
         return self._ends(chain, means[2] - means[0] * means[1])
 
     def _bilinear(self, one: Terms, other: Terms, chain: Chain) -> sp.Expr:

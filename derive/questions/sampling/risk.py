@@ -91,7 +91,7 @@ def _mean_squared_error(work: Work, node: Op) -> Result:
         bias, _ = _bias(moments, bias_node := op("bias", *node.args))
         variance = _moment(moments, "Var", (estimator,))
         work.show(node, moments.draws.conditioned("Var", estimator) + bias_node**2, "sampling.mse")
-        work.then(work.tree(variance) + work.tree(bias) ** 2, "sampling.values")
+        work.then(moments.samples.written(variance) + moments.samples.written(bias) ** 2, "sampling.values")
         result = moments.samples.result(moments.samples.neat(variance + bias**2))
         assert result.formula
         work.then(result.formula, "core.simplify", key=True)

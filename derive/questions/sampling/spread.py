@@ -15,7 +15,7 @@ from derive.algebra.naming import name_family
 from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.model.law import read_law
-from derive.notation.tree import Node, Op, Sym, both, op
+from derive.notation.tree import Node, Op, Sym, both, head_of, op
 from derive.questions.sampling.samples import Samples
 from derive.questions.work import Work
 
@@ -157,5 +157,7 @@ def named(samples: Samples, spread: Spread) -> Spread:
     low, high, density = spread.span
     if family := name_family(density, spread.variable, low, high, samples.work.facts, spread.discrete):
         family = as_chi_squared(samples.work, family)
-        samples.work.show(samples.subject(spread.statistic), family, "sampling.family", relation="~", key=True)
+        samples.work.show(
+            samples.subject(spread.statistic), family, "sampling.family", name=head_of(family), relation="~", key=True
+        )
     return replace(spread, family=family)

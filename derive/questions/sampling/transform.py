@@ -123,7 +123,7 @@ def _turns(work: Work, outer: sp.Expr, u: sp.Symbol, piece: Piece) -> Iterator[s
 
 def _inverse(work: Work, local: sp.Expr, u: sp.Symbol, cell: Piece, z: sp.Symbol, facts: Facts) -> sp.Expr:
     """Of the solutions of `local = z`, the one that leads back into the cell."""
-    found = roots(local - z, u, facts) or []
+    found = roots(local - z, u, facts.assuming(*cell.inside(u))) or []
     if len(found) > 1:
         gaps = [root.xreplace({z: local.xreplace({u: cell.middle})}) - cell.middle for root in found]
         found = [root for root, gap in zip(found, gaps, strict=True) if work.usually(gap**2 < sp.Rational(1, 10**12))]
