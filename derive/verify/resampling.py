@@ -36,7 +36,7 @@ from derive.verify.kinks import spelt_out
 from derive.verify.scope import Sample, Scope
 
 T = TypeVar("T")
-_MOST_DRAWS, _MOST_TAPERED, _LARGEST_GRID = 200, 6, 60_000
+_MOST_DRAWS, _MOST_TAPERED, _LARGEST_GRID = 200, 5, 60_000
 _ROUND, _MOST_ROUNDS = "_round", 64
 
 
@@ -219,10 +219,10 @@ def _on_lattice(formula: Node, draws: list[_Draw], scope: Scope) -> _Estimate:
 
 
 def _in_rounds(formula: Node, draws: list[_Draw], scope: Scope) -> _Estimate:
-    """A small chance over many draws takes several lattices to be known to one part in a hundred."""
+    """A small chance or a heavy tail takes several lattices to be known to one part in a hundred."""
     first = _on_lattice(formula, draws, scope)
     rounds = int(np.nan_to_num(np.divide(100 * first.error, first.mean)).clip(-99, 99) ** 2) + 1
-    if len(draws) <= _MOST_TAPERED or not _has_jumps(formula) or not 1 < rounds <= _MOST_ROUNDS:
+    if not 1 < rounds <= (_MOST_ROUNDS if len(draws) > _MOST_TAPERED else _MOST_ROUNDS // 8):
         return first
     others = (scope.resampled({}).having({_ROUND: k}) for k in range(1, rounds))
     mean = np.mean([first.mean, *(_on_lattice(formula, draws, other).mean for other in others)])

@@ -35,3 +35,16 @@ def test_far_tail_of_a_long_sample_of_counts_is_exact():
     chance = parse("P(mean(x) < 0.08 or mean(x) > 0.12)")
     assert judge.judge(Claim(chance, "=", parse("0.0001905158449185"))).holds is True
     assert judge.judge(Claim(chance, "=", parse("0.000190516"))).holds is False
+
+
+@pytest.mark.parametrize(
+    ("density", "holds"),
+    [
+        ("cases(0 < z < 1: z, 1 <= z < 2: 2 - z, otherwise: 0)", True),
+        ("cases(0 < z < 1: z, 1 <= z < 2.5: abs(2 - z), otherwise: 0)", False),
+        ("cases(0 < z < 2: 3/4 * z * (2 - z), otherwise: 0)", False),
+    ],
+)
+def test_a_law_must_have_the_right_shape_and_the_right_support(density, holds):
+    judge = Judge(read_model("x ~ Uniform(0, 1); y ~ Uniform(0, 1)"))
+    assert judge.judge(Claim(parse("distribution(x + y)"), "=", parse(density), (parse("z"),))).holds is holds

@@ -39,13 +39,15 @@ def written_out(samples: Samples, node: Node) -> Node:
             return _median(samples, part)
         if head_of(part) not in ESTIMATORS:
             return None
+        if (target := args_of(part)[0]) in work.model.values:
+            raise UnsolvedError(f"`{show(target)}` is given, so it is not estimated. Leave it out of the given values.")
         earlier = len(work.conditions)
         try:
             formula = work.unabbreviated(resolve(work, part))
         except NeedsValuesError as error:
             raise UnsolvedError(f"`{show(part)}` has no closed form, so its law over samples is not known.") from error
         if not samples.atoms(work.expr(formula)) and work.givens.all:
-            raise UnsolvedError(f"`{show(part)}` was found only for the given data, not as a function of any sample.")
+            raise UnsolvedError(f"`{show(part)}` has no formula in the draws, so its law over samples is not known.")
         for condition in work.conditions[earlier:]:
             _pass_over(samples, condition, part)
         return rewrite(formula, estimator)
@@ -76,7 +78,10 @@ def _median(samples: Samples, node: Node) -> Node | None:
 def statistic(samples: Samples, formula: Node) -> sp.Expr:
     """For the algebra, with the given values in it. The draws that it names must be in the sample."""
     work = samples.work
-    expr = work.put(work.expr(formula))
+    expr = work.expr(formula)
+    if any(samples.size(atom) == 0 for atom in samples.atoms(expr)):
+        raise UnsolvedError("A statistic needs at least one draw, and the sample size is 0.")
+    expr = work.put(expr)
     places = {(place, samples.size(atom)) for atom in samples.atoms(expr) if (place := samples.place(atom))}
     indexed = sorted(((work.expr(p), size) for p, size in places if p != NEXT), key=lambda pair: str(pair[0]))
     for k, (place, size) in enumerate(indexed):

@@ -31,7 +31,13 @@ class Means(ABC):
 
     def _written(self, key: object, natural: Node, chain: Chain | None, way: Way) -> sp.Expr:
         line = chain or Chain(self.work, natural)
-        value = self.work.once(key, lambda: way(line))
+
+        def derive() -> sp.Expr:
+            # Once it is confirmed, the lines that use it are plain algebra, and are checked to every digit.
+            self.work.conclude(line.left, self.samples.result(value := way(line)))
+            return value
+
+        value = self.work.once(key, derive)
         if chain and not chain.begun and chain.left != natural:
             chain.then(value, "sampling.above", key=True)
         return value

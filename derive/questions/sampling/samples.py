@@ -124,8 +124,13 @@ class Samples:
             return reduce(_times, map(self.terms, expr.args))
         if expr.is_Pow and expr.base.is_Add and expr.exp.is_Integer and 0 < expr.exp <= 8:
             return reduce(_times, [self.terms(expr.base)] * int(expr.exp))
+        if expr.is_Pow and expr.base.is_Mul and all(map(self._is_positive_draw, expr.base.args)):
+            return {sp.Mul(*(factor**expr.exp for factor in expr.base.args)): sp.S.One}
         coefficient, rest = expr.as_independent(*atoms, as_Add=False)
         return {rest: coefficient}
+
+    def _is_positive_draw(self, expr: sp.Expr) -> bool:
+        return (summand := self.summand(expr)) is not None and self.work.facts.sign(summand.term) == 1
 
     def opened(self, expr: sp.Expr) -> sp.Expr:
         """With each statistic that stands inside a sum taken out of it, and no `sum(x)` beside a `mean(x)`."""

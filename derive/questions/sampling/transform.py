@@ -42,8 +42,8 @@ def transformed(samples: Samples, statistic: sp.Expr, pivot: Pivot, z: sp.Symbol
         density = tidy(sp.Add(*(branch.image.density for branch in reaching)), facts)
         pieces.append(cell._replace(density=density))
         if reaching:
-            terms = (_changed(work, branch, u, z) for branch in reaching)
             with work.where(within(work, cell, z)):
+                terms = [_changed(work, branch, u, z) for branch in reaching]
                 left = op("distribution", samples.subject(statistic))
                 work.show(left, add(*terms), "sampling.jacobian", about=(work.tree(z),), several=len(reaching) > 1)
                 work.then(work.tree(density, z), "core.simplify", key=True)
@@ -52,7 +52,9 @@ def transformed(samples: Samples, statistic: sp.Expr, pivot: Pivot, z: sp.Symbol
 
 def _changed(work: Work, branch: _Branch, u: sp.Symbol, z: sp.Symbol) -> Node:
     inverse = work.tree(branch.inverse, z)
-    stretch = op("abs", op("diff", inverse, work.tree(z)))
+    slope = work.tree(tidy(branch.inverse.diff(z), work.facts), z)
+    work.once(("slope", inverse), lambda: work.show(op("diff", inverse, work.tree(z)), slope, "sampling.slope"))
+    stretch = op("abs", slope)
     density = branch.source.density
     return stretch if density == 1 else substitute(work.tree(density, u), {work.tree(u): inverse}) * stretch
 
