@@ -82,7 +82,6 @@ TOTALS = [
     "integral(x^(s - 1)/(1 + (x/c)^s)^2, x, 0, b)",
     "integral(x (1 + x^2/s)^(-(a + 3)/2), x, mu, oo)",
     "sum((-1)^x a^x/x!, x, 0, oo)",
-    "sum(binomial(x, m) (1 - p)^(x - m) a^x/x!, x, 0, oo)",
     "integral(x^2 abs(x - 1), x, c, s)",
     "sum(x^2, x, 1, m)",
     "sum(p^x, x, 2, oo)",
@@ -185,3 +184,8 @@ def test_conditions_of_convergence_are_returned():
 def test_a_step_function_is_integrated_step_by_step():
     found = closed(*read("integral(floor(x) b exp(-b x), x, 0, oo)"))
     assert float(at_point(found.value)) == pytest.approx(1 / mpmath.expm1(3.25))
+
+
+def test_terms_before_a_binomial_coefficient_starts_are_zero():
+    found = closed(*read("sum(binomial(x, m) (1 - p)^(x - m) a^x/x!, x, 0, oo)"))
+    assert float(at_point(found.value)) == pytest.approx(2.5**7 * mpmath.exp(0.7 * 2.5) / mpmath.factorial(7))

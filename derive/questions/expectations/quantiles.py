@@ -21,6 +21,8 @@ from derive.questions.integrals import show_moves
 from derive.questions.values import value_of
 from derive.questions.work import NeedsValuesError, Result, Work
 
+_TIE = 1e-16  # A probability this near the level, relative to it, reaches it exactly.
+
 
 @dataclass(frozen=True)
 class Cdf:
@@ -182,7 +184,7 @@ def _by_level(case: sp.Basic, formula: sp.Expr, t: sp.Symbol, level: sp.Expr) ->
 
 
 def _numerically(work: Work, cdf: Cdf, level: sp.Expr) -> Node | None:
-    formula = work.unabbreviated(work.tree(cdf.formula - level))
+    formula, target = work.unabbreviated(work.tree(cdf.formula)), value_of(work, work.tree(level))
 
     def number(expr: sp.Expr) -> float | None:
         value = expr if expr.is_infinite else value_of(work, work.unabbreviated(work.tree(expr)))
@@ -194,9 +196,9 @@ def _numerically(work: Work, cdf: Cdf, level: sp.Expr) -> Node | None:
     def excess(point: float) -> float:
         if (value := value_of(work, substitute(formula, {Sym(cdf.t.name): decimal(point, 20)}))) is None:
             raise LookupError
-        return float(value)
+        return float(value - target) if abs(value - target) > _TIE * target else 0.0
 
-    if low is None or high is None or None in jumps:
+    if target is None or low is None or high is None or None in jumps:
         return None
     try:
         root = least_reaching(excess, low, high, whole=cdf.whole, jumps=[jump for jump in jumps if jump is not None])
