@@ -44,6 +44,7 @@ def _smooth(body: sp.Expr, span: Span) -> list[tuple[sp.Expr, Span]]:
 def kinks(body: sp.Expr, span: Span) -> Iterator[Rewrite]:
     """Each branch of a `Piecewise`, an `Abs`, a `Max` or a `Min` on its own stretch."""
     if branches(body, span.x):
+        yield from _mirrored(body, span)
         parts = _smooth(body, span)
         yield Rewrite("split" if len(parts) > 1 else "narrow", over(parts))
 
@@ -68,8 +69,11 @@ def at_zero(kernel: Kernel) -> Iterator[Rewrite]:
 
 
 def symmetry(kernel: Kernel) -> Iterator[Rewrite]:
-    span, body = kernel.span, kernel.body
-    if span.low == -span.high:
+    return _mirrored(kernel.body, kernel.span)
+
+
+def _mirrored(body: sp.Expr, span: Span) -> Iterator[Rewrite]:
+    if span.low == -span.high and not span.discrete:
         mirrored, half = body.xreplace({span.x: -span.x}), replace(span, low=sp.S.Zero).total(body)
         if mirrored == body:
             yield Rewrite("even", 2 * half)

@@ -21,7 +21,7 @@ from derive.questions.integrals import show_moves
 from derive.questions.values import value_of
 from derive.questions.work import NeedsValuesError, Result, Work
 
-_TIE = 1e-16  # A probability this near the level, relative to it, reaches it exactly.
+_TIE = 1e-24  # A probability this near the level, relative to it, reaches it exactly.
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def _root(excess: Callable[[float], float], below: float, above: float, ends: tu
             spread = math.sqrt(excess(middle) ** 2 - excess(below) * excess(above))
             points.append(middle - (middle - below) * excess(middle) / spread)
         for point in (point for point in points if below < point < above):
-            if abs(excess(point)) < _TOLERANCE * min(abs(excess(below)) if below not in ends else 0, 1e-2):
+            if len(points) > 1 and abs(excess(point)) < _TOLERANCE * min(-excess(below), excess(above), 1e-2):
                 return point
             below, above = (point, above) if excess(point) < 0 else (below, point)
     return (below + above) / 2
