@@ -48,7 +48,7 @@ def arguments_at(case, full, model, point):
     samples = {name: array for name, array in full.arrays.items() if name not in model.arrays}
     statistics = {key: value for key, value in lost.items() if not key.isidentifier()}
     everything = {**numbers, **{key: value for key, value in lost.items() if key.isidentifier()}, **samples}
-    return everything, statistics
+    return everything, {} if any(np.ndim(everything.get(name)) for name in model.sizes) else statistics
 
 
 def called(function, everything, statistics, names):

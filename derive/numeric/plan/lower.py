@@ -110,7 +110,7 @@ class Lowering:
         return max((ranks.get(x.op, _ARRAY if x.data in self.arrays else _SCALAR) for x in value.leaves), default=0)
 
     def _sum(self, expr: sp.Expr) -> Value:
-        def order(term: sp.Expr) -> tuple[bool, int, bool, bool]:
+        def order(term: sp.Expr) -> tuple[int, ...]:
             """Counts are added first, which is exact, and a pivot's small offset last."""
             counts = all(symbol.name in self.whole for symbol in term.free_symbols) and term.is_polynomial()
             negative = term.could_extract_minus_sign()
@@ -119,6 +119,7 @@ class Lowering:
                 last,
                 max(self._rank(self(term)), _SCALAR),
                 not (counts and term.as_coeff_Mul()[0].is_Integer),
+                term.is_number,
                 negative,
             )
 

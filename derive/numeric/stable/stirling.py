@@ -43,18 +43,21 @@ def _regrouped(expr: sp.Expr) -> sp.Expr | None:
     weights = _weights(expr)
     rest, small = weights.pop(sp.S.One, sp.S.Zero), sp.S.Zero
     logs: list[tuple[sp.Expr, sp.Expr]] = []  # (weight, argument), those of log-gammas first
+    counts: list[sp.Expr] = []  # The weights again, each with the sign that makes it positive.
     for log, weight in sorted(weights.items(), key=lambda pair: (pair[0].func != LogGamma, str(pair[0]))):
         argument = log.args[0] + 1 if log.func == Log1p else log.args[0]
         if log.func == LogGamma and not argument.is_number:
             logs.append((sp.expand(weight * argument), argument))
+            counts.append(-logs[-1][0] if weight.could_extract_minus_sign() else logs[-1][0])
             rest, small = rest - weight * argument, small + weight * Stirling(argument)
         elif weight.is_number or log.func == LogGamma:
             small += weight * log
         else:
             logs.append((sp.expand(weight), argument))
+            counts.append(-logs[-1][0] if _is_negative(_varying(logs[-1][0])) else logs[-1][0])
     if not 2 <= len(logs) <= _MOST_LOGS:
         return None
-    basis, coordinates = _basis([weight for weight, _ in logs])
+    basis, coordinates = _basis([weight for weight, _ in logs], counts)
     if not basis or not all(entry.is_Integer and abs(entry) <= 4 for entry in coordinates):
         return None
     for j, count in enumerate(basis):
@@ -77,11 +80,10 @@ def _varying(weight: sp.Expr) -> sp.Expr:
     return weight.as_coeff_Add()[1]
 
 
-def _basis(weights: list[sp.Expr]) -> tuple[list[sp.Expr], sp.Matrix]:
+def _basis(weights: list[sp.Expr], positive: list[sp.Expr]) -> tuple[list[sp.Expr], sp.Matrix]:
     """The simplest counts of which all the weights are made up, constants aside; and each weight's coordinates."""
     counts: dict[sp.Expr, sp.Expr] = {}  # By their varying parts.
-    for weight in weights:
-        count = -weight if _is_negative(_varying(weight)) else weight
+    for count in positive:
         if -_varying(count) not in counts:
             counts.setdefault(_varying(count), count)
     totals = {first + second for first, second in combinations(counts, 2)}
