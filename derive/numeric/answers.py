@@ -124,7 +124,9 @@ class Answers:
         return cases((both(derivation.support, *tests), derivation.formula), (OTHERWISE, ZERO))
 
     def _is_count(self, variable: Node, question: Op) -> bool:
-        return bool(Facts(self.model).expr(question.args[0] if question.head == "distribution" else variable).is_integer)
+        return bool(
+            Facts(self.model).expr(question.args[0] if question.head == "distribution" else variable).is_integer
+        )
 
     def _searched(self, question: Op, answer: Answer, cause: str) -> Node:
         """An estimate with no closed form, in terms of where the function's one search ends."""

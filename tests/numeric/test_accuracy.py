@@ -28,7 +28,11 @@ def exported(model, question):
         ("Binomial(m, p)", "binomial(m, x)*p^x*(1 - p)^(m - x)", {"x": BIG - 1, "m": BIG, "p": 1 - 2**-40}),
         ("Gamma(a, rate=b)", "b^a*x^(a - 1)*exp(-b*x)/Gamma(a)", {"x": 2500025000, "a": 10**10, "b": 4}),
         ("Beta(a, b)", "x^(a - 1)*(1 - x)^(b - 1)/B(a, b)", {"x": 0.25, "a": 10**10, "b": 3 * 10**10 + 10**5}),
-        ("BetaBinomial(m, a, b)", "binomial(m, x)*B(a + x, b + m - x)/B(a, b)", {"x": 130, "m": 400, "a": 3e17, "b": 7e17}),
+        (
+            "BetaBinomial(m, a, b)",
+            "binomial(m, x)*B(a + x, b + m - x)/B(a, b)",
+            {"x": 130, "m": 400, "a": 3e17, "b": 7e17},
+        ),
         ("NegBinomial(r, p)", "binomial(x + r - 1, x)*p^r*(1 - p)^x", {"x": 3, "r": BIG, "p": 1 - 2**-38}),
         ("StudentT(v)", "(1 + x^2/v)^(-(v + 1)/2)/(sqrt(v)*B(v/2, 1/2))", {"x": 1.5, "v": BIG}),
     ],

@@ -14,8 +14,15 @@ from derive.numeric.plan.rounding import terms_of
 
 _COMPARISON, _OR, _AND, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(8)
 _OPERATORS = {
-    "lt": ("<", _COMPARISON), "le": ("<=", _COMPARISON), "eq": ("==", _COMPARISON), "or": ("|", _OR),
-    "and": ("&", _AND), "add": ("+", _SUM), "sub": ("-", _SUM), "mul": ("*", _PRODUCT), "div": ("/", _PRODUCT),
+    "lt": ("<", _COMPARISON),
+    "le": ("<=", _COMPARISON),
+    "eq": ("==", _COMPARISON),
+    "or": ("|", _OR),
+    "and": ("&", _AND),
+    "add": ("+", _SUM),
+    "sub": ("-", _SUM),
+    "mul": ("*", _PRODUCT),
+    "div": ("/", _PRODUCT),
 }
 _NUMPY = ("abs", "sqrt", "floor", "log", "log1p", "exp", "expm1", "logaddexp", "sin", "cos", "tan", "sinh", "cosh")
 _SCIPY = ("erf", "erfc", "ndtr", "log_ndtr", "ndtri", "gammainc", "gammaincc", "digamma", "expit")
@@ -24,11 +31,22 @@ _CALLS = {
     **{name: f"special.{name}({{all}})" for name in _SCIPY},
     **{name: f"special.{name}({{1}}, {{2}}, {{0}})" for name in ("betainc", "betaincc")},
     **{name: f"_{name}({{0}})" for name in ("stirling", "log1pmx", "whole")},
-    "max": "np.maximum({all})", "min": "np.minimum({all})", "select": "np.where({all})",
-    "lgamma": "special.gammaln({0})", "trigamma": "special.polygamma(1, {0})", "not": "np.logical_not({0})",
-    "finite": "np.isfinite({0})", "number": "np.logical_not(np.isnan({0}))", "true": "True", "false": "False",
-    "sum": "np.sum({0})", "largest": "np.max({0})", "smallest": "np.min({0})", "median": "np.median({0})",
-    "first": "_first({0})", "moment": "_moment({all})",
+    "max": "np.maximum({all})",
+    "min": "np.minimum({all})",
+    "select": "np.where({all})",
+    "lgamma": "special.gammaln({0})",
+    "trigamma": "special.polygamma(1, {0})",
+    "not": "np.logical_not({0})",
+    "finite": "np.isfinite({0})",
+    "number": "np.logical_not(np.isnan({0}))",
+    "true": "True",
+    "false": "False",
+    "sum": "np.sum({0})",
+    "largest": "np.max({0})",
+    "smallest": "np.min({0})",
+    "median": "np.median({0})",
+    "first": "_first({0})",
+    "moment": "_moment({all})",
 }
 _WEIGHED = {"log": "special.xlogy", "log1p": "special.xlog1py"}
 _LONGEST = 60  # Characters in an expression that stands within another.

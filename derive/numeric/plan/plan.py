@@ -23,7 +23,7 @@ from derive.numeric.stable.curvature import Curvature
 from derive.numeric.stable.functions import symbol
 from derive.numeric.stable.logs import LogSpace
 from derive.numeric.stable.moments import Moments, folded
-from derive.numeric.stable.stirling import regrouped
+from derive.numeric.stable.stirling import regrouped, with_counts_named
 
 # "fast" is the plain formula, in one pass where it can be. "careful" regroups it and reads the rows as often as it
 # likes. "summary" regroups it too, but makes do with the reductions of the fast form, for rows that have gone by.
@@ -58,6 +58,7 @@ class Plan:
         counts = {show(key) for key in signature.statistics if self._read.facts.expr(key).is_integer}
         self._whole = {*model.whole, *(f"{name}_new" for name in model.whole), *counts, *self.sizes}
         self._lower = Lowering(signature.arrays, self._whole, {})
+        self._counts: dict[sp.Symbol, sp.Rational] = {}
         self._forms = {node: self._in_log_space(node) for node in self._entries()}
         found = [form for form in self._forms.values() if form is not None]
         late = [*map(symbol, (*signature.arrays, *self.sizes)), *self._searched]
@@ -75,7 +76,11 @@ class Plan:
 
     def _in_log_space(self, node: Node) -> sp.Expr | None:
         try:
-            return self._logs.value(self._read(node))
+            expr = self._read(node)
+            if self.form == "careful" and expr.has(sp.gamma, sp.beta, sp.binomial, sp.factorial):
+                expr = with_counts_named(expr, self._counts)
+                self._lower.values |= {name: self._lower(number) for name, number in self._counts.items()}
+            return self._logs.value(expr)
         except UnsolvedError:
             return None
 

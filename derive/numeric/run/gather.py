@@ -140,7 +140,11 @@ def rows_with(labels: np.ndarray, table: Mapping[str, np.ndarray]) -> dict[str, 
     by, wanted = table[BY], set(labels.tolist())
 
     def among(part: np.ndarray) -> np.ndarray:
-        return np.fromiter(map(wanted.__contains__, part.tolist()), bool) if labels.dtype == object else np.isin(part, labels)
+        return (
+            np.fromiter(map(wanted.__contains__, part.tolist()), bool)
+            if labels.dtype == object
+            else np.isin(part, labels)
+        )
 
     kept = np.concatenate([at + np.flatnonzero(among(by[at : at + _AT_ONCE])) for at in range(0, len(by), _AT_ONCE)])
     return {name: column[kept] for name, column in table.items()}

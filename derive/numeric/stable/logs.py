@@ -101,6 +101,8 @@ class LogSpace:
             return self.value(exponent)
         if exponent == 1:
             return sp.log(expr) if expr.is_number and not expr.args else Log(self.value(expr))
+        if base == 0:
+            return self.value(exponent) * Log(base)
         if exponent.is_even and self.sign(base) != 1:
             return exponent * Log(sp.Abs(self.value(base), evaluate=False))
         # A ratio under a power that may be large is closer to 1 than its parts are.

@@ -11,9 +11,10 @@ from itertools import combinations, permutations
 
 import sympy as sp
 
-from derive.numeric.stable.functions import STATISTICS, Deviance, Log, Log1p, LogGamma, Steadier, Stirling
+from derive.numeric.stable.functions import STATISTICS, Deviance, Log, Log1p, LogGamma, Steadier, Stirling, symbol
 
 _LOGS = (Log, Log1p, LogGamma)
+_LARGE = 10_000
 _MOST_LOGS = 14  # The exact sum grows quickly with their number.
 
 
@@ -24,6 +25,16 @@ def regrouped(expr: sp.Basic, *, within_sums: bool) -> sp.Basic:
     if expr.is_Add and (other := _regrouped(expr)) is not None:
         return Steadier(expr, other)
     return expr.func(*(regrouped(arg, within_sums=within_sums) for arg in expr.args))
+
+
+def with_counts_named(expr: sp.Basic, names: dict[sp.Symbol, sp.Rational]) -> sp.Basic:
+    """Large numbers as symbols, which are added to `names`, so that they regroup too. Near ones share a symbol."""
+    changes = {}
+    for number in sorted(each for each in expr.atoms(sp.Rational) if _LARGE < abs(each) < 1e100):
+        near = (name for name, value in names.items() if abs(abs(number) - value) < _LARGE / 10)
+        name = next(near, symbol(f"count {len(names)}"))
+        changes[number] = sp.sign(number) * (name + abs(number) - names.setdefault(name, abs(number)))
+    return expr.xreplace(changes)
 
 
 def _weights(expr: sp.Expr) -> dict[sp.Expr, sp.Expr]:
