@@ -12,9 +12,10 @@ from derive.errors import DeriveError, InputError, NoAnswerError, UnansweredErro
 
 if TYPE_CHECKING:
     from derive.api import Answer, Model, Solution, solve
+    from derive.checking import Report, check
 
 # Each is imported at first use, so that `derive --help` does not wait for SymPy.
-_HOMES = {"Answer": "api", "Model": "api", "Solution": "api", "solve": "api"}
+_HOMES = {"Answer": "api", "Model": "api", "Solution": "api", "solve": "api", "check": "checking", "Report": "checking"}
 
 __all__ = [
     "Answer",
@@ -22,9 +23,11 @@ __all__ = [
     "InputError",
     "Model",
     "NoAnswerError",
+    "Report",
     "Solution",
     "UnansweredError",
     "UnsolvedError",
+    "check",
     "solve",
 ]
 

@@ -165,7 +165,7 @@ class _Builder(Transformer[Token, Node]):
 _FACTOR = "|".join(["and", "or", "not", r"[A-Za-z]\d*", r"\w*_\w+", *(rf"{name}\d*" for name in GREEK)])
 _FUNCTION = rf"FUNCTION.2: /(?:{'|'.join([*CALLABLE, *SYNONYMS])})(?=\s*\()|(?!(?:{_FACTOR})\()[A-Za-z]\w*(?=\()/"
 _GRAMMAR = files(__package__).joinpath("grammar.lark").read_text(encoding="utf-8") + _FUNCTION
-_PARSER = Lark(_GRAMMAR, parser="lalr", start=["statement", "expression"], transformer=_Builder())
+_PARSER = Lark(_GRAMMAR, parser="lalr", lexer="basic", start=["statement", "expression"], transformer=_Builder())
 
 
 def _diagnosis(text: str, error: UnexpectedInput) -> _MistakeError:

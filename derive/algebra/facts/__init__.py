@@ -1,0 +1,135 @@
+"""What is known about the symbols, and the signs that follow from it.
+
+What this says is proved; where it cannot tell, it says None. A draw and its statistics lie within their support.
+"""
+
+from __future__ import annotations
+
+import copy
+
+import sympy as sp
+
+from derive.algebra.facts.prover import Prover
+from derive.algebra.facts.signs import NEGATIVE, NOUGHT, POSITIVE, Bound, Range, Signs
+from derive.algebra.facts.symbols import Symbols, node_of
+from derive.model.model import Model, name_of
+from derive.notation.text import show
+from derive.notation.tree import Node, Op, Sym, head_of
+
+__all__ = ["NEGATIVE", "POSITIVE", "Facts", "Signs", "node_of"]
+
+_ALLOWED = {
+    ">": POSITIVE,
+    ">=": POSITIVE | NOUGHT,
+    "<": NEGATIVE,
+    "<=": NEGATIVE | NOUGHT,
+    "==": NOUGHT,
+    "!=": POSITIVE | NEGATIVE,
+}
+_INEQUALITIES = ("<", "<=", ">", ">=")
+
+
+class Facts:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._symbols = Symbols(model)
+        self._abbreviations: dict[sp.Symbol, sp.Expr] = {}
+        self._prover = Prover(self._symbols, [] if model.is_multivariate else self._stated())
+
+    def _stated(self) -> list[Bound]:
+        events = [event for event in self._symbols.events if isinstance(event, Op) and event.head in _INEQUALITIES]
+        sides = (map(self.expr, event.args if "<" in event.head else reversed(event.args)) for event in events)
+        gaps = (
+            Bound(large - small, "=" not in event.head) for event, (small, large) in zip(events, sides, strict=True)
+        )
+        return [gap for gap in gaps if not gap.value.is_number and not gap.value.has(sp.oo, -sp.oo)]
+
+    def symbol(self, node: Node) -> sp.Expr:
+        """The SymPy stand-in for a name or a statistic."""
+        return self._symbols.symbol(node)
+
+    def expr(self, node: Node) -> sp.Expr:
+        return self._symbols.expr(node)
+
+    def abbreviate(self, node: Node, value: sp.Expr | None) -> None:
+        """Let a name such as `mu_n` or `sigma_n^2` stand for a value."""
+        positive = head_of(node) == "^" or (value is not None and self.signs(value) == POSITIVE)
+        symbol = sp.Symbol(show(node), **{"positive" if positive else "real": True})
+        self._symbols.made[Sym(name_of(node))] = sp.sqrt(symbol) if head_of(node) == "^" else symbol
+        self._abbreviations[symbol] = symbol if value is None else self.unabbreviated(value)
+
+    def unabbreviated(self, expr: sp.Expr) -> sp.Expr:
+        return expr.xreplace(self._abbreviations) if self._abbreviations else expr
+
+    def assume(self, event: sp.Basic) -> None:
+        """Take comparisons as true from now on. Other events are passed over."""
+        parts = [part for part in sp.And.make_args(event) if part.is_Relational and part.rel_op in _INEQUALITIES]
+        if gaps := [Bound(self.unabbreviated(part.gts - part.lts), "=" not in part.rel_op) for part in parts]:
+            self.restore([*self.snapshot(), *gaps])
+
+    def assuming(self, *events: sp.Basic) -> Facts:
+        facts = copy.copy(self)
+        for event in events:
+            facts.assume(event)
+        return facts
+
+    def snapshot(self) -> list[Bound]:
+        """The quantities that are taken to be positive, or not negative."""
+        return self._prover.assumed
+
+    def restore(self, snapshot: list[Bound]) -> None:
+        if snapshot != self._prover.assumed:
+            self._prover = Prover(self._symbols, snapshot)
+
+    def afresh(self, snapshot: list[Bound]) -> Facts:
+        facts = copy.copy(self)
+        facts.restore(snapshot)
+        return facts
+
+    def signs(self, expr: sp.Expr) -> Signs:
+        """The signs that the expression can have."""
+        return self._prover.signs(self.unabbreviated(sp.S(expr)))
+
+    def sign(self, expr: sp.Expr) -> int | None:
+        """1 if it is never negative, -1 if it is never positive, 0 if it is zero. For strictness, ask `holds`."""
+        signs = self.signs(expr) - NOUGHT
+        return 0 if not signs else next(iter(signs)) if len(signs) == 1 else None
+
+    def range_of(self, part: sp.Expr) -> Range:
+        return self._prover.range_of(part)
+
+    def holds(self, event: sp.Basic) -> bool | None:
+        if event in (sp.true, sp.false):
+            return bool(event)
+        if event.is_Relational:
+            if event.lhs.is_infinite or event.rhs.is_infinite:
+                return None
+            signs, allowed = self.signs(event.lhs - event.rhs), _ALLOWED[event.rel_op]
+            return True if signs <= allowed else False if not signs & allowed else None
+        if isinstance(event, sp.Not):
+            return None if (inner := self.holds(event.args[0])) is None else not inner
+        if not isinstance(event, sp.And | sp.Or):
+            return None
+        parts, decisive = [self.holds(part) for part in event.args], isinstance(event, sp.Or)
+        return decisive if decisive in parts else None if None in parts else not decisive
+
+    def bracket_sign(self, total: sp.Expr) -> int | None:
+        """The sign of a short sum, where that is quick to find. A sum of a count and a number goes by the count."""
+        rest = total.as_coeff_Add()[1]
+        if (-rest).is_Symbol and rest.is_integer and rest.is_negative:
+            return -1
+        mixed = any(term.could_extract_minus_sign() for term in total.args)
+        return self.sign(total) if mixed and len(total.args) <= 3 and not self.model.is_multivariate else None
+
+    def plainest(self, event: sp.Basic) -> sp.Basic:
+        """The same comparison without its factors of known sign, and with subtracted terms moved across."""
+        if not event.is_Relational or event.rel_op in ("==", "!="):
+            return event
+        gap = sp.S.One
+        for factor in sp.Mul.make_args(sp.factor_terms(sp.together(event.gts - event.lts))):
+            signs = self.signs(factor)
+            gap *= next(iter(signs)) if signs in (POSITIVE, NEGATIVE) else factor.primitive()[1]
+        terms = sp.Add.make_args(sp.expand_mul(gap, deep=False))
+        small = -sp.Add(*(term for term in terms if term.could_extract_minus_sign()))
+        large = sp.Add(*(term for term in terms if not term.could_extract_minus_sign()))
+        return sp.Rel(large, small, ">=" if "=" in event.rel_op else ">", evaluate=False)

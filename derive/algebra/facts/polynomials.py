@@ -1,0 +1,135 @@
+"""The sign of a rational function of bounded quantities.
+
+Each is written through a positive one, as `theta = u/(1 + u)`, until all terms have one sign. The work is done in a
+polynomial ring, which is far quicker than expanding expressions.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import islice, product
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from derive.algebra.facts.signs import ANY, NOUGHT, POSITIVE, Bound, Range, Signs, of_product, of_sum, of_whole_power
+
+_RING = sp.ring([f"v{index}" for index in range(28)], sp.QQ)[0]
+_SUBSTITUTIONS, _MOST_TERMS, _HIGHEST_POWER = 80, 600, 24
+
+Polynomial = Any
+
+
+class _TooLargeError(Exception):
+    pass
+
+
+class _Ratio(NamedTuple):
+    top: Polynomial
+    bottom: Polynomial
+
+
+class Substitution:
+    """One attempt at one sign. A part's bounds are in terms of parts of lower `rank`."""
+
+    def __init__(
+        self,
+        signs_of: Callable[[sp.Expr], Signs],
+        range_of: Callable[[sp.Expr], Range],
+        rank: Callable[[sp.Expr], tuple[int, str]],
+    ) -> None:
+        self.signs_of, self.range_of, self.rank = signs_of, range_of, rank
+        self.parts: list[sp.Expr | None] = []  # What each generator stands for. None is some positive number.
+        self.positives: dict[int, Polynomial] = {}
+        self.budget = _SUBSTITUTIONS
+
+    def signs(self, expr: sp.Expr) -> Signs:
+        try:
+            top, bottom = self._ratio(expr)
+            return of_product([self._signs(top), self._signs(bottom) - NOUGHT or ANY])
+        except _TooLargeError:
+            return ANY
+
+    def _generator(self, part: sp.Expr | None) -> Polynomial:
+        if part is not None and part in self.parts:
+            return _RING.gens[self.parts.index(part)]
+        if len(self.parts) == _RING.ngens:
+            raise _TooLargeError
+        self.parts.append(part)
+        return _RING.gens[len(self.parts) - 1]
+
+    def _ratio(self, expr: sp.Expr) -> _Ratio:
+        if expr.is_Rational or expr.is_Float:
+            return _Ratio(_RING(sp.QQ.convert(sp.Rational(expr))), _RING.one)
+        if expr.is_Pow and expr.exp.is_Integer:
+            top, bottom = self._ratio(expr.base)[:: 1 if expr.exp > 0 else -1]
+            if (power := abs(int(expr.exp))) > _HIGHEST_POWER or max(len(top), len(bottom)) ** min(
+                power, 3
+            ) > _MOST_TERMS:
+                raise _TooLargeError
+            return _Ratio(top**power, bottom**power)
+        if not (expr.is_Add or expr.is_Mul):
+            return _Ratio(self._generator(expr), _RING.one)
+        top, bottom = self._ratio(expr.args[0])
+        for above, below in map(self._ratio, expr.args[1:]):
+            if expr.is_Mul:
+                top, bottom = top * above, bottom * below
+            else:
+                top, bottom = (
+                    (top + above, bottom) if below == bottom else (top * below + above * bottom, bottom * below)
+                )
+            if len(top) + len(bottom) > _MOST_TERMS:
+                raise _TooLargeError
+        return _Ratio(top, bottom)
+
+    def _signs(self, polynomial: Polynomial) -> Signs:
+        used = [index for index, degree in enumerate(polynomial.degrees()) if degree > 0]
+        each = {index: POSITIVE if (part := self.parts[index]) is None else self.signs_of(part) for index in used}
+        signs = of_sum(
+            of_product(
+                [frozenset({1 if weight > 0 else -1}), *(of_whole_power(each[k], powers[k]) for k in used if powers[k])]
+            )
+            for powers, weight in polynomial.items()
+        )
+        parts = {part: index for index in used if (part := self.parts[index]) is not None}
+        if len(signs) == 1 or not (bounded := [part for part in parts if self._is_bounded(part)]):
+            return signs
+        part = max(bounded, key=self.rank)
+        for low, high in islice(self._intervals(part, set(parts)), 4):
+            if len(signs) > 1 and self.budget > 0:
+                self.budget -= 1
+                signs &= self._between(polynomial, parts[part], low, high)
+        return signs
+
+    def _is_bounded(self, part: sp.Expr) -> bool:
+        lows, highs = self.range_of(part)
+        return bool(highs or any(value != 0 or not part.is_Symbol or not part.is_nonnegative for value, _ in lows))
+
+    def _intervals(self, part: sp.Expr, present: set[sp.Expr]) -> Iterator[tuple[Bound | None, Bound | None]]:
+        """A bound by the least or the greatest draw helps only where that draw appears."""
+
+        def helps(bound: Bound) -> bool:
+            return all(s in present or not s.name.startswith(("min(", "max(")) for s in bound.value.free_symbols)
+
+        lows, highs = ([*filter(helps, side)] or side[:1] or [None] for side in self.range_of(part))
+        return product(lows, highs)
+
+    def _between(self, polynomial: Polynomial, index: int, low: Bound | None, high: Bound | None) -> Signs:
+        ends = [self._ratio(end.value) for end in (low, high) if end]
+        if index not in self.positives:
+            self.positives[index] = self._generator(None)
+        u, (a, b), (c, d) = self.positives[index], ends[0], ends[-1]
+        inside = _Ratio(a * d + c * b * u, b * d * (1 + u)) if low and high else _Ratio(a + (u if low else -u) * b, b)
+        signs = self._at(polynomial, index, inside)
+        for bound, end in zip(filter(None, (low, high)), ends, strict=True):
+            if not bound.strict and 0 not in signs:
+                signs |= self._at(polynomial, index, end) & NOUGHT
+        return signs
+
+    def _at(self, polynomial: Polynomial, index: int, value: _Ratio) -> Signs:
+        """The signs with one generator replaced by a ratio, whose denominator is cleared."""
+        degree, cleared = polynomial.degree(index), _RING.zero
+        for power in range(degree, -1, -1):
+            cleared = cleared * value.top + polynomial.coeff_wrt(index, power) * value.bottom ** (degree - power)
+            if len(cleared) > _MOST_TERMS:
+                return ANY
+        below = POSITIVE if degree % 2 == 0 else self._signs(value.bottom) - NOUGHT or ANY
+        return of_product([self._signs(cleared), below])

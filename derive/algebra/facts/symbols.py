@@ -1,0 +1,72 @@
+"""The SymPy symbol for each name and statistic of a model."""
+
+import sympy as sp
+
+from derive.model.model import Model, name_of, next_draw
+from derive.model.support import Support, bounds, literal
+from derive.notation.parser import parse
+from derive.notation.text import show
+from derive.notation.to_sympy import CONSTANTS, to_sympy
+from derive.notation.tree import Node, Op, Sym, args_of, head_of, is_statistic, op, operands, renamed
+
+
+class Word(sp.Symbol):  # type: ignore[misc]
+    """A value of a table, such as `cube`. Unlike two symbols, two words are never equal."""
+
+    def _eval_Eq(self, other: sp.Basic) -> sp.Basic | None:
+        return sp.S(self == other) if isinstance(other, Word) else None
+
+
+def node_of(symbol: sp.Symbol) -> Node:
+    """The name or the statistic that a symbol stands for."""
+    return Sym(symbol.name) if symbol.name.isidentifier() else parse(symbol.name)
+
+
+def stated_events(model: Model) -> list[Node]:
+    """The constraints and the supports, for the next draw too, and that no sample is empty."""
+    fresh: dict[Node, Node] = {Sym(name): next_draw(name) for name in model.sizes}
+    events = [*model.constraints, *(law.support.event(law.variable) for law in model.laws.values())]
+    events += [renamed(event, fresh) for event in events if model.size(event) is not None]
+    events += [op(">=", size, 1) for size in model.sizes.values()]
+    return list(dict.fromkeys(part for event in events for part in operands(event, "and")))
+
+
+class Symbols:
+    """Each knows whether it is whole or positive. An unknown `sigma^2` is one symbol, and `sigma` its root."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.events = model, stated_events(model)
+        self.made: dict[Node, sp.Expr] = {}
+        self._powers = {name_of(unknown): unknown for unknown in model.unknowns if head_of(unknown) == "^"}
+
+    def symbol(self, node: Node) -> sp.Expr:
+        if node not in self.made:
+            self.made[node] = self._new(node)
+        return self.made[node]
+
+    def expr(self, node: Node) -> sp.Expr:
+        return to_sympy(node, self.symbol)
+
+    def _new(self, node: Node) -> sp.Expr:
+        text = show(node)
+        if text in CONSTANTS and text not in self.model.parameters:
+            return CONSTANTS[text]
+        if power := self._powers.get(text):
+            return sp.Symbol(show(power), positive=True) ** (1 / to_sympy(args_of(power)[1]))
+        if text in self.model.words:
+            return Word(text, real=True)
+        if isinstance(node, Op) and is_statistic(node):
+            return sp.Symbol(text, **self._of_statistic(node))
+        limits = bounds(node, self.events) if isinstance(node, Sym) else Support()
+        low = literal(limits.low)
+        sign = {} if low is None or low < 0 else {"positive" if low > 0 or limits.low_open else "nonnegative": True}
+        whole = {"integer": True} if text.removesuffix("_new") in self.model.whole else {}
+        return sp.Symbol(text, real=True, **sign, **whole)
+
+    def _of_statistic(self, node: Op) -> dict[str, bool]:
+        if node.head == "count":
+            return {"integer": True, "nonnegative": True}
+        term = self.expr(node.args[0]) if not self.model.is_multivariate else sp.Dummy()
+        sign = {"positive": True} if term.is_positive else {"nonnegative": True} if term.is_nonnegative else {}
+        whole = {"integer": True} if term.is_integer and node.head not in ("mean", "median") else {}
+        return {"real": True, **sign, **whole}
