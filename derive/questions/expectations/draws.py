@@ -24,6 +24,8 @@ from derive.notation.tree import (
     cases,
     head_of,
     op,
+    operands,
+    split_condition,
     substitute,
     walk,
 )
@@ -52,6 +54,9 @@ def _law(work: Work, node: Op) -> Law:
 
 @question("P", "E", "Var", "Cov", "quantile", "interval", setting="draws")
 def _summary(work: Work, node: Op) -> Result:
+    for event in operands(split_condition(node.args[-1])[1], "and"):
+        if head_of(event) == "=" and not any(law.variable in walk(event) for law in _laws(work)):
+            raise InputError(f"Nothing in the condition `{show(event)}` is random. State it as a given value instead.")
     return summarise(work, node, [distribution_of(work, law) for law in _laws(work) if law.variable in walk(node)])
 
 
