@@ -139,10 +139,13 @@ def _tops(logs: Array) -> Array:
 
 def _valleys(logs: Array) -> list[int]:
     """The minima between the highest peaks, if the points are too far apart to show the true height of some."""
-    peaks = sorted(sorted(_tops(logs), key=lambda index: -logs[index])[:_MOST_PEAKS])
-    lesser = [peak for peak in peaks if logs[peak] < np.max(logs)]
-    if not any(8 < 2 * logs[peak] - logs[peak - 1] - logs[peak + 1] < np.inf for peak in lesser):
+    tops = _tops(logs)
+    sharpness = 2 * logs[tops] - logs[tops - 1] - logs[tops + 1]
+    # A peak may rise above its point by some multiple of the fall to its neighbours.
+    hopeful = logs[tops] + 3 * sharpness > np.max(logs) - _NEGLIGIBLE
+    if not (hopeful & (sharpness > 8) & np.isfinite(sharpness) & (logs[tops] < np.max(logs))).any():
         return []
+    peaks = sorted(sorted(tops[hopeful], key=lambda index: -logs[index])[:_MOST_PEAKS])
     return [first + int(np.argmin(logs[first:second])) for first, second in pairwise(peaks)]
 
 
@@ -217,7 +220,7 @@ def _area(interval: Interval, integrand: Integrand, splits: int) -> Area:
 
     u = interval.scan(25 if interval.rank or interval.costly else 257)
     logs, _ = interval.terms(integrand, u)
-    if splits == _SPLITS and not interval.costly and len(_tops(logs)) > _MOST_PEAKS / 2:
+    if splits == _SPLITS and len(_tops(logs)) > _MOST_PEAKS / 2:
         logs, _ = interval.terms(integrand, u := interval.scan(8193))
     if splits and (valleys := _valleys(logs)):
         return split(u[valleys])
@@ -242,7 +245,7 @@ def integrate(
     """
     with np.errstate(all="ignore"):
         interval = Interval(np.asarray(low, float), np.asarray(high, float), rank, costly, weights)
-        return _area(interval, integrand, 0 if rank else _SPLITS)
+        return _area(interval, integrand, 0 if rank else 1 if costly else _SPLITS)
 
 
 def discretise(log_density: Integrand, low: float, high: float) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ import numpy as np
 from derive.model.model import name_of
 from derive.notation.tree import (
     INFINITY,
+    ONE,
     OTHERWISE,
     ZERO,
     Node,
@@ -63,12 +64,26 @@ def _switches(node: Node) -> tuple[_Switch, ...]:
             places = finite if is_linear(switch.gap, variable, frozenset()) else [*finite, ZERO]
             found += [switch._replace(gap=substitute(switch.gap, {variable: place})) for place in places]
         found += [_Switch(first - second) for first, second in combinations(finite, 2)]
+        lines = [s.gap for s in moving if not s.for_each_draw and is_linear(s.gap, variable, frozenset())]
+        found += [_Switch(_meeting(*pair, variable)) for pair in combinations(lines, 2) if not finite]
         return (*found, *(switch for end in ends for switch in _switches(end)))
     compared = combinations(node.args, 2) if node.head in ("<", "<=", ">", ">=", "max", "min") else ()
-    own = [node.args[0]] if node.head in ("abs", "sign") else [first - second for first, second in compared]
-    if node.head in ("<", "<=", ">", ">="):  # A quotient also changes side where its top or its bottom does.
-        own += [part for side in node.args if head_of(side) == "/" and names(side) for part in args_of(side)]
+    own = [node.args[0]] if node.head in ("abs", "sign") else [gap for pair in compared for gap in _gaps(*pair)]
     return tuple(dict.fromkeys([*map(_Switch, own), *(switch for arg in node.args for switch in _switches(arg))]))
+
+
+def _meeting(first: Node, second: Node, variable: Node) -> Node:
+    """What is zero where two linear formulas have the same root."""
+    (a, b), (c, d) = ([substitute(line, {variable: value}) for value in (ZERO, ONE)] for line in (first, second))
+    return a * d - b * c
+
+
+def _gaps(first: Node, second: Node) -> list[Node]:
+    """A quotient is multiplied out, since it also changes side at its pole."""
+    for quotient, other in ((first, second), (second, first)):
+        if head_of(quotient) == "/" and names(bottom := args_of(quotient)[1]):
+            return [args_of(quotient)[0] - other * bottom, bottom]
+    return [first - second]
 
 
 def _guards(term: Node) -> tuple[_Switch, ...]:

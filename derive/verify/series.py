@@ -6,7 +6,7 @@ import numpy as np
 
 from derive.quadrature import Area, Array, Integrand, add_areas, integrate, log_sum
 
-_LONGEST_ALONE, _LONGEST_FINITE, _LARGEST_BATCH = 2**17, 2e7, 2**20  # Terms.
+_LONGEST_ALONE, _LONGEST_FINITE, _LARGEST_BATCH = 2**17, 2e7, 2**19  # Terms.
 _FAR = [2.0**bits for bits in (27, 29, 31, 33)]  # Beyond these, ratios of factorials have no digits left.
 
 

@@ -51,7 +51,7 @@ def _plain(body: Node, variable: Node, scope: Scope) -> Integrand:
     return integrand
 
 
-def _nested(body: Node, variable: Node, low: Value, high: Value, scope: Scope) -> Integrand:
+def _nested(body: Node, variable: Node, low: Value, high: Value, scope: Scope, hopeless: float) -> Integrand:
     """The cheap factors go first. Where they are those of a distribution, they say which points deserve the rest."""
     costly = [factor for factor in operands(body, "*") if is_costly(factor)]
     cheap = _plain(mul(*(factor for factor in operands(body, "*") if factor not in costly)), variable, scope)
@@ -64,7 +64,7 @@ def _nested(body: Node, variable: Node, low: Value, high: Value, scope: Scope) -
     interval = Interval(np.asarray(low), np.asarray(high), scope.rank)
     scanned = weighed(interval.mapped(interval.scan(25))[0])[2]
     best = np.max(scanned, axis=0)
-    floor = np.where(np.maximum(scanned[0], scanned[-1]) < best - 5, best - _HOPELESS, -np.inf)
+    floor = np.where(np.maximum(scanned[0], scanned[-1]) < best - 5, best - hopeless, -np.inf)
 
     def integrand(points: Value) -> Signed:
         log, sign, weights = weighed(points)
@@ -87,11 +87,18 @@ def _integral(total: Op, scope: Scope, weights: Value) -> Area:
     first, last = (floats(evaluate(end, scope)) for end in ends)
     low, high = np.minimum(first, last), np.maximum(first, last)
     costly, stretches = is_costly(body), pieces(body, variable, low, high, scope)
-    integrand = _nested(body, variable, low, high, scope) if costly else _plain(body, variable, scope)
-    if len(stretches) > _MOST_PIECES and not scope.rank and not costly:
-        area = _side_by_side(integrand, np.array(stretches))
+
+    def over_stretches(integrand: Integrand) -> Area:
+        return add_areas([integrate(integrand, a, b, scope.rank, costly=costly, weights=weights) for a, b in stretches])
+
+    if costly:
+        area = over_stretches(_nested(body, variable, low, high, scope, _HOPELESS))
+        if not np.all(area.log_error < area.log_size - 10):  # The costly factors may have outweighed the cheap ones.
+            area = over_stretches(_nested(body, variable, low, high, scope, np.inf))
+    elif len(stretches) > _MOST_PIECES and not scope.rank:
+        area = _side_by_side(_plain(body, variable, scope), np.array(stretches))
     else:
-        area = add_areas([integrate(integrand, a, b, scope.rank, costly=costly, weights=weights) for a, b in stretches])
+        area = over_stretches(_plain(body, variable, scope))
     return area._replace(sign=area.sign * np.where(last < first, -1.0, 1.0))
 
 

@@ -11,9 +11,10 @@ from derive.errors import UnsolvedError
 from derive.model.law import Law
 from derive.notation.from_sympy import written
 from derive.notation.tree import ONE, Node, add, op, operands
-from derive.questions.bayes.belief import Belief, family_of, total
+from derive.questions.bayes.belief import Belief, family_of, numerically, total
 from derive.questions.bayes.kernels import one_exponential
 from derive.questions.bayes.supports import cut, ends
+from derive.questions.expectations.board import may_use_numbers
 from derive.questions.integrals import show_worked
 from derive.questions.work import Work
 
@@ -72,10 +73,14 @@ def show_average(work: Work, conditional: Belief, beliefs: Sequence[Belief], *li
             work.show(*line, key=True, unknowns=[belief.unknown for belief in beliefs])
         work.then(density, "bayes.put_densities")
         try:
+            if not all(belief.is_exact for belief in beliefs):
+                raise UnsolvedError("The posterior has no closed form.")
             with work.attempt():
                 density = show_worked(work, density, last_resort=False)
         except UnsolvedError:
-            work.remark("bayes.no_closed_form")
+            if not may_use_numbers(work):
+                raise
+            density = numerically(work, density)
     family = None if conditional.atoms else family_of(work, density, variable, support)
     return Belief(variable, support, density, sp.S.One, density, family=family)
 

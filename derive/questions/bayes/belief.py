@@ -17,6 +17,7 @@ from derive.questions.expectations.board import may_use_numbers
 from derive.questions.integrals import show_integral
 from derive.questions.values import value_of
 from derive.questions.work import Result, Work
+from derive.verify.arithmetic import MP
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,12 @@ def show_area(work: Work, kernel: sp.Expr, unknown: Node, support: Support) -> t
 def numerically(work: Work, area: sp.Expr) -> sp.Expr:
     """The integral that the last line ends in as a float, if all is given. Otherwise it stays as it is."""
     if (value := value_of(work, work.unabbreviated(work.tree(area)))) is None:
+        work.remark("bayes.no_closed_form")
         return area
-    work.then(number := sp.Float(value, 17), "bayes.quadrature")
+    # The chance of a long sample has thousands of leading zeros.
+    power = int(MP.floor(MP.log10(value))) if value > 0 and not 1e-30 < value < 1e30 else 0
+    number = sp.Float(value / MP.mpf(10) ** power, 17) * sp.UnevaluatedExpr(10) ** power
+    work.then(number, "bayes.quadrature")
     return number
 
 
@@ -138,6 +143,6 @@ def normalised(work: Work, left: Node, kernel: sp.Expr, unknown: Node, support: 
 
 
 def family_of(work: Work, density: sp.Expr, variable: Node, support: Support) -> Node | None:
-    if support.values or is_open(density) or density.has(sp.Float):
+    if support.values or is_open(density) or density.has(sp.Float) or variable in work.model.values:
         return None
     return name_family(density, work.expr(variable), *ends(work, support), work.facts, support.discrete)

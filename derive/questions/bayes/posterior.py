@@ -37,11 +37,12 @@ class Posterior:
 
 def posterior(work: Work) -> Posterior:
     def derive() -> Posterior:
+        supports = posterior_supports(work)
         stated = [stated_prior(work, law) for law in priors(work)]
         answer(work, LIKELIHOOD)
         try:
             with work.attempt():
-                return _bayes_rule(work, stated)
+                return _bayes_rule(work, stated, supports)
         except DivergenceError as error:
             cause = f"The posterior is improper, since the likelihood times the prior has no finite total. {error}"
             raise ImproperError(cause) from None
@@ -49,9 +50,9 @@ def posterior(work: Work) -> Posterior:
     return work.once("posterior", derive)
 
 
-def _bayes_rule(work: Work, stated: list[Belief]) -> Posterior:
+def _bayes_rule(work: Work, stated: list[Belief], supports: Mapping[Node, Support]) -> Posterior:
     laws, unknowns = priors(work), work.model.unknowns
-    supports, left = posterior_supports(work), op("posterior", *unknowns)
+    left = op("posterior", *unknowns)
     product = mul(LIKELIHOOD, *(op("pdf", unknown) for unknown in unknowns))
     inside = [support.event(unknown) for unknown, support in supports.items()]
     with work.where(*inside):
@@ -78,7 +79,8 @@ def _factored(work: Work, kernel: sp.Expr, supports: Mapping[Node, Support]) -> 
         dropped, belief = updated(Namer(work, work.model.laws[name_of(unknown)]), left, kernel, support)
         return Posterior((_named(work, belief),), dropped)
     for unknown, support in supports.items():
-        work.facts.assume(work.put(work.expr(support.event(unknown))))
+        interior = support if support.discrete else replace(support, low_open=True, high_open=True)
+        work.facts.assume(work.put(work.expr(interior.event(unknown))))
     inner = _innermost(work, kernel, supports)
     outer = {unknown: support for unknown, support in supports.items() if unknown != inner}
     namer, support = Namer(work, work.model.laws[name_of(inner)]), supports[inner]

@@ -54,6 +54,5 @@ def _evidence(work: Work, node: Op) -> Result:
     area = found.factors[0].area
     work.then(mul(*(work.tree(part) for part in (constant, area) if part != 1)), "bayes.restore_constants")
     if is_open(value := constant * area):
-        work.remark("bayes.no_closed_form")
         return Result(None)
     return Result(work.then(tidy(value, work.facts), "core.simplify", key=True), not value.has(sp.Float))

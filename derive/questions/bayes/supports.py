@@ -12,7 +12,7 @@ from derive.model.law import Law
 from derive.model.model import name_of
 from derive.model.support import Support
 from derive.notation.text import show
-from derive.notation.tree import Node, head_of, names, operands
+from derive.notation.tree import INFINITY, Node, head_of, names
 from derive.questions.likelihood import likelihood
 from derive.questions.work import Work
 
@@ -51,12 +51,11 @@ def cut(work: Work, unknown: Node, support: Support, event: sp.Basic, facts: Fac
 def _demands(work: Work) -> list[sp.Basic]:
     """The comparisons that the unknowns must meet, other than those of their own priors."""
     unknown = set(map(name_of, work.model.unknowns))
-    of_priors = {event for law in priors(work) for event in operands(law.support.event(law.variable), "and")}
     stated = [
         work.put(work.expr(event))
         for event in work.model.constraints
         if head_of(event) in ("<", "<=", ">", ">=") and unknown.intersection(names(event))
-        if event not in of_priors and work.model.size(event) is None
+        if work.model.size(event) is None
     ]
     no_data = all(work.put(work.expr(size)) == 0 for size in work.model.sizes.values())
     return [
@@ -71,6 +70,9 @@ def narrowed(work: Work, law: Law, facts: Facts) -> Support:
     variables = [work.expr(unknown) for unknown in work.model.unknowns]
     support, variable = law.support, work.expr(law.variable)
     later = variables[variables.index(variable) + 1 :]
+    # A flat prior takes its range from the constraints, and one with a later unknown in it is for that one to meet.
+    support = replace(support, low=-INFINITY) if work.expr(support.low).has(*later) else support
+    support = replace(support, high=INFINITY) if work.expr(support.high).has(*later) else support
     for event in _demands(work):
         if event.has(variable) and not event.has(*later) and not support.values:
             support = cut(work, law.variable, support, event, facts)
