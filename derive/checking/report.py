@@ -137,7 +137,9 @@ class _Writer:
         return self.wording.sentence(f"check/{file}.toml", key, details)
 
     def remark(self, finding: Finding, source: Source) -> Remark:
-        slip_line = finding.carries or (int(finding.what) if finding.cause in ("may_carry", "wrong_definition") else finding.line)
+        slip_line = finding.carries or (
+            int(finding.what) if finding.cause in ("may_carry", "wrong_definition") else finding.line
+        )
         details = {"what": Prose((Code(finding.what[:60]),)), "line": source.places[slip_line - 1].line}
         return Remark(
             finding,

@@ -128,6 +128,7 @@ class Judge:
         points = self.points_for(formulas, claim.when)
         parts = [part for formula in formulas for part in walk(formula)]
         branches = any(head_of(p) in ("cases", "max", "min", "abs") and not is_statistic(p) for p in parts)
+        branches = branches or self._has_coin(formulas)
         needed = _POINTS_WITH_BRANCHES if branches or claim.relation[0] in "<>" else _POINTS
         passed, failed, tried = 0, 0, 0
         for tried, scope in enumerate(islice(self.scopes(points), _PATIENCE + needed), 1):
@@ -148,6 +149,14 @@ class Judge:
         return Verdict(
             None, why="it has no value at any point that was tried" if tried else "no point meets its conditions"
         )
+
+    def _has_coin(self, formulas: list[Node]) -> bool:
+        """Whether a draw with two values stands outside any statistic. Three points might all give it the same."""
+        coins = {name for name, law in self.model.laws.items() if law.name == "Bernoulli"}
+        outside = (
+            names(formula, lambda part: is_statistic(part) or head_of(part) in ("P", "E")) for formula in formulas
+        )
+        return any(name.removesuffix("_new") in coins for each in outside for name in each)
 
     def _is_fixed(self, claim: Claim, scope: Scope) -> bool:
         """Whether everything is given, so that every point is the same to this claim."""

@@ -10,6 +10,7 @@ from derive.checking.meaning.isolate import isolate
 from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD, LOG_LIKELIHOOD, kernel
 from derive.checking.meaning.spelling import free_names, has_quantity, spelt
 from derive.checking.meaning.families import is_family
+from derive.model.law import read_law
 from derive.model.model import name_of
 from derive.notation.tree import (
     DATA,
@@ -72,8 +73,25 @@ def believed(link: Link, sides: Sides, glossary: Glossary, before: dict[Node, No
         return None
     meant = renamed(meant, {Sym("_value"): value})
     if glossary.model.is_multivariate and is_family(link.right) and head_of(sides.head) == "posterior":
-        before = {**before, op("|", args_of(sides.head)[0], DATA): spelt(link.right, glossary)}
+        before = {**before, **dict(_moments(args_of(sides.head)[0], spelt(link.right, glossary)))}
     return {**before, **dict(_consequences(subject, meant, glossary))}
+
+
+def _moments(unknown: Node, family: Node) -> Iterator[tuple[Node, Node]]:
+    """The verifier finds the moments of a vector from the true model, so those of a wrong family are stated here."""
+    law, given = read_law(unknown, family), op("|", unknown, DATA)
+    if "mu" in law.arguments:
+        yield from ((quantity, law.arguments["mu"]) for quantity in (op("E", given), op("map", unknown)))
+        yield from ((op(head, given), law.arguments["cov"]) for head in ("Cov", "Var") if "cov" in law.arguments)
+    if "alpha" in law.arguments:
+        mean = law.arguments["alpha"] / op("sum", law.arguments["alpha"])
+        yield op("E", given), mean
+        for index in map(Sym, "jk"):
+            events = (
+                op("E", op("|", op("index", unknown, index), DATA)),
+                *(op("P", op("|", op("=", Sym(f"{x}_new"), index), DATA)) for x in "xyz"),
+            )
+            yield from ((quantity, op("index", mean, index)) for quantity in events)
 
 
 def _consequences(subject: Node, value: Node, glossary: Glossary) -> Iterator[tuple[Node, Node]]:

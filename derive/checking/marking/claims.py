@@ -91,10 +91,12 @@ class Sides:
 
 def sides_of(link: Link, glossary: Glossary, beliefs: Mapping[Node, Node] | None = None) -> Sides:
     left, right, head = (spelt(side, glossary, beliefs) for side in (link.left, link.right, link.head))
-    head = _as_quantity(head, glossary) if link.chain.signs[0].text == "\\sim" else head
-    left = head if link.left == link.head else left
+    if link.sign == "~" and not is_density(head) and not any(map(is_family, walk(left))):
+        head = left = _as_quantity(left, glossary)
+    elif link.chain.signs[0].text == "\\sim":
+        head = _as_quantity(head, glossary)
     variable = next(iter(variables_of(head, glossary)), Sym("z"))
-    if head_of(head) != "distribution" or not link.is_first:
+    if head_of(left) != "distribution":
         left, right = (
             as_densities(side, variable if head_of(head) != "distribution" else Sym("z")) for side in (left, right)
         )
@@ -123,12 +125,12 @@ def _without_constants(side: Node, head: Node, glossary: Glossary) -> tuple[Node
     """A `C` or a `const` that nobody defined stands for anything that is free of the variable."""
     parts = list(walk(side))
     for name in free_names(side):
-        is_usual = (CONSTANT.fullmatch(name) and name[0] in "cCZ") or (is_density(head) and "(" not in name) or (is_density(head) and CONSTANT.fullmatch(name))
-        if (
-            glossary.is_known(name)
-            or parts.count(constant := Sym(name)) > 1
-            or not is_usual
-        ):
+        is_usual = (
+            (CONSTANT.fullmatch(name) and name[0] in "cCZ")
+            or (is_density(head) and "(" not in name)
+            or (is_density(head) and CONSTANT.fullmatch(name))
+        )
+        if glossary.is_known(name) or parts.count(constant := Sym(name)) > 1 or not is_usual:
             continue
         if constant in terms(side) and side != constant:
             return _without_constants(renamed(side, {constant: ZERO}), head, glossary)[0], "plus_const"
@@ -143,6 +145,9 @@ def _without_constants(side: Node, head: Node, glossary: Glossary) -> tuple[Node
 def claims(link: Link, sides: Sides, glossary: Glossary, *, after_slack: bool) -> Iterator[Claim]:
     """`after_slack`: an earlier step of the chain dropped constants, and careful writers then do so under `=` too."""
     left, right = sides.left, sides.right
+    is_law = link.sign == "~" and is_family(link.right) and not has_quantity(link.left)
+    if is_law and glossary.model.is_multivariate and head_of(left) != "distribution":
+        yield Claim(spelt(link.left, glossary), "~", spelt(link.right, glossary))
     if head_of(left) == "distribution" and is_family(right):
         yield Claim(args_of(left)[0], "~", right)
     elif head_of(left) == "density_of" and isinstance(args_of(left)[1], Sym):
@@ -158,7 +163,9 @@ def claims(link: Link, sides: Sides, glossary: Glossary, *, after_slack: bool) -
     else:
         yield Claim(left, "=", right)
         yield from within_rounding(left, right, link.sign == "approx", glossary.model)
-        if (after_slack and (is_density(sides.head) or not has_quantity(sides.head))) or _may_drop_constants(link, sides, glossary):
+        if (after_slack and (is_density(sides.head) or not has_quantity(sides.head))) or _may_drop_constants(
+            link, sides, glossary
+        ):
             yield from _up_to_constants(link, sides, glossary)
 
 
@@ -184,7 +191,9 @@ def _may_drop_constants(link: Link, sides: Sides, glossary: Glossary) -> bool:
 def _up_to_constants(link: Link, sides: Sides, glossary: Glossary) -> Iterator[Claim]:
     about = variables_of(sides.head, glossary)
     left, right = (_unnormalised(side, about, glossary) for side in (sides.left, sides.right))
-    is_of_draw = any(name_of(variable) not in map(name_of, glossary.model.unknowns) for variable in about) and not any(head_of(p) == "predictive" for p in walk(sides.head))
+    is_of_draw = any(name_of(variable) not in map(name_of, glossary.model.unknowns) for variable in about) and not any(
+        head_of(p) == "predictive" for p in walk(sides.head)
+    )
     options = [about, glossary.model.unknowns] if is_of_draw else [about]
     if about == glossary.model.unknowns and link.varying:
         options += [link.varying] if link.varying != about else [(unknown,) for unknown in about]

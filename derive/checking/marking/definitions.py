@@ -36,20 +36,42 @@ def announced(chain: Chain, glossary: Glossary) -> Node | None:
     if not model.priors:
         return None
     spread = op("Cov" if glossary.is_array(unknown) else "Var", op("|", unknown, DATA))
-    moments = {"mean": op("E", op("|", unknown, DATA)), "variance": spread, "covariance": spread, "precision": spread**-ONE}
+    moments = {
+        "mean": op("E", op("|", unknown, DATA)),
+        "variance": spread,
+        "covariance": spread,
+        "precision": spread**-ONE,
+    }
     return moments.get(word, op("map", unknown))
 
 
-def later_fault(finding: Finding, trial: Trial, work: Work, memory: Memory, course: Course) -> tuple[Node, Finding] | None:
+def later_fault(
+    finding: Finding, trial: Trial, work: Work, memory: Memory, course: Course
+) -> tuple[Node, Finding] | None:
     """The name, defined further on, whose formula makes this step false; and the finding on that formula."""
     link, glossary = trial.link, work.glossary
-    lines = {name: chain.signs[k].line for (chain, k), name in work.defining.items() if work.chains.index(chain) > work.chains.index(link.chain)} if names(link.right) else {}
+    lines = (
+        {
+            name: chain.signs[k].line
+            for (chain, k), name in work.defining.items()
+            if work.chains.index(chain) > work.chains.index(link.chain)
+        }
+        if names(link.right)
+        else {}
+    )
     later = [name for name in lines if name in walk(link.right) and isinstance(name, Sym)]
-    only_names = is_family(link.right) and all({*map(Sym, names(args_of(arg)[1]))} <= {*later} for arg in args_of(link.right))
+    only_names = is_family(link.right) and all(
+        {*map(Sym, names(args_of(arg)[1]))} <= {*later} for arg in args_of(link.right)
+    )
     if not later or (finding.slip and not only_names):
         return None
     blamed = replace(finding, cause="wrong_definition", what=str(finding.line), slip=None, corrected=None, sign="=")
-    reached = [name for name in lines if isinstance(name, Sym) and (name in later or any(name in walk(glossary.definitions[other]) for other in later))]
+    reached = [
+        name
+        for name in lines
+        if isinstance(name, Sym)
+        and (name in later or any(name in walk(glossary.definitions[other]) for other in later))
+    ]
     for name, code, formula in islice(_mends(reached, glossary), _MOST_MENDS):
         usual, glossary.definitions[name] = glossary.definitions[name], formula
         try:
@@ -70,7 +92,9 @@ def _mends(defined: list[Node], glossary: Glossary) -> Iterator[tuple[Node, str,
     for code, mend in SLIPS.items():
         for name in ordered:
             formula = spelt(glossary.definitions[name], glossary, keep_names=True)
-            yield from ((name, code, trim(args_of(new)[0])) for new in variants(op("list", formula), mend, glossary.size))
+            yield from (
+                (name, code, trim(args_of(new)[0])) for new in variants(op("list", formula), mend, glossary.size)
+            )
 
 
 def _by_moments(trial: Trial, later: list[Node]) -> Node:
@@ -79,7 +103,9 @@ def _by_moments(trial: Trial, later: list[Node]) -> Node:
     arguments = [args_of(arg) for arg in args_of(family)]
     if (head_of(family) or "").endswith("Normal") and arguments[1][0] in (Sym("var"), Sym("cov")):
         subject = trial.link.head if head_of(trial.link.head) == "|" else op("|", glossary.model.unknowns[0], DATA)
-        spread = Claim(op("Cov" if glossary.model.is_multivariate else "Var", subject), "=", spelt(arguments[1][1], glossary))
+        spread = Claim(
+            op("Cov" if glossary.model.is_multivariate else "Var", subject), "=", spelt(arguments[1][1], glossary)
+        )
         faulty = arguments[0][1] if trial.examiner.verdict(spread).holds else arguments[1][1]
         return next((name for name in later if name in walk(faulty)), later[0])
     return later[0]

@@ -103,7 +103,7 @@ def _counterexample(trial: Trial) -> Counterexample | None:
     """At round numbers if the step fails there too."""
     examiner = trial.examiner
     simple = Examiner(examiner.glossary, examiner.model, simple=True)
-    simple.facts, simple.ranges, simple.assumed = examiner.facts, examiner.ranges, examiner.assumed
+    simple.facts, simple.ranges = examiner.facts, examiner.ranges
     claim = replace(trial.place.put(trial.claim) if trial.place else trial.claim, when=trial.link.when)
     for each in (simple, examiner):
         if (scope := each.verdict(claim, trial.world).counterexample) is not None:

@@ -25,6 +25,11 @@ def has_estimate(formula: Node) -> bool:
     return any(head_of(part) in ESTIMATES for part in walk(formula))
 
 
+def is_fitted(formula: Node) -> bool:
+    """Whether it holds an estimate other than inside an expectation."""
+    return any(head_of(part) in ESTIMATES for part in walk(formula, lambda part: head_of(part) in AVERAGES))
+
+
 def unhatted(formula: Node) -> Node:
     return rewrite(formula, lambda part: args_of(part)[0] if head_of(part) in ESTIMATES else None)
 
@@ -91,7 +96,12 @@ class Equations:
             return False
         is_cued = self.is_solving or link.chain.implied or bool(SOLVING.search(link.chain.setting.sentence))
         is_bare = examiner.glossary.unknown(args_of(left)[0] if head_of(left) == "index" else left) is not None
-        return link.is_first and (is_cued or is_bare or left == ZERO)
+        is_matching = (
+            any(map(is_statistic, walk(right)))
+            and not varied & {*free_names(right)}
+            and not any(map(is_statistic, walk(left)))
+        )
+        return link.is_first and (is_cued or is_matching or is_bare or left == ZERO)
 
     def estimates(self, examiner: Examiner) -> Iterator[Place]:
         """The model's own estimates, of the kinds that the work may be after."""

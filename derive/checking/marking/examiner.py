@@ -49,7 +49,6 @@ class Examiner:
         self.glossary, self.model = glossary, model
         self.facts: dict[Node, Node] = {}  # Confirmed formulas for what is slow or rough to evaluate.
         self.ranges: dict[Node, Node] = {}  # A free letter takes the value of what it was compared with.
-        self.assumed: tuple[Node, ...] = ()
         self._definitions: dict[Node, Node] = {}
         self._solved: dict[Node, Node | None] = {}
         given = frozenset({*model.values, *map(Sym, model.arrays)})
@@ -103,7 +102,6 @@ class Examiner:
         ]
         when = (
             *claim.when,
-            *(event for event in self.assumed if {*names(event)} & {*self.model.symbols, *free}),
             *positive,
         )
         return replace(claim, left=left, right=right, at={**at, **claim.at}, when=when)
@@ -152,7 +150,7 @@ class Examiner:
         ):
             return False
         try:
-            return bool(self.judge.judge(replace(claim, when=(*claim.when, *self.assumed))).holds)
+            return bool(self.judge.judge(claim).holds)
         except NONSENSE:
             return False
 

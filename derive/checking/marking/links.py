@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 
 from derive.checking.meaning.glossary import Glossary
 from derive.checking.meaning.reader import Reader
 from derive.checking.meaning.sides import read_side, written
-from derive.checking.meaning.spelling import spelt
+from derive.checking.meaning.spelling import has_quantity, spelt
 from derive.checking.reading.chains import INEQUALITIES, Chain
 from derive.checking.reading.choices import Choices, UnreadableError, readings
 from derive.checking.reading.names import NOTHING, Name
-from derive.notation.tree import Node, Sym, args_of, head_of, op, walk
+from derive.notation.tree import Node, Sym, args_of, head_of, op, operands, walk
 
 _SIGNS = {"\\approx": "approx", "\\propto": "propto", "\\sim": "~", "\\equiv": "=", ":=": "=", "=:": "="}
 _IN_PART = re.compile(r"function of|in terms of|depend|involv|free of|with respect to|fixed|known")
@@ -75,11 +76,18 @@ def _sign(chain: Chain, start: int, position: int) -> str:
 
 
 def _conditions(chain: Chain, reader: Reader) -> Iterator[Node]:
-    for condition in chain.conditions:
-        for position, sign in enumerate(condition.signs):
-            with suppress(UnreadableError):
-                sides = [spelt(read_side(condition, position + k, reader), reader.glossary) for k in (0, 1)]
-                yield from [op(sign.text, *sides)] * (sign.text in INEQUALITIES)
+    return (event for condition in chain.conditions for event in events_of(condition, reader.glossary))
+
+
+def events_of(chain: Chain, glossary: Glossary) -> Iterator[Node]:
+    """The inequalities that a chain states of the model's letters."""
+    reader = Reader(glossary, Choices(), chain.setting)
+    for position, sign in enumerate(chain.signs):
+        with suppress(UnreadableError):
+            if sign.text in INEQUALITIES:
+                sides = [spelt(read_side(chain, position + k, reader), glossary) for k in (0, 1)]
+                pairs = product(*(operands(side, "list") for side in sides))
+                yield from (op(sign.text, *pair) for pair in pairs if not any(map(has_quantity, pair)))
 
 
 def _varying(chain: Chain, reader: Reader) -> tuple[Node, ...]:

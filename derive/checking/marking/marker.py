@@ -1,5 +1,6 @@
 """Marking the work from top to bottom."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,19 +13,19 @@ from derive.checking.marking.claims import Sides, sides_of
 from derive.checking.marking.definitions import announced, later_fault
 from derive.checking.meaning.isolate import isolate
 from derive.checking.marking.diagnosis import diagnosed
-from derive.checking.marking.equations import has_estimate, unhatted
+from derive.checking.marking.equations import has_estimate, is_fitted, unhatted
 from derive.checking.marking.examiner import AVERAGES, NONSENSE, Examiner, World
 from derive.checking.marking.guesses import guess_letters
-from derive.checking.marking.links import Link, last_variable, links
+from derive.checking.marking.links import Link, events_of, last_variable, links
 from derive.checking.marking.trials import Course, Memory, Trial, following, in_truth
 from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD
 from derive.checking.meaning.spelling import has_quantity
 from derive.checking.meaning.survey import INTRODUCES, Work
-from derive.checking.reading.chains import Chain
+from derive.checking.reading.chains import INEQUALITIES, Chain
 from derive.checking.reading.choices import Choices, UnreadableError
 from derive.checking.reading.names import NOTHING
 from derive.model.model import name_of
-from derive.notation.tree import ZERO, Node, Num, Op, Sym, args_of, head_of, names, walk
+from derive.notation.tree import ZERO, Node, Num, Op, Sym, args_of, head_of, names, op, walk
 
 _NO_CLAIM = ("\\in", "\\to", "!=")
 
@@ -33,7 +34,11 @@ def _objective(sides: Sides) -> Node | None:
     """What is to be maximised, if the step states it."""
     if head_of(sides.right) == "argmax":
         return args_of(sides.right)[0]
-    return sides.right if is_density(sides.head) and not has_quantity(sides.right) and head_of(sides.head) != "pdf" else None
+    return (
+        sides.right
+        if is_density(sides.head) and not has_quantity(sides.right) and head_of(sides.head) != "pdf"
+        else None
+    )
 
 
 class Marker:
@@ -47,6 +52,11 @@ class Marker:
     def findings(self) -> Iterator[Finding]:
         if self.glossary.has_model:
             guess_letters(self.work, self.memory)
+        self.stating = {
+            c for c in self.work.chains if not c.setting.display and all(s.text in INEQUALITIES for s in c.signs)
+        }
+        stated = ((c.signs[0].line, tuple(events_of(c, self.glossary))) for c in self.work.chains if c in self.stating)
+        self.conditions = [(line, events) for line, events in stated if events]
         self.memory.equations.solutions = list(self._solutions())
         for chain in self.work.chains:
             course = Course()
@@ -75,6 +85,8 @@ class Marker:
         line = chain.signs[position].line
         if (chain, position) in self.work.defining:
             course.readable = [position + 1]
+            with suppress(UnreadableError):
+                self.variable = last_variable(self._readings(chain, position, course)[0][0].right, self.variable)
             return self._definition(chain, position, course)
         try:
             readings = self._readings(chain, position, course)
@@ -82,6 +94,14 @@ class Marker:
             course.readable = course.readable or [position]
             return Finding(line, "definition" if error.cause == "listing" else "unchecked", error.cause, error.what)
         link = readings[0][0]
+        if (
+            position == 0
+            and chain.signs[0].text == ":="
+            and link.left in self.glossary.definitions
+            and link.left not in walk(link.right)
+        ):
+            self.glossary.definitions[link.left] = link.right
+            return Finding(line, "definition")
         self.variable = last_variable(link.left - link.right, self.variable)
         finding = self._judged(
             readings, course, Finding(line, "right", left=link.left, sign=link.sign, right=link.right)
@@ -100,7 +120,9 @@ class Marker:
             return finding
         link, choices = self._readings(chain, position, course)[0]
         claimed = replace(link, left=quantity, head=quantity)
-        found = self._judged([(claimed, choices)], course, replace(finding, verdict="right", left=quantity, right=link.right))
+        found = self._judged(
+            [(claimed, choices)], course, replace(finding, verdict="right", left=quantity, right=link.right)
+        )
         if found.verdict == "wrong" and (value := isolate(name, link.left, quantity)):
             self.memory.believe(World({name: value}, finding.line))
         return found if found.verdict != "unchecked" else finding
@@ -136,11 +158,23 @@ class Marker:
         earlier = (
             pair for start in course.readable[:-1][:3] for pair in self._or_nothing(link.chain, start, link.position)
         )
-        stages = [(in_truth, readings), (in_truth, earlier), (following, readings)]
+        limited = ((replace(link, when=(*link.when, *when)), readings[0][1]) for when in self._conditions_near(link))
+        stages = [(in_truth, readings), (in_truth, earlier), (in_truth, limited), (following, readings)]
         for stage, pairs in stages:
             for each, choices in pairs:
                 if self.glossary.has_model or stage is following or not self._needs_model(each):
                     yield from ((trial, choices) for trial in stage(each, self.memory, course))
+
+    def _conditions_near(self, link: Link) -> list[tuple[Node, ...]]:
+        """The prose may have said where the step is meant to hold."""
+        line = link.chain.signs[link.position].line
+        after = bisect_right(self.conditions, line, key=lambda pair: pair[0])
+        near = [events for _, events in self.conditions[max(after - 3, 0) : after + 2]]
+        return (
+            list(dict.fromkeys([tuple(event for events in near for event in events), *near]))
+            if near and link.chain not in self.stating
+            else []
+        )
 
     def _or_nothing(self, chain: Chain, start: int, position: int) -> Iterator[tuple[Link, Choices]]:
         with suppress(UnreadableError):
@@ -159,7 +193,9 @@ class Marker:
         course.slip = course.slip or trial.carries
         course.has_slack |= trial.has_slack or bool(sides.slack)
         self._settle(link, choices)
-        self._remember(link, sides, course, is_equation=trial.place is not None or has_estimate(sides.head))
+        self._remember(link, sides, course, is_equation=trial.place is not None or is_fitted(sides.head))
+        if trial.claim.relation == "~" and self.glossary.model.is_multivariate and not course.slip:
+            trial.examiner.facts[op("~", trial.claim.left)] = trial.claim.right
         is_fact = head_of(sides.head) in (*ESTIMATES, "P", "density_of") and not has_quantity(sides.right)
         if (
             is_fact
@@ -208,6 +244,9 @@ class Marker:
         if course.slip and (objective := _objective(sides)) is not None:
             for unknown in self.glossary.model.unknowns:
                 equations.remember(op("diff", objective, unknown), ZERO, course.slip, set())
+        if course.slip and sides.head in equations.multipliers:
+            estimates = next(equations.estimates(self.memory.examiners[0])).values
+            self.memory.slips.append((estimates[sides.head], sides.right, course.slip))
         if course.slip and not course.has_slack and not is_equation:
             self.memory.slips.append((sides.head, sides.right, course.slip))
 
@@ -256,7 +295,15 @@ class Marker:
         finding = diagnosed(replace(finding, verdict="wrong"), decisive[0], memory, course)
         if blamed := later_fault(finding, decisive[0], self.work, memory, course):
             self.blamed[blamed[0]] = blamed[1]
-            finding = replace(finding, verdict="right", cause="carried", carries=blamed[1].line, slip=None, corrected=None, counterexample=None)
+            finding = replace(
+                finding,
+                verdict="right",
+                cause="carried",
+                carries=blamed[1].line,
+                slip=None,
+                corrected=None,
+                counterexample=None,
+            )
         course.slip = finding.carries or finding.line
         self.first_slip = self.first_slip or course.slip
         course.has_slack |= decisive[0].has_slack
@@ -297,13 +344,7 @@ class Marker:
         if not glossary.has_model and self._starts_afresh(link, sides, is_equation):
             self._remember(link, sides, course, is_equation=is_equation)
             return "definition", "no_model", ""
-        if (excuse := excuses.supposition(link, sides, memory, course)) and excuse[1] == "condition":
-            constants = {*examiner.model.symbols} - {*examiner.model.laws, *map(name_of, examiner.model.unknowns)}
-            if {*names(event := Op(link.sign, (sides.left, sides.right)))} <= constants and not link.says(
-                r"\b(if|when|unless)\b"
-            ):
-                memory.examiners[0].assumed += (event,)
-        return excuse
+        return excuses.supposition(link, sides, memory, course)
 
     def _starts_afresh(self, link: Link, sides: Sides, is_equation: bool) -> bool:
         """With no model, the first thing that is said of a quantity is taken on trust."""

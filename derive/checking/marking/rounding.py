@@ -12,20 +12,15 @@ _MOST_NUMBERS = 12
 
 def within_rounding(left: Node, right: Node, is_approximate: bool, model: Model) -> Iterator[Claim]:
     """That the gap is no more than what moving each rounded number by half its last digit could make."""
-    if head_of(left) == head_of(right) == "list" and len(args_of(left)) != len(args_of(right)):
-        return
     exact = _numbers_of(model)
     errors = [
-        op("abs", _moved(side, number, error) - side)
+        op("widest_gap", _moved(side, number, error), side)
         for side in (left, right)
         for number in dict.fromkeys(part for part in walk(side) if isinstance(part, Num))
         if (error := _error(number, side, is_approximate and side is right, exact))
     ]
-    if head_of(right) == "list" and errors:
-        widest = max(_error(part, part, is_approximate, exact) for part in walk(right) if isinstance(part, Num))
-        yield Claim(op("widest_gap", left, right), "<=", Num(widest))
-    elif 0 < len(errors) <= _MOST_NUMBERS:
-        yield Claim(op("abs", left - right), "<=", add(*errors) * Num(Fraction(101, 100)))
+    if 0 < len(errors) <= _MOST_NUMBERS:
+        yield Claim(op("widest_gap", left, right), "<=", add(*errors) * Num(Fraction(101, 100)))
 
 
 def _numbers_of(model: Model) -> set[Fraction]:
@@ -39,6 +34,11 @@ def _numbers_of(model: Model) -> set[Fraction]:
 
 
 def _error(number: Num, side: Node, is_approximate: bool, exact: set[Fraction]) -> Fraction:
+    if head_of(side) == "list":
+        return max(
+            (_error(number, entry, is_approximate, exact) for entry in args_of(side) if number in walk(entry)),
+            default=Fraction(0),
+        )
     alone = args_of(side)[0] if head_of(side) == "neg" else side
     is_alone = alone == number or (
         head_of(alone) == "*" and args_of(alone)[0] == number and len(args_of(alone)) == 2 and not names(alone)

@@ -111,7 +111,9 @@ def _summit(node: Op, scope: Scope) -> Value:
 
     if (key := _key(body, scope, tuple(variables))) not in scope.memory:
         start = [float(evaluate(variable, scope)) for variable in variables]
-        scope.memory[key] = minimize(depth, start, method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-13, "maxfev": 700})
+        scope.memory[key] = minimize(
+            depth, start, method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-13, "maxfev": 700}
+        )
     if not (found := scope.memory[key]).success:
         raise UndefinedError
     value = found.x[int(evaluate(position, scope))]

@@ -33,7 +33,9 @@ class Trial:
 
     @property
     def has_slack(self) -> bool:
-        return self.claim.relation in ("propto", "plus_const") and "argmax" not in map(head_of, (self.sides.left, self.sides.right))
+        return self.claim.relation in ("propto", "plus_const") and "argmax" not in map(
+            head_of, (self.sides.left, self.sides.right)
+        )
 
     def verdict(self) -> Verdict:
         claim, place = replace(self.claim, when=self.link.when), self.place

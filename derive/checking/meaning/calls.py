@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from derive.checking.meaning import densities, families, quantities
 from derive.checking.meaning.glossary import DENSITIES
 from derive.checking.reading.choices import UnreadableError
-from derive.checking.reading.names import DOTS, NOTHING, Name, spelling
+from derive.checking.reading.names import DOTS, INVERSE, NOTHING, Name, spelling
 from derive.notation.tree import DATA, ONE, Node, Op, Sym, args_of, both, head_of, is_statistic, names, op, walk
 from derive.notation.vocabulary import CALLABLE, RELATIONS
 from derive.verify.quantities import expected
@@ -64,12 +64,16 @@ def _special(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tupl
         first = op(f"{head}_over", found[0], NOTHING) if DATA not in found else op(head, sample)
         rest = [item for item in found[DATA not in found :] if item != DATA]
         return op(head, first, *rest) if rest else first
-    if name.letter in ("I", "indicator", "chi") and (event := _indicated(reader, name, subjects)):
+    if name.letter in ("I", "indicator") and (event := _indicated(reader, name, subjects)):
         return op("indicator", event)
     if head == "B" and len(subjects) == 1 and reader.glossary.is_array(vector := reader.read(subjects[0])):
         return op("prod", op("Gamma", vector)) / op("Gamma", op("sum", vector))
     if head == "Gamma_prime" and len(subjects) == 1:
         return op("Gamma", value := reader.read(subjects[0])) * op("digamma", value)
+    if len(name.sub) == 1 and (name.letter, len(subjects)) in (("I", 2), ("Gamma", 1)):
+        return Op("BetaI" if name.letter == "I" else "MvGamma", tuple(map(reader.read, (*name.sub, *subjects))))
+    if name.letter == "Phi" and name.sub == (INVERSE,):
+        return op("PhiInv", reader.read(subjects[0]))
     if head == "phi" and len(subjects) == 1 and not given:
         return families.density(op("Normal", 0, 1), reader.read(subjects[0]))
     if name.text == "Exponential" and len(subjects) == 1 and not reader.choices.pick(("Exp", subjects), (True, False)):
@@ -181,6 +185,9 @@ def _distribution_function(
 
 def _density(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tuple[Node, ...]) -> Node | None:
     glossary = reader.glossary
+    if name.letter in ("P", "Pr") and name.accent == "hat":
+        chance = _density(reader, Name("P"), subjects, given)
+        return chance and quantities.estimate(reader, chance, "".join(map(spelling, name.sub)) or "mle")
     if name.letter not in DENSITIES or name.primes or name.accent or spelling(name)[-2:] == "_J":
         return None
     found = densities.items(reader, subjects)

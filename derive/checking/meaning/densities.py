@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD, at_values
 from derive.checking.reading.choices import UnreadableError
 from derive.checking.reading.grammar import ungrouped
-from derive.checking.reading.names import DOTS, NOTHING, Name, spelling
+from derive.checking.reading.names import DOTS, NOTHING, Name, letter_of, spelling
 from derive.model.model import name_of
 from derive.notation.tree import (
     DATA,
@@ -27,7 +27,7 @@ from derive.notation.tree import (
     rewrite,
     walk,
 )
-from derive.notation.vocabulary import RELATIONS
+from derive.notation.vocabulary import GREEK, RELATIONS
 from derive.verify.quantities import marginal
 
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ def items(reader: Reader, nodes: Sequence[Node]) -> list[Node]:
             if isinstance(node, Name) and name_of(found := reader.read(node)).endswith("_new")
         ]
         return [*[DATA] * any(drawn), *later, *rest]
+    nodes = [part for node in nodes for part in operands(node, "and")]
     found = [DATA if _is_data(reader, node) else _item(reader, node) for node in nodes]
     tuples = {name: args_of(value) for name, value in reader.glossary.definitions.items() if head_of(value) == "list"}
     return [entry for item in found for entry in tuples.get(item, (item,))]
@@ -91,7 +92,7 @@ def _item(reader: Reader, node: Node) -> Node:
         return op("not", _event(reader, _item(reader, base)))
     if head_of(node) in RELATIONS and head_of(args_of(node)[0]) is None and _is_data(reader, args_of(node)[0]):
         return DATA
-    found = reader.read(node)
+    found = (letter_of(node) not in reader.bound and glossary.sample(letter_of(node))) or reader.read(node)
     if head_of(found) in RELATIONS:
         left, right = args_of(found)
         if head_of(found) == "=" and _drawn(left) == _drawn(right):
@@ -203,6 +204,8 @@ def _of_value(reader: Reader, name: Name, value: Node, held: list[Node]) -> Node
         or glossary.unknown(inner)
         or (isinstance(inner, Sym) and inner.name.removesuffix("_new") in glossary.model.laws)
     ):
+        return None
+    if isinstance(value, Sym) and len(value.name.partition("_")[0]) > 1 and value.name.partition("_")[0] not in GREEK:
         return None
     twin = next(
         (u for u in glossary.model.unknowns if isinstance(value, Sym) and value.name.startswith(f"{name_of(u)}_")), None

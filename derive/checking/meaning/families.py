@@ -17,7 +17,8 @@ from derive.verify.quantities import density_of
 if TYPE_CHECKING:
     from derive.checking.meaning.reader import Reader
 
-NAMES = {family.name for family in FAMILIES}
+_COMPOSITES = ("Truncated", "Censored", "Mixture", "Table")
+NAMES = {*_COMPOSITES, *(family.name for family in FAMILIES)}
 _LETTERS = {"N": "Normal", "U": "Uniform", "t": "StudentT", "chi": "ChiSquared", "W": "Wishart", "G": "Gamma"}
 _CUES = {
     "sd": "standard dev",
@@ -54,9 +55,15 @@ def read_family(reader: Reader, name: Name, subjects: Sequence[Node], given: Seq
     """`Beta(a, b)` is the family, and `Beta(theta | a, b)` its density at theta."""
     family = _LETTERS.get(name.letter, name.letter)
     arguments = list(given or subjects)
+    if family in _COMPOSITES:
+        return Op(family, tuple(map(reader.read, arguments)))
     if family in ("StudentT", "ChiSquared") and name.sub:
         arguments = [*name.sub, *arguments]
-    if family in ("Dirichlet", "Categorical") and len(arguments) > 1 and (given or not reader.glossary.unknown(reader.read(arguments[0]))):
+    if (
+        family in ("Dirichlet", "Categorical")
+        and len(arguments) > 1
+        and (given or not reader.glossary.unknown(reader.read(arguments[0])))
+    ):
         arguments = [as_vector(arguments)]
     if family not in NAMES or (family == "Gamma" and len(arguments) < 2):
         return None

@@ -23,7 +23,7 @@ class Function:
     body: Node
 
 
-@dataclass
+@dataclass(eq=False)
 class Glossary:
     model: Model
     prose: str = ""  # All of it, in lower case.

@@ -156,7 +156,9 @@ def _quantity(reader: Reader, name: Name, arguments: list[Node], given: list[Nod
     if not arguments or not all(glossary.unknown(a) or head_of(a) in ESTIMATES for a in arguments[:1]):
         return None
     announced = (
-        _ANNOUNCED.search(reader.setting.lead) if reader.alone == name and not name.primes and name.letter not in ("p", "P", "Pr") else None
+        _ANNOUNCED.search(reader.setting.lead)
+        if reader.alone == name and not name.primes and name.letter not in ("p", "P", "Pr")
+        else None
     )
     said = (
         announced[1]
@@ -195,9 +197,14 @@ def named(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tuple[N
     from derive.checking.meaning.densities import without_data
 
     glossary = reader.glossary
+    if not subjects and glossary.model.priors and name.text in ("prior", "posterior", "evidence"):
+        whole = {"posterior": op("posterior", *glossary.model.unknowns), "evidence": op("evidence")}
+        return whole.get(name.text, mul(*(op("pdf", unknown) for unknown in glossary.model.unknowns)))
     if not subjects and (found := _estimated(reader, name)):
         return found
-    if glossary.function(name, len(subjects)) or (len(subjects) > len(glossary.model.unknowns) and reader.says("lagrang|multiplier")):
+    if glossary.function(name, len(subjects)) or (
+        len(subjects) > len(glossary.model.unknowns) and reader.says("lagrang|multiplier")
+    ):
         return None
     arguments, conditions = without_data(reader, subjects), without_data(reader, given)
     draws = [

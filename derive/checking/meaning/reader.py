@@ -14,7 +14,23 @@ from derive.checking.reading.choices import Choices, UnreadableError
 from derive.checking.reading.names import DOTS, NOTHING, Name, letter_of, spelling
 from derive.checking.reading.passages import Setting
 from derive.model.model import name_of, next_draw
-from derive.notation.tree import DATA, ONE, ZERO, Node, Num, Op, Sym, add, args_of, head_of, mul, names, op, operands, walk
+from derive.notation.tree import (
+    DATA,
+    ONE,
+    ZERO,
+    Node,
+    Num,
+    Op,
+    Sym,
+    add,
+    args_of,
+    head_of,
+    mul,
+    names,
+    op,
+    operands,
+    walk,
+)
 
 T = TypeVar("T")
 
@@ -59,6 +75,10 @@ class Reader:
                 return self._power(base, exponent)
             case "sum" | "prod", (body, index, low, high):
                 return self._series(node.head, body, index, low, high)
+            case "between", (body, variable, low, high) if (
+                letter_of(variable) in INDICES[1:] and self.glossary.model.is_multivariate
+            ):
+                return self._series("vector", body, variable, low, high)
             case "integral" | "between", (body, variable, low, high):
                 return self._integral(node.head, body, variable, low, high)
             case "over", (body, index, Sym(kind), target):
@@ -77,13 +97,17 @@ class Reader:
                 return self._series("vector", body, index, low, high)
             case "matrix", entries:
                 return Op("list", tuple(map(self.read, entries)))
-            case "list" | "|" | "tilde" | "\\in" | "\\to", _:
-                raise UnreadableError("unexpected", {"list": ",", "tilde": "\\tilde"}.get(node.head, node.head))
+            case "list", entries:
+                return Op("list", tuple(map(self.read, entries)))
+            case "|" | "tilde" | "\\in" | "\\to", _:
+                raise UnreadableError("unexpected", {"tilde": "\\tilde"}.get(node.head, node.head))
         return Op(node.head, tuple(map(self.read, node.args)))
 
     def _power(self, base: Node, exponent: Node) -> Node:
         if self.glossary.model.is_multivariate and exponent in _TRANSPOSED:
             return op("transpose", self.read(base))
+        if any(isinstance(part, Name) and part.letter == "chi" for part in (base, *args_of(base)[:1])):
+            return self.read(base if head_of(base) == "call" else op("call", base, op("list"), op("list")))
         inner, power = self.read(base), self.read(exponent)
         if inner == Sym("e") and "e" not in self.glossary.own:
             return op("exp", power)
@@ -150,13 +174,19 @@ class Reader:
         glossary = self.glossary
         if name == DOTS:
             raise UnreadableError("dots")
+        if name.letter in ("Flat", "Jeffreys"):
+            raise UnreadableError("listing")
         if name.text in self.bound:
             return self.bound[name.text]
         if Sym(name.text) in glossary.definitions and not self._is_indexed(name):
             return Sym(name.text)
         if name.primes and glossary.model.is_multivariate and not quantities.is_function(self, name):
             plain = self.name(replace(name, primes=0))
-            return Sym(name.text) if plain in (Sym("C"), Sym("c")) and not glossary.is_known(name.letter) else op("transpose", plain)
+            return (
+                Sym(name.text)
+                if plain in (Sym("C"), Sym("c")) and not glossary.is_known(name.letter)
+                else op("transpose", plain)
+            )
         if sample := glossary.sample(name.letter):
             if drawn := self._of_sample(sample, name):
                 return drawn

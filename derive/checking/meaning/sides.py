@@ -8,7 +8,8 @@ from derive.checking.reading.chains import Chain, Side
 from derive.checking.reading.choices import UnreadableError
 from derive.checking.reading.grammar import Grammar, ungrouped
 from derive.checking.reading.groups import STRAY, Group, Item
-from derive.notation.tree import DATA, Node, args_of, both, head_of, op, operands
+from derive.checking.reading.names import Name, letter_of
+from derive.notation.tree import DATA, Node, args_of, both, head_of, op, operands, rewrite
 
 MOST_ITEMS = 3000
 
@@ -45,7 +46,23 @@ def read_side(chain: Chain, position: int, reader: Reader) -> Node:
             reader = replace(reader, stated=DATA)
     if head_of(tree) == "group" and head_of(ungrouped(tree)) == "list":
         tree = op("matrix", *args_of(ungrouped(tree)))
-    return reader.read(tree)
+    if position and chain.signs[position - 1].text == "\\sim" and isinstance(tree, Name) and tree.sub:
+        tree = op("call", tree, op("list"), op("list"))
+    return reader.read(_with_signs(tree, reader))
+
+
+def _with_signs(tree: Node, reader: Reader) -> Node:
+    """`a \\pm b` is either value, or the interval between them."""
+
+    def signed(is_minus: bool) -> Node:
+        return rewrite(
+            tree, lambda p: None if head_of(p) != "plus_minus" else -args_of(p)[0] if is_minus else args_of(p)[0]
+        )
+
+    if signed(False) == tree:
+        return tree
+    is_minus = reader.choices.pick("plus or minus", (False, True, None))
+    return op("matrix", signed(True), signed(False)) if is_minus is None else signed(is_minus)
 
 
 def _variable(tree: Node, reader: Reader) -> Node:
@@ -53,6 +70,7 @@ def _variable(tree: Node, reader: Reader) -> Node:
     model = reader.glossary.model
     what, given = args_of(tree) if head_of(tree) == "|" else (tree, op("list"))
     term, held = densities.items(reader, operands(what, "list"))[0], densities.conditions(reader, args_of(given))
+    term = reader.read(what) if letter_of(what) and term != DATA else term
     term = model.observed[0].variable if term == DATA and model.observed else term
     term = args_of(term)[0] if head_of(term) == "index" else term
     if DATA in held:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from derive.checking.meaning.glossary import Glossary
 from derive.checking.meaning.isolate import isolate
@@ -38,9 +39,11 @@ from derive.verify.quantities import law_of, summed_over
 
 MOST_PARTS, MOST_OPERATORS = 5000, 4
 _CALCULUS = ("diff", "integral", "sum", "prod", "E", "Var", "limit", "argmax")
+_QUANTITIES = QUESTIONS.keys() - {"limit"} | {"density_of"}
 _FRESH = Sym("_variable")
 
 
+@lru_cache(maxsize=20_000)
 def free_names(node: Node) -> dict[str, None]:
     """Keywords and the variables of operators are not among them."""
     if isinstance(node, Sym):
@@ -53,8 +56,9 @@ def free_names(node: Node) -> dict[str, None]:
     return {name: None for name, position in found if position > 1 or name not in hidden}
 
 
+@lru_cache(maxsize=20_000)
 def has_quantity(node: Node) -> bool:
-    return any(head_of(part) in QUESTIONS.keys() - {"limit"} for part in walk(node))
+    return any(head_of(part) in _QUANTITIES for part in walk(node))
 
 
 def spelt(
@@ -66,11 +70,15 @@ def spelt(
         if keep_names
         else {**glossary.definitions, **{k: v for k, v in (beliefs or {}).items() if isinstance(k, Sym)}}
     )
-    found = _Explicit(glossary).free_draws(_Explicit(glossary).of(_Inliner(glossary, definitions).of(formula)))
-    if _depth(found) > MOST_OPERATORS:
+    return _explicit(_Inliner(glossary, definitions).of(formula), glossary)
+
+
+@lru_cache(maxsize=2000)
+def _explicit(formula: Node, glossary: Glossary) -> Node:
+    if _depth(formula) > 2 * MOST_OPERATORS or _depth(found := _Explicit(glossary).of(formula)) > MOST_OPERATORS:
         raise UnreadableError("too_deep")
     _magnitude(found)
-    return found
+    return _Explicit(glossary).free_draws(found)
 
 
 def _depth(node: Node) -> int:
@@ -211,6 +219,8 @@ class _Explicit:
         """With respect to a function of one variable, such as `1/sigma^2` or `log(theta)`."""
         inner = [Sym(name) for name in free_names(variable)]
         base = next((part for part in inner if self.glossary.unknown(part)), inner[0] if inner else None)
+        if base is not None and head == "diff" and not self.glossary.is_array(base):
+            return op("diff", body, base) / op("diff", variable, base)
         if base is None or (inverse := isolate(base, variable, _FRESH)) is None:
             raise UnreadableError("which_variable")
         found = op(head, op("at", body, base, inverse), _FRESH, *rest)

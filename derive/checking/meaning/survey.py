@@ -192,7 +192,7 @@ def _define(work: Work, chain: Chain) -> None:
         if position == 0 and (estimator := _own_estimator(work, chain, tree, left, right)):
             left = estimator
         for name, value in _candidates(glossary, left, right, position == 0, sign.text):
-            if _enter(glossary, name, value, chain.setting):
+            if not (chain.implied and head_of(name) == "apply") and _enter(glossary, name, value, chain.setting):
                 work.defining[chain, position] = name
                 break
 
@@ -206,7 +206,7 @@ def _own_estimator(work: Work, chain: Chain, tree: Node, left: Node, right: Node
         letter_of(sub) in ESTIMATES for sub in name.sub
     ):
         return None
-    sentence = chain.setting.sentence
+    sentence = chain.setting.sentence if chain.opens_formula else ""
     is_introduced = (
         INTRODUCES.search(sentence) or chain.signs[0].text == ":=" or re.search("unbiased|alternative", sentence)
     )
@@ -245,11 +245,19 @@ def _candidates(glossary: Glossary, left: Node, right: Node, is_first: bool, sig
             and not any(head_of(p) in ("diff", "sum", "prod") for p in walk(left))
             and (len(names(left)) == 1 or "_" in name_of(on_left[0]))
         )
-        if is_simple and (sign != "\\propto" or head_of(left) == "apply") and name_of(on_left[0]) not in names(right) and (value := isolate(on_left[0], left, right)):
+        if (
+            is_simple
+            and (sign != "\\propto" or head_of(left) == "apply")
+            and name_of(on_left[0]) not in names(right)
+            and (value := isolate(on_left[0], left, right))
+        ):
             yield on_left[0], value
-    if (sign != "\\propto" and on_right == [right] and name_of(right) not in names(left) and not CONSTANT.fullmatch(name_of(right))) or (
-        on_right == [right] and sign == "=:"
-    ):
+    if (
+        sign != "\\propto"
+        and on_right == [right]
+        and name_of(right) not in names(left)
+        and not CONSTANT.fullmatch(name_of(right))
+    ) or (on_right == [right] and sign == "=:"):
         yield right, left
 
 

@@ -63,6 +63,7 @@ class Atoms(ABC):
     """A cursor over the items of one bracket."""
 
     def __init__(self, items: list[Item], choices: Choices, is_call: IsCall) -> None:
+        self.given = items
         self.items = _with_bars([item for item in items if item.text not in (STRAY, "&", "\\\\", "\\quad")])
         self.choices, self.is_call, self.position = choices, is_call, 0
         self.integrals = 0  # How many are still waiting for their differential.
@@ -103,6 +104,11 @@ class Atoms(ABC):
 
     def whole(self) -> Node:
         """All the items: a formula, an event, or a list of them with a condition after a bar."""
+        if (key := tuple(map(id, self.given))) not in self.choices.parsed:
+            self.choices.parsed[key] = self.given, self._listed()
+        return self.choices.parsed[key][1]
+
+    def _listed(self) -> Node:
         for separators, head in ((("\\mid", "|", ";"), "|"), ((",",), "list"), (("or", "\\cup"), "or")):
             evaluates = head == "|" and any(
                 a.text == "|" and b.text in ("_", "^") for a, b in zip(self.items, self.items[1:], strict=False)
@@ -131,6 +137,8 @@ class Atoms(ABC):
                 return op(head, *(self.inner(part).whole() for part in parts))
         if len(self.items) == 1 and self.peek() in ("+", "-", "*"):
             return Name(self.peek())
+        if self.peek(1) == "=" and self.peek() in ("min", "max"):  # A family's keyword.
+            return op("=", Name(self.peek()), self.inner(self.items[2:]).whole())
         if self.accept("\\neg", "not", "\\sim"):
             return op("not", self.inner(self.items[1:]).whole())
         sides, signs = [self.total()], []
@@ -177,7 +185,13 @@ class Atoms(ABC):
 
     def _group(self, group: Group) -> Node:
         if group.opening in ("cases", "matrix"):
-            rows = [split(row, ("&",)) for row in split(group.items, ("\\\\",)) if row]
+            breaks = [
+                k
+                for k, item in enumerate(group.items[:-1])
+                if (item.text, group.items[k + 1].text) == ("\\\\", "\\quad")
+            ]
+            items = [item for k, item in enumerate(group.items) if k not in breaks]  # An indented row goes on.
+            rows = [split(row, ("&",)) for row in split(items, ("\\\\",)) if row]
             if group.opening == "cases":
                 return cases(*map(self._branch, rows))
             entries = [[self.inner(cell).whole() for cell in row] for row in rows]

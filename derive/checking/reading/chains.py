@@ -32,6 +32,12 @@ class _Piece:
     items: list[Item]
     after: str  # What sets it apart from the piece before: a new row, a gap, a remark or an arrow.
     remark: str = ""
+    is_indented: bool = False
+
+    @property
+    def is_conditional(self) -> bool:
+        """As `x | mu and v` is, before its `~`."""
+        return not self.has_relation and any(item.text == "\\mid" for item in self.items)
 
     @property
     def has_relation(self) -> bool:
@@ -46,7 +52,7 @@ def chains_in(text: str, words: Container[str] = ()) -> tuple[list[Chain], list[
         items = grouped(passage.tokens, words)
         if not any(map(_is_relation, items)):
             mentions.append((items, passage.setting))
-        _extend(chains, _merged(_pieces(_without_listings(items), words)), passage.setting)
+        _extend(chains, _merged([p for p in _pieces(_without_listings(items), words) if p.items]), passage.setting)
     return [chain for chain in chains if chain.signs], mentions
 
 
@@ -98,7 +104,7 @@ def _pieces(items: list[Item], words: Container[str]) -> Iterator[_Piece]:
             after = "row"
         elif text in ("\\implies", "\\iff"):
             after = "arrow"
-        elif _is_remark(items, position, words):
+        elif _is_remark(items, position, words) and not (text == "and" and piece.is_conditional):
             after = "remark"
         elif text in ("\\quad", ":") or (text in (",", ";") and piece.has_relation and not _is_digits(items, position)):
             after = "gap"
@@ -111,7 +117,7 @@ def _pieces(items: list[Item], words: Container[str]) -> Iterator[_Piece]:
             yield piece
             said = f"{piece.remark if not piece.items else ''} {text if after == 'remark' else ''}".strip().lower()
             keeps = not piece.items and (piece.after == "arrow" or after == "gap" or piece.after == "row" != "arrow")
-            piece = _Piece([], piece.after if keeps and after != "arrow" else after, said)
+            piece = _Piece([], piece.after if keeps and after != "arrow" else after, said, keeps and text == "\\quad")
         previous = text
     yield piece
 
@@ -122,17 +128,20 @@ def _is_digits(items: list[Item], position: int) -> bool:
     return bool(re.fullmatch(r"\d,\d{3}\D?", around))
 
 
-def _merged(pieces: Iterator[_Piece]) -> list[_Piece]:
+def _merged(pieces: list[_Piece]) -> list[_Piece]:
     """A side may go on after a gap, or in the next row."""
     result: list[_Piece] = []
-    for piece in pieces:
+    for position, piece in enumerate(pieces, 1):
+        is_head = any(_is_relation(later.items[0]) for later in pieces[position : position + 1])
         while piece.items and piece.items[-1].text in (".", ",", ";"):
             piece.items.pop()
         if not piece.items:
             continue
+        if piece.remark in ("and", "or") and result and _CONDITIONAL.search(result[-1].remark):
+            piece.remark = result[-1].remark
         last = next((other for other in reversed(result[-3:]) if other.has_relation or other.after == "row"), None)
         last = last or (result[-1] if result else None)
-        if last and piece.after in ("row", "gap") and _goes_on(last, piece):
+        if last and piece.after in ("row", "gap") and _goes_on(last, piece, is_head):
             repeated = last.items[-1].text == piece.items[0].text in (*_OPERATORS, *RELATIONS)
             last.items += piece.items[repeated:]
         else:
@@ -140,14 +149,16 @@ def _merged(pieces: Iterator[_Piece]) -> list[_Piece]:
     return result
 
 
-def _goes_on(last: _Piece, piece: _Piece) -> bool:
+def _goes_on(last: _Piece, piece: _Piece, is_head: bool) -> bool:
     first = piece.items[0].text
     if last.items[-1].text in (*_OPERATORS, *RELATIONS) or first in ("+", "*", "/"):
         return True
     if piece.remark or piece.has_relation:
         return False
     is_label = len(piece.items) == 1 and first in ("(", "[") and piece.after == "gap"
-    return first == "-" or (piece.after == "row" and last.has_relation and not is_label)
+    return first == "-" or (
+        piece.after == "row" and last.has_relation and not is_label and (piece.is_indented or not is_head)
+    )
 
 
 def _extend(chains: list[Chain], pieces: list[_Piece], setting: Setting) -> None:
@@ -164,7 +175,13 @@ def _extend(chains: list[Chain], pieces: list[_Piece], setting: Setting) -> None
         if not sides[0] and main:
             main.sides += sides[1:]
             main.signs += signs
-        elif in_row and main and main.signs and _is_condition(chain, piece):
+        elif (
+            (in_row or _CONDITIONAL.search(piece.remark))
+            and main
+            and main.signs
+            and piece is not pieces[0]
+            and _is_condition(chain, piece)
+        ):
             main.conditions.append(chain)
         elif not in_row or signs:
             chains.append(chain)

@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
+from derive.notation.tree import Node
+
 T = TypeVar("T")
 
 _MOST_READINGS = 24
@@ -23,6 +25,7 @@ class Choices:
     def __init__(self, picks: Mapping[Hashable, int] | None = None) -> None:
         self.picks = dict(picks or {})
         self.met: dict[Hashable, int] = {}
+        self.parsed: dict[tuple[int, ...], tuple[object, Node]] = {}  # By the items, which are kept alive beside it.
         self.taken: dict[Hashable, object] = {}
 
     def pick(self, key: Hashable, options: Sequence[T]) -> T:

@@ -70,6 +70,7 @@ class Cleaner:
             )
             stream.push([word_for(special, line)] if special else plain)
         elif text in _DROPPED:
+            yield from [Token("\\quad", line)] * (text in ("\\hspace", "\\phantom", "\\hphantom"))
             stream.accept("*"), stream.option(), stream.argument()
             stream.push(stream.argument() if text in ("\\textcolor", "\\colorbox") else [])
         elif text in _WRAPPERS:
@@ -87,6 +88,8 @@ class Cleaner:
         elif text in ("\\begin", "\\end"):
             yield from self._environment(token)
         elif text == "\\\\":
+            if stream.peek() == "*":
+                stream.pop()
             if stream.peek() == "[" and not re.fullmatch(r"-?[\d.]+ ?[a-z]{2}", text_of(size := stream.option() or [])):
                 stream.push([Token("[", line), *size, Token("]", line)])
             yield token

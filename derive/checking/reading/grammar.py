@@ -4,10 +4,12 @@ Beside the heads of the notation it has "call" (a name, a list of arguments and 
 brackets, "over" for `max_i` and its kin, and `NOTHING` for a limit or an index that was left out.
 """
 
+from dataclasses import replace
+
 from derive.checking.reading.atoms import BRACKETS, Atoms
 from derive.checking.reading.choices import UnreadableError
 from derive.checking.reading.groups import Group, Item
-from derive.checking.reading.names import DOTS, NOTHING, Name, letter_of, subscripts
+from derive.checking.reading.names import DOTS, INVERSE, NOTHING, Name, letter_of, subscripts
 from derive.checking.reading.spellings import RELATIONS
 from derive.notation.tree import (
     ONE,
@@ -47,10 +49,11 @@ class Grammar(Atoms):
         return Op("+", tuple(terms)) if len(terms) > 1 else terms[0]
 
     def _signed(self) -> Node:
-        negative = False
+        signs = []
         while sign := self.accept("+", "-", "\\pm", "\\mp"):
-            negative ^= sign == "-" or (sign != "+" and self.choices.pick(self.key("sign"), (False, True)))
-        return -self.product() if negative else self.product()
+            signs.append(sign)
+        term = op("plus_minus", self.product()) if {*signs} - {"+", "-"} else self.product()
+        return -term if (signs.count("-") + signs.count("\\mp")) % 2 else term
 
     def _at_end(self) -> bool:
         return self.peek() in _ENDS or self.peek() == "|" or (self.integrals > 0 and self._at_differential())
@@ -134,11 +137,15 @@ class Grammar(Atoms):
 
     def _named(self, name: Name) -> Node:
         name, exponent = self.marked(name)
+        if name.letter == "Phi" and [item.text for item in exponent] == ["-", "1"]:
+            name, exponent = replace(name, sub=(INVERSE,)), []
         node: Node = name
         group = self.items[self.position] if self.peek() in (*BRACKETS, "{") else None
         if isinstance(group, Group) and group.opening == "{" and len(group.items) == 1:
             group = group.items[0]
-        if isinstance(group, Group) and group.opening in (*BRACKETS, "{") and group.items:
+        if isinstance(group, Group) and group.opening == "(" and not group.items:
+            self.take()
+        elif isinstance(group, Group) and group.opening in (*BRACKETS, "{") and group.items:
             inside = self.inner(group.items).whole()
             if self.is_call(name, inside, self.choices):
                 self.take()

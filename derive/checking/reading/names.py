@@ -23,7 +23,7 @@ class Name(Node):
         return not (self.accent or self.sub or self.primes)
 
 
-DOTS, NOTHING = Name("..."), Sym("?")
+DOTS, INVERSE, NOTHING = Name("..."), Name("inverse"), Sym("?")
 
 
 def spelling(node: Node) -> str:

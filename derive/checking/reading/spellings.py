@@ -28,6 +28,7 @@ COMMANDS = _table(
         "\\sim": "thicksim backsim",
         "\\implies": "Rightarrow Longrightarrow therefore leadsto xRightarrow Leftarrow impliedby",
         "\\iff": "Leftrightarrow Longleftrightarrow leftrightarrow longleftrightarrow",
+        "\\in": "succ succeq subset subseteq notin ll gg perp",
         "\\to": "rightarrow longrightarrow xrightarrow",
         "*": "cdot times ast star bullet centerdot",
         "/": "div slash",
@@ -108,7 +109,9 @@ _WORDS = {name.lower(): name for name in (*FUNCTIONS, *QUESTIONS, *FAMILIES) if 
         "Multinomial": "mult multi",
         "Pareto": "pa par",
         "InvWishart": "iw inversewishart",
-        **{word: word for word in ("lim", "arg", "data", "new", "mean", "median", "and", "or", "not", "count")},
+        **{
+            word: word for word in ("lim", "arg", "data", "new", "mean", "median", "and", "or", "not", "count", "prior")
+        },
     }
 )
 # Typed with no backslash, these are still words and not products of letters.
