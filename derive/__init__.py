@@ -13,9 +13,18 @@ from derive.errors import DeriveError, InputError, NoAnswerError, UnansweredErro
 if TYPE_CHECKING:
     from derive.api import Answer, Model, Solution, solve
     from derive.checking import Report, check
+    from derive.classifier import Classifier as Classifier
 
 # Each is imported at first use, so that `derive --help` does not wait for SymPy.
-_HOMES = {"Answer": "api", "Model": "api", "Solution": "api", "solve": "api", "check": "checking", "Report": "checking"}
+_HOMES = {
+    "Answer": "api",
+    "Classifier": "classifier",
+    "Model": "api",
+    "Solution": "api",
+    "solve": "api",
+    "check": "checking",
+    "Report": "checking",
+}
 
 __all__ = [
     "Answer",

@@ -10,7 +10,7 @@ from derive.model.model import FIRST_WORD_CODE, Model, name_of
 from derive.model.support import literal
 from derive.notation.tree import Node, Sym, lift, names, substitute
 
-MOST_STATES = 2000
+MOST_STATES, _LONGEST_RANGE = 2000, 200
 
 
 def listed_values(model: Model, law: Law) -> tuple[Node, ...] | None:
@@ -34,7 +34,8 @@ def has_finite_priors(model: Model) -> bool:
             return False
         count *= len(values or "..")
         finite.add(name_of(law.variable))
-    return bool(finite) and count <= MOST_STATES
+    is_range = len(finite) == 1 and not model.priors[0].support.values  # A long one is better summed in closed form.
+    return bool(finite) and count <= (_LONGEST_RANGE if is_range else MOST_STATES)
 
 
 def record_columns(model: Model) -> list[str]:

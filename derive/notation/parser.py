@@ -166,6 +166,7 @@ _FACTOR = "|".join(["and", "or", "not", r"[A-Za-z]\d*", r"\w*_\w+", *(rf"{name}\
 _FUNCTION = rf"FUNCTION.2: /(?:{'|'.join([*CALLABLE, *SYNONYMS])})(?=\s*\()|(?!(?:{_FACTOR})\()[A-Za-z]\w*(?=\()/"
 _GRAMMAR = files(__package__).joinpath("grammar.lark").read_text(encoding="utf-8") + _FUNCTION
 _PARSER = Lark(_GRAMMAR, parser="lalr", lexer="basic", start=["statement", "expression"], transformer=_Builder())
+_PARSER.parse("x", start="expression")  # Lark compiles its lexer at first use.
 
 
 def _diagnosis(text: str, error: UnexpectedInput) -> _MistakeError:

@@ -46,6 +46,10 @@ def _beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return sp.beta(a, b, evaluate=False)
 
 
+def _polygamma(order: sp.Expr, z: sp.Expr) -> sp.Expr:
+    return sp.polygamma(order, z, evaluate=not (z.is_Rational and z > 12))
+
+
 FUNCTIONS: dict[str, Any] = {
     **{name: getattr(sp, name) for name in ("exp", "log", "sqrt", "floor", "sign", "erf", "erfc")},
     **{name: getattr(sp, name) for name in ("sin", "cos", "tan", "atan", "asin", "sinh", "cosh", "tanh")},
@@ -71,9 +75,9 @@ FUNCTIONS: dict[str, Any] = {
     "Gamma": _guarded(sp.gamma),
     "factorial": _guarded(sp.factorial),
     "binomial": _guarded(sp.binomial),
-    "polygamma": _guarded(sp.polygamma),
-    "digamma": lambda z: _guarded(sp.polygamma)(sp.S.Zero, z),
-    "trigamma": lambda z: _guarded(sp.polygamma)(sp.S.One, z),
+    "polygamma": _polygamma,
+    "digamma": lambda z: _polygamma(sp.S.Zero, z),
+    "trigamma": lambda z: _polygamma(sp.S.One, z),
     "neg": lambda operand: -operand,
     "/": lambda top, bottom: top / bottom,
     "indicator": lambda event: sp.Piecewise((1, event), (0, True)),

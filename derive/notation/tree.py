@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
+from operator import is_
 
 from derive.notation.vocabulary import BINDERS, STATISTICS
 
@@ -197,7 +198,10 @@ def rewrite(node: Node, change: Callable[[Node], Node | None]) -> Node:
     """Replace each outermost part for which `change` has a replacement."""
     if (changed := change(node)) is not None:
         return changed
-    return Op(node.head, tuple(rewrite(arg, change) for arg in node.args)) if isinstance(node, Op) else node
+    if not isinstance(node, Op):
+        return node
+    args = tuple([rewrite(arg, change) for arg in node.args])
+    return node if all(map(is_, args, node.args)) else Op(node.head, args)
 
 
 def substitute(node: Node, replacements: Mapping[Node, Node]) -> Node:

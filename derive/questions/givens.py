@@ -135,7 +135,9 @@ class Givens:
         ):
             return partly
         # Statistics that are not given one by one may still add up to some that are.
-        whole = self._replaced(statistics.canonical(partly), statistics).replace(lambda part: part.is_Add, sp.expand_mul)
+        whole = self._replaced(statistics.canonical(partly), statistics).replace(
+            lambda part: part.is_Add, sp.expand_mul
+        )
         return partly if statistics.of(whole) else whole
 
     def _replaced(self, expr: sp.Expr, statistics: Statistics) -> sp.Expr:
@@ -147,7 +149,7 @@ class Givens:
         def value(part: Node) -> Node | None:
             if part in self.in_force and part in self.model.values:
                 return rewrite(self.model.values[part], value)
-            if not is_statistic(part) or self.model.is_multivariate:
+            if not is_statistic(part):
                 return None
             symbol = self.facts.symbol(part)
             return self.statistic(part) or tree(self.put(symbol, statistics))

@@ -60,7 +60,7 @@ def with_numbers(work: Work, question: Node, result: Result) -> Derivation:
 
 def everywhere(work: Work, node: Node, result: Result, change: Callable[[Work, Node], Node]) -> Node:
     """Algebra takes a draw to be in its support. A formula that also holds outside gets a stand-in for it meanwhile."""
-    if not any(head_of(part) == "cases" for part in walk(node)) or work.model.is_multivariate:
+    if not any(head_of(part) == "cases" for part in walk(node)):
         return change(work, node)
     stand_ins: dict[Node, Node] = {v: Sym(f"{v.name}_anywhere") for v in result.variables if isinstance(v, Sym)}
     free = rewrite(work.unabbreviated(node), lambda part: part if is_statistic(part) else stand_ins.get(part))
@@ -75,8 +75,6 @@ def _filled(work: Work, node: Node) -> Node:
 def _worked(work: Work, node: Node) -> Node:
     """With the given values in and the arithmetic done. A family, a list and an event keep their shape."""
     match node:
-        case _ if work.model.is_multivariate:
-            return _filled(work, node)
         case Op(head, args) if head in FAMILIES and (head != "Gamma" or len(args) > 1):
             parts = (
                 op("=", args_of(a)[0], _worked(work, args_of(a)[1])) if head_of(a) == "=" else _worked(work, a)
@@ -137,12 +135,12 @@ def _left_of(work: Work, condition: Node) -> Node:
     if filled == condition and not is_settled(work, filled):
         return condition
     try:
-        if any(map(is_statistic, walk(filled))) and not work.model.is_multivariate:
+        if any(map(is_statistic, walk(filled))):
             filled = _worked(work, filled)
         verdict = value_of(work, filled)
     except NeedsValuesError:
         verdict = False
-    if verdict is None and not work.model.is_multivariate:
+    if verdict is None:
         verdict = work.facts.holds(event := work.expr(filled))
         filled = work.tree(work.facts.plainest(event))
     if verdict is None:

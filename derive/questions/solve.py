@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from derive.algebra.tidy import tidy
-from derive.errors import InputError, UnansweredError, UnsolvedError
+from derive.errors import InputError, NoAnswerError, UnansweredError, UnsolvedError
 from derive.model.finite import as_records, is_about_records
 from derive.model.model import Model
 from derive.notation.tree import ZERO, Node, Op, both, head_of, is_statistic, walk
@@ -14,6 +14,7 @@ from derive.questions.numbers import everywhere, with_numbers
 from derive.questions.registry import answer, resolve
 from derive.questions.restating import averaged_over_prior, given_as_data
 from derive.questions.vectors.finish import with_arrays
+from derive.questions.vectors.tables import with_tables
 from derive.questions.work import Result, Work
 from derive.steps import Derivation, Step
 from derive.verify.derivation import verified
@@ -26,12 +27,20 @@ def solve(model: Model, question: Node, options: Mapping[str, object] | None = N
     if restated := given_as_data(model, question):
         return _given_statistics(solve(*restated, options), question)
     model = as_records(model, question) if is_about_records(model, question) else model
+    model = with_tables(model, question)
     no_data = any(model.values.get(size) == ZERO for size in model.sizes.values())
     work = Work(model, specific=no_data, options=options)
-    derivation = _attempt(work, question)
-    if work.givens.early != work.givens.all and derivation.formula is None and derivation.error_kind != "no_answer":
-        return _attempt(Work(model, specific=True, options=options), question)
-    return derivation
+    derivation = _derived(work, question)
+    if work.givens.early == work.givens.all:
+        return _confirmed(work, derivation)
+    if _is_settled(derivation) and _is_settled(derivation := _confirmed(work, derivation)):
+        return derivation
+    work = Work(model, specific=True, options=options)
+    return _confirmed(work, _derived(work, question))
+
+
+def _is_settled(derivation: Derivation) -> bool:
+    return derivation.formula is not None or derivation.error_kind == NoAnswerError.kind
 
 
 def _given_statistics(derivation: Derivation, question: Node) -> Derivation:
@@ -41,21 +50,26 @@ def _given_statistics(derivation: Derivation, question: Node) -> Derivation:
     return replace(derivation, question=question)
 
 
-def _attempt(work: Work, question: Node) -> Derivation:
+def _derived(work: Work, question: Node) -> Derivation:
     work.reserve(question)
     finish = with_arrays if work.model.is_multivariate else with_numbers
-    steps: list[Step] = []
 
-    def derived() -> Derivation:
+    def derive() -> Derivation:
         restated = averaged_over_prior(work, question)
         return replace(finish(work, restated, _result(work, restated)), question=question)
 
-    def confirmed() -> Derivation:
+    return _or_cause(work, question, derive)
+
+
+def _confirmed(work: Work, derivation: Derivation) -> Derivation:
+    """The derivation with its steps, or with those up to the first that the verifier rejects."""
+    steps: list[Step] = []
+
+    def confirm() -> Derivation:
         steps.extend(step for step in verified(work.model, work.lines, tuple(work.conditions)) if not step.hidden)
         return derivation
 
-    derivation = _or_cause(work, question, derived)
-    checked = _or_cause(work, question, confirmed)
+    checked = _or_cause(work, derivation.question, confirm)
     return replace(derivation if derivation.error_kind == UnsolvedError.kind else checked, steps=tuple(steps))
 
 

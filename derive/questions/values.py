@@ -29,25 +29,15 @@ def is_settled(work: Work, node: Node) -> bool:
     known |= {
         key.name for key, value in model.values.items() if isinstance(key, Sym) and set(names(value)) <= set(CONSTANTS)
     }
-    if model.is_multivariate:
-        return (known | {"I", "d", "K"} if model.arrays else known).issuperset(names(node))
     draws = model.sizes.keys() & set(names(node, is_statistic))
     return known.issuperset(names(node)) and not draws - bound
 
 
-def _given_point(work: Work, formula: Node) -> Scope | None:
-    if not work.model.is_multivariate:
-        return work.givens.data
-    judge = work.judge(work.givens.all)
-    judge.conditions = ()
-    return next(judge.scopes(judge.points_for([formula])), None)
-
-
 def value_of(work: Work, formula: Node) -> Value:
     """The value, with as many digits of working as it takes for all of a float's to stand. None if it has symbols."""
-    if not is_settled(work, formula) or (point := _given_point(work, formula)) is None:
+    if not is_settled(work, formula):
         return None
-    previous = None
+    point, previous = work.givens.data, None
     for digits in (30, 60, 150, 600):
         try:
             with MP.workdps(digits), np.errstate(all="ignore"):

@@ -15,7 +15,7 @@ from derive.errors import UnansweredError, UnsolvedError
 from derive.model.model import Model
 from derive.notation.from_sympy import written
 from derive.notation.text import show
-from derive.notation.tree import Node, Op, Sym, head_of, names, only_where, op, operands, rewrite
+from derive.notation.tree import Node, Op, Sym, add, head_of, names, only_where, op, operands, rewrite
 from derive.questions.givens import Givens
 from derive.steps import Claim, Relation, Step, Table
 from derive.verify.derivation import Checkpoint
@@ -139,6 +139,8 @@ class Work:
                     return self.unabbreviated(self.definitions[part])
                 case Sym() if part**2 in self.definitions:
                     return op("sqrt", self.unabbreviated(part**2))
+                case Op("+", terms) if any(term in self.definitions for term in terms):
+                    return add(*map(self.unabbreviated, terms))
             return None
 
         return rewrite(node, written_out)

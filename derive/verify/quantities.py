@@ -26,6 +26,7 @@ from derive.notation.tree import (
 )
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, is_batch
 from derive.verify.evaluate import FORMS, MEANINGS, evaluate, register
+from derive.verify.fixed import for_fixed_unknowns
 from derive.verify.scope import Scope
 
 LIKELIHOOD, EVIDENCE = op("likelihood"), op("evidence")
@@ -220,7 +221,8 @@ def _bound(node: Op, scope: Scope) -> Value:
         weight = MP.sqrt(matrix[i, i] / matrix[j, j])
         together = evaluate(information(scope.model, a, b), scope.having({"_weight": weight}))
         matrix[i, j] = matrix[j, i] = (together - 2 * matrix[i, i]) / (2 * weight)
-    slopes = MP.matrix([evaluate(op("diff", node.args[0], unknown), scope) for unknown in unknowns])
+    target = for_fixed_unknowns(node.args[0], scope.model)
+    slopes = MP.matrix([evaluate(op("diff", target, unknown), scope) for unknown in unknowns])
     try:
         return (slopes.T * MP.lu_solve(matrix, slopes))[0]
     except ZeroDivisionError as error:
@@ -244,7 +246,9 @@ def _invariance(node: Op, scope: Scope) -> Node:
     missing = {name_of(unknown) for unknown in scope.model.unknowns if unknown not in used}
     if missing.intersection(names(node)) or not used:
         raise UnknownError(f"`{show(node)}` has not been found yet")
-    return at_estimates(node.args[0], node.head, replace(scope.model, unknowns=tuple(used)))
+    return at_estimates(
+        for_fixed_unknowns(node.args[0], scope.model), node.head, replace(scope.model, unknowns=tuple(used))
+    )
 
 
 @register(MEANINGS, "se")
