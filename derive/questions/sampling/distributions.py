@@ -66,7 +66,7 @@ def _distribution(work: Work, node: Op) -> Result:
         formula = work.tree(spread.span.density, spread.variable)
         support = within(work, spread.span, spread.variable, closed=spread.discrete)
     claims = [line.claim for line in work.lines if isinstance(line, Step) and line.claim]
-    if formula not in [claim.right for claim in claims[-2:]]:
+    if formula not in [claim.right for claim in claims[-2:]] or not names(formula):
         with work.where(*[support] * (not spread.atoms and support != TRUE)):
             work.show(node, formula, "sampling.law", about=(z,), key=True, discrete=spread.discrete)
     return Result(formula, variables=(z,), support=None if support == TRUE else support, distribution=spread.family)

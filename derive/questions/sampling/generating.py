@@ -7,10 +7,10 @@ import sympy as sp
 
 from derive.algebra.distribution import expected
 from derive.algebra.facts import Facts
+from derive.algebra.logarithms import log_of
 from derive.algebra.tidy import tidy
 from derive.errors import UnansweredError
 from derive.notation.tree import Node, Sym, head_of, mul, op
-from derive.questions.likelihood import log_of
 from derive.questions.sampling.draws import Draws
 from derive.questions.sampling.samples import Samples, Summand, groups
 from derive.questions.sampling.spread import Pivot, as_chi_squared, letters, of_family

@@ -47,10 +47,16 @@ class Means(ABC):
         return value
 
     def _combined(
-        self, chain: Chain, parts: list[tuple[sp.Expr, Node | None, sp.Expr]], rule: str, lemmas: tuple[int, int]
+        self,
+        chain: Chain,
+        parts: list[tuple[sp.Expr, Node | None, sp.Expr]],
+        rule: str,
+        lemmas: tuple[int, int],
+        *,
+        same: bool = False,
     ) -> sp.Expr:
         """A sum of coefficients times quantities, then times their values."""
-        chain.then(combination(self.work, ((c, quantity) for c, quantity, _ in parts)), rule)
+        chain.then(combination(self.work, ((c, quantity) for c, quantity, _ in parts)), rule, same=same)
         chain.move_up(*lemmas)
         values = ((c, quantity and self.work.tree(value)) for c, quantity, value in parts)
         chain.then(combination(self.work, values), "sampling.values")
@@ -126,9 +132,11 @@ class Means(ABC):
             inner = given_extreme(
                 self.draws, monomial, self.laws.of(self.work.expr(samples.laws_in(monomial)[0].variable))
             )
-            value = self.mean(inner)
+            start, value, end = len(self.work.lines), self.mean(inner), len(self.work.lines)
             chain.then(self.draws.quantity("E", inner), "sampling.tower")
-            return self._ends(chain, value)
+            chain.move_up(start, end)
+            chain.then(samples.written(value), "sampling.above", key=True)
+            return value
         return self._ends(chain, by_law(self.laws, monomial, chain))
 
     def _is_exchangeable(self, total: sp.Expr) -> bool:

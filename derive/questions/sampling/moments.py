@@ -51,7 +51,7 @@ class Moments(Means):
         if first == second and (projection := self.laws.gaussian.projection(first)):
             standard = self.laws.gaussian.chi_squared(first)
             part = (projection.scale**2, self.draws.pair(standard, standard))
-            chain.then(combination(self.work, [part]), "sampling.scale")
+            chain.then(combination(self.work, [part]), "sampling.scale", same=True)
             chain.then(value := self.samples.neat(2 * projection.rank * part[0]), "sampling.chi_variance", key=True)
             return value
         if (a := self.samples.summand(first)) and (b := self.samples.summand(second)):
@@ -87,7 +87,7 @@ class Moments(Means):
                 ) from error
             raise
         rule = "scale" if len(pairs) < 2 else "independent_terms" if len(tied) < len(pairs) else "bilinear"
-        return self._combined(chain, parts, f"sampling.{rule}", (start, len(self.work.lines)))
+        return self._combined(chain, parts, f"sampling.{rule}", (start, len(self.work.lines)), same=same)
 
     def _of_summands(self, a: Summand, b: Summand, chain: Chain) -> sp.Expr:
         (c, x), (d, y) = (each.term.as_independent(*self.samples.atoms(each.term), as_Add=False) for each in (a, b))
