@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import warnings
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -17,10 +18,10 @@ from derive.numeric.answers import Answers
 from derive.numeric.data.arguments import Arguments, Interface, keyword_of
 from derive.numeric.native.shortcut import shortcut
 from derive.numeric.plan.plan import Signature
-from derive.numeric.run.call import Call, Plans
+from derive.numeric.run.call import SHORT, Call, Plans
 from derive.numeric.run.rescue import Rescue
 from derive.numeric.run.specific import Specific
-from derive.numeric.run.wiring import wired
+from derive.numeric.run.wiring import kinds_of, wired
 
 _MOST_SHORTCUTS = 8
 _GROUPS_NAMED = 5
@@ -48,7 +49,7 @@ class NumericFunction:
         self._interface = Interface(self._answers)
         self._specific = Specific(self._answers, NumericFunction)
         self._plans: dict[Signature, Plans] = {}
-        self._calls: dict[object, int] = {}
+        self._calls: Counter[object] = Counter()
         self.__call__ = self._call
         self.__doc__ = "\n".join(map(str, self._answers.each))
 
@@ -65,7 +66,7 @@ class NumericFunction:
                 warnings.warn(
                     GroupWarning({labels[index]: failures[index] for index in sorted(failures)}), stacklevel=2
                 )
-        elif by is None and len(self._calls) <= _MOST_SHORTCUTS:
+        elif by is None and call.cases.count <= SHORT and len(self._calls) <= _MOST_SHORTCUTS:
             self._consider_shortcut(call, arguments, keywords)
         return self._shaped(results, call.shape)
 
@@ -81,11 +82,10 @@ class NumericFunction:
 
     def _consider_shortcut(self, call: Call, arguments: Arguments, keywords: Mapping[str, Any]) -> None:
         """The second call of a kind earns one."""
-        if (found := wired(call, arguments, keywords)) is not None:
-            kind = frozenset(found[1].arguments.items())
-            self._calls[kind] = self._calls.get(kind, 0) + 1
+        if (kinds := kinds_of(call, arguments, keywords)) is not None:
+            self._calls[kind := frozenset(kinds.items())] += 1
             if self._calls[kind] == 2:
-                self.__call__ = shortcut(*found, otherwise=self.__call__)
+                self.__call__ = shortcut(*wired(call, arguments, kinds), otherwise=self.__call__)
 
     def _shaped(self, results: list[np.ndarray], shape: tuple[int, ...]) -> Any:
         """An answer that is a list, such as an interval, has its entries along the last axis."""

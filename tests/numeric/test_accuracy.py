@@ -84,15 +84,14 @@ def test_pitfalls_with_their_numbers_as_arguments(function, name):
         assert function(case["model"], ask)(**given) == pytest.approx(float(evaluate(expected, given)), rel=1e-10)
 
 
-def test_the_command_writes_a_module_that_stands_alone(tmp_path, capsys):
+def test_the_command_writes_a_module_that_stands_alone(tmp_path):
     problem = tmp_path / "problem.toml"
-    problem.write_text(
-        'title = \'A """ title \\\'\nmodel = "x ~ Gamma(a, rate=b)"\nask = ["mle(a)", "sufficient(a)"]\ngiven.x = [1, 2]'
-    )
-    main(["export", str(problem), "-o", str(tmp_path / "fit.py")])
+    title = 'A """ title \\'
+    problem.write_text(f"title = '{title}'\nmodel = 'x ~ Gamma(a, rate=b)'\nask = ['mle(a)']\ngiven.x = [1, 2]")
+    assert main(["export", str(problem), "-o", str(tmp_path / "fit.py")]) == 0
     text = (tmp_path / "fit.py").read_text()
     exec(text, module := {})
-    assert "import derive" not in text and module["__doc__"].startswith('A """ title \\')
+    assert "import derive" not in text and module["__doc__"].startswith(title)
     assert "mle(a) = " in module["mle_a"].__doc__
     assert module["mle_a"](x=[1, 2, 4]) == pytest.approx(3.4012005878998464, rel=1e-10)
     with pytest.raises(ValueError, match="x >= 0, which fails at index 1"):

@@ -27,10 +27,10 @@ def as_numbers(name: str, given: Any, words: Mapping[str, int]) -> np.ndarray:
     """An array that a kernel can read. NumPy's own are not copied."""
     try:
         if isinstance(given, np.ma.MaskedArray):
-            given = given.astype(float).filled(np.nan)
+            given = np.ma.filled(given.astype(float), np.nan)
         array = np.asarray(given)
-        if is_readable(array.dtype):
-            return array
+        if is_readable(array.dtype):  # One kernel serves a number of any type, unless a float would round it.
+            return array if array.ndim or abs(array.item()) > 2**53 else array.astype(float, copy=False)
         if words and array.dtype.kind in "OUT":
             return np.vectorize(lambda value: words.get(value, value), [float])(array)
         if array.dtype.kind in "fiuO" and not (array.size and isinstance(array.flat[0], str | bytes)):

@@ -61,4 +61,4 @@ def _with_dask(columns: Mapping[str, Any], summarise: Callable[[Chunk, str], T],
     ]
     while len(tasks) > 1:
         tasks = [dask.delayed(merge)(*tasks[start : start + _FAN_IN]) for start in range(0, len(tasks), _FAN_IN)]
-    return tasks[0].compute()  # type: ignore[no-any-return]
+    return tasks[0].compute()

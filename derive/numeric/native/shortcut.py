@@ -60,7 +60,7 @@ def shortcut(kernel: Kernel, wiring: Wiring, otherwise: Callable[..., Any]) -> C
     writer = _Writer(wiring)
     compiled = Compiled(writer.written(kernel, otherwise))
     # Held in an array, since the garbage collector may empty a structure while the function still reads it.
-    method = np.frombuffer(_Method(_NAME, compiled.address, _TAKES_KEYWORDS, None), np.int64).copy()
+    method = np.frombuffer(bytes(_Method(_NAME, compiled.address, _TAKES_KEYWORDS, None)), np.int64).copy()
     # The function owns its `self`, and so keeps alive all that its code points to.
     return _new_function(method.ctypes.data, (method, compiled, kernel, writer.objects), None)
 
@@ -120,7 +120,8 @@ class _Writer:
     def _unpacked(self, mapping: str, prefix: Path) -> dict[Path, tuple[str, str]]:
         """The address and the stride of each argument in a dict."""
         paths = (path for path in self.wiring.arguments if path[: len(prefix)] == prefix)
-        keys, found = dict.fromkeys(path[len(prefix)] for path in paths), {}
+        keys = dict.fromkeys(path[len(prefix)] for path in paths)
+        found: dict[Path, tuple[str, str]] = {}
         self._require(f"icmp eq i64 {self._call('i64', 'PyDict_Size', f'ptr {mapping}')}, {len(keys)}")
         for key in keys:
             value = self._call("ptr", "PyDict_GetItem", f"ptr {mapping}", f"ptr {self._object(key)}")

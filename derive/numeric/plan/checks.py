@@ -32,7 +32,9 @@ def _is_number(node: Node, whole: bool, *, along: bool = False) -> Iterator[Chec
 def checks(reader: Reader, values: Collection[str], samples: Collection[str], free: Collection[str]) -> Iterator[Check]:
     """Of the given `values` and `samples`. The `free` values are those of a density's variable: any number will do."""
     model = reader.model
-    pinned = {key: value for key, value in model.values.items() if isinstance(key, Sym) and key.name not in values}
+    pinned: dict[Node, Node] = {
+        key: value for key, value in model.values.items() if isinstance(key, Sym) and key.name not in values
+    }
     known = {*values, *samples, *map(name_of, pinned.keys()), *model.words, *(set(CONSTANTS) - model.parameters)}
     sizes = set(map(show, model.sizes.values()))
     for name in sorted(set(values) - set(reader.given.values())):

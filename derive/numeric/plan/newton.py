@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 from derive.numeric.plan.derivatives import derivative
-from derive.numeric.plan.graph import ONE, Loop, Value, every, make, select, total
+from derive.numeric.plan.graph import ONE, Loop, Operand, Value, every, lift, make, select, total
 
 _RUNNING, _CONVERGED, _FAILED = 0, 1, 2
 _MOST_STEPS = 200
@@ -102,9 +102,9 @@ class Search:
         verdict = select(is_sound, _CONVERGED, _FAILED)
         lost = (count >= _MOST_STEPS) | (count.equals(0) & ~usable)
         logarithms = (abs(step) for step, bounded in zip(steps, self.bounded, strict=True) if bounded)
-        damping = _LONGEST_STEP / reduce(lambda a, b: make("max", a, b), logarithms, _LONGEST_STEP * ONE)
+        damping = _LONGEST_STEP / reduce(lambda a, b: make("max", a, b), logarithms, lift(_LONGEST_STEP))
         moves = list(zip(self.point, bases, steps, strict=True))
-        changes = {
+        changes: dict[Value, tuple[Operand, Value]] = {
             count: (0, count + 1),
             status: (_RUNNING, select(arrived, verdict, select(lost, _FAILED, _RUNNING))),
             height: (-float("inf"), select(accepted, self.objective, height)),
@@ -116,9 +116,9 @@ class Search:
             },
         }
         for each, u, value in zip(self.ranges, self.point, self.unknowns, strict=True):
-            changes[value] = (each.at(changes[u][0]), each.at(changes[u][1]))
+            changes[value] = (each.at(lift(changes[u][0])), each.at(changes[u][1]))
         initial, following = zip(*changes.values(), strict=True)
-        return Loop(tuple(changes), tuple(ONE * value for value in initial), following, status.equals(_RUNNING))
+        return Loop(tuple(changes), tuple(map(lift, initial)), following, status.equals(_RUNNING))
 
     def _is_small(self, steps: Sequence[Value], errors: Sequence[Value], size: float) -> Value:
         """Small beside both the parameter and its standard error, or too small to move it."""
@@ -130,7 +130,7 @@ class Search:
 
     def _is_determined(self, errors: Sequence[Value]) -> Value:
         """A search that drifts off to infinity also comes to rest, but where the objective is flat."""
-        limits = (100 * ONE if bounded else 1e4 * abs(u) for u, bounded in zip(self.point, self.bounded, strict=True))
+        limits = (lift(100) if bounded else 1e4 * abs(u) for u, bounded in zip(self.point, self.bounded, strict=True))
         return every(error < limit for error, limit in zip(errors, limits, strict=True))
 
 

@@ -18,31 +18,35 @@ from derive.numeric.run.climb import PILOT_FROM
 _CASES = ""  # No size has this name.
 
 
-def wired(call: Call, arguments: Arguments, keywords: Mapping[str, Any]) -> tuple[Kernel, Wiring] | None:
-    plan, model = call.plans.fast, call.plans.answers.model
+def kinds_of(call: Call, arguments: Arguments, keywords: Mapping[str, Any]) -> dict[Path, Vector | None] | None:
+    """Of each argument; or None if no shortcut could serve the call."""
     if call.is_summarised or not _is_one_kernel(call, arguments):
         return None
     kinds: dict[Path, Vector | None] = {}
+    sizes, arrays = call.plans.answers.model.sizes, {**arguments.values, **call.cases.rows}
     for name, path in arguments.paths.items():
         given = keywords[path[0]] if len(path) == 1 else keywords[path[0]][path[1]]
-        if type(given) is np.ndarray and given.ndim == 1 and given is (arguments.values | call.cases.rows)[name]:
-            kinds[path] = Vector(show(model.sizes[name]) if name in arguments.samples else _CASES, given.dtype)
+        if type(given) is np.ndarray and given.ndim == 1 and given is arrays[name]:
+            kinds[path] = Vector(show(sizes[name]) if name in arguments.samples else _CASES, given.dtype)
         elif type(given) in NUMBERS and name not in arguments.samples:
             kinds[path] = None
         else:
             return None
+    return kinds
+
+
+def wired(call: Call, arguments: Arguments, kinds: Mapping[Path, Vector | None]) -> tuple[Kernel, Wiring]:
+    plan = call.plans.fast
     sources: dict[Value, Path | str | float] = {}
     arrays = []
     for leaf in leaves_of(plan.program):
-        path = arguments.paths.get(leaf.data)
+        path = arguments.paths.get(leaf.data, ())
         sources[leaf] = path or (leaf.data if leaf.data in plan.sizes else 0.0)  # Samples and searches start at 0.
         kind = kinds[path] if path else None
         arrays.append(np.empty(0, kind.dtype) if kind else np.empty(()))
     kernel = kernel_for(plan.program, arrays)
     longest = SHORT if arguments.samples and not call.shape else WORTH_A_THREAD // (1 + kernel.case_cost)
     longest = min(longest, PILOT_FROM) if plan.search and plan.obstacle else longest
-    if max([call.cases.count, *map(len, call.cases.rows.values())]) > longest:
-        return None
     return kernel, Wiring(kinds, sources, _CASES, longest, len(plan.outputs))
 
 
