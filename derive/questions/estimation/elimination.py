@@ -56,7 +56,7 @@ def with_plateau(work: Work, state: Profile, unknown: sp.Symbol, plateau: Stretc
 def _narrowed(work: Work, state: Profile) -> Profile:
     """A plateau that has shrunk to a point is a value."""
     for unknown, (low, high) in state.plateaus.items():
-        if low.closed and high.closed and sp.expand(high.value - low.value) == 0:
+        if low.closed and high.closed and sp.cancel(high.value - low.value) == 0:
             wide = {other: plateau for other, plateau in state.plateaus.items() if other != unknown}
             state = _with_value(work, replace(state, plateaus=wide), unknown, textbook(work, low.value))
     return state

@@ -12,6 +12,7 @@ from derive.model.model import name_of
 from derive.notation.text import show
 from derive.notation.tree import Node, Op, Sym, decimal, head_of, is_statistic, names, op, substitute
 from derive.questions.estimation.climb import summits
+from derive.questions.estimation.conditions import expect, positive
 from derive.questions.estimation.elimination import Profile, beside
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.objective import Objective
@@ -42,6 +43,9 @@ def maximise(work: Work, objective: Objective, wanted: list[sp.Symbol]) -> Estim
     if state.rest.unknowns and not all(state.settled(work, unknown) for unknown in wanted):
         return work.once(("numerically", objective.head, objective.unknowns), lambda: _numerically(work, state))
     left = state.rest.unknowns
+    for low, high in state.plateaus.values():
+        if low.closed and high.closed:
+            expect(work, positive(high.value - low.value))  # The data may leave room for just one value.
     values = {work.tree(u): work.tree(v) for u, v in state.values.items() if not work.statistics.depends(v, left)}
     free = {work.tree(u): _range(work, *(edge.value for edge in ends)) for u, ends in state.plateaus.items()}
     return Estimates(objective.head, values, free=free, beside=beside(work, state))

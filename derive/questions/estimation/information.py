@@ -30,7 +30,7 @@ def require_regular(work: Work, parameter: Node) -> None:
 
 def _log_density(work: Work, law: Law) -> sp.Expr:
     def derive() -> sp.Expr:
-        log = collected(log_density(work, law))
+        log = collected(work.put(log_density(work, law)))
         work.show(op("log", op("pdf", law.variable)), with_constants_joined(log), "likelihood.one_draw")
         return log
 
@@ -70,7 +70,7 @@ def _mean(work: Work, law: Law, feature: sp.Expr) -> sp.Expr:
     except UnsolvedError:
         if law.atoms:
             raise
-        total = work.expr(law.total(work.tree(feature * density(work, law))))
+        total = work.expr(law.total(work.tree(feature * work.put(density(work, law)))))
         work.show(left, total, "likelihood.open_mean")
         return total
     for condition in found.conditions:

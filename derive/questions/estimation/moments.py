@@ -9,10 +9,11 @@ import sympy as sp
 from derive.algebra.equations import roots
 from derive.algebra.tidy import length, tidy
 from derive.errors import NoAnswerError, UnsolvedError
+from derive.model.support import literal
 from derive.notation.text import show
 from derive.notation.tree import Node, Op, op
 from derive.questions.estimation.conditions import with_all_given
-from derive.questions.estimation.estimates import Estimates, best_point, plugged_in
+from derive.questions.estimation.estimates import Estimates, best_point, number_at, plugged_in
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.objective import Objective, allowed
 from derive.questions.estimation.surface import surface_of
@@ -23,6 +24,7 @@ from derive.questions.work import NeedsValuesError, Result, Work
 from derive.verify.fixed import for_fixed_unknowns
 
 Solution = dict[sp.Symbol, sp.Expr]
+_LARGEST_MISFIT = 1e-18
 _SPARE_POWERS = 3  # Moments that no unknown moves are passed over.
 
 
@@ -129,6 +131,8 @@ def _numerically(work: Work, matches: list[Match], unknowns: list[sp.Symbol]) ->
         values: dict[Node, Node] = best_point(surface, "fit")
     except NoAnswerError:
         raise UnsolvedError("The search found no single solution of the moment equations for these data.") from None
+    if (literal(number_at(work, work.tree(misfit), values)) or 0) > _LARGEST_MISFIT:
+        raise UnsolvedError("The search found no value of the unknowns that matches the moments of these data.")
     for unknown, value in values.items():
         work.show(op("mom", unknown), value, "likelihood.moments_numerically", at=values, key=True)
     return Estimates("mom", values, exact=False)

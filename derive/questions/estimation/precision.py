@@ -49,7 +49,10 @@ def _crlb(work: Work, node: Op) -> Result:
 def _se(work: Work, node: Op) -> Result:
     bound = answer(work, op("crlb", node.args[0])).formula
     assert bound is not None
-    if (estimates := likeliest(work, unknowns_in(work, bound))) is None:
+    if not unknowns_in(work, bound):
+        root = work.tree(tidy(sp.sqrt(work.expr(bound)), work.facts))
+        return Result(work.show(op("sqrt", op("crlb", *node.args)), root, "likelihood.fixed_error", key=True))
+    if (estimates := likeliest(work, list(map(work.expr, work.model.unknowns)))) is None:
         return Result(None)
     hats: dict[Node, Node] = {unknown: op("mle", unknown) for unknown in estimates.values}
     work.show(node, op("sqrt", with_values(bound, hats)), "likelihood.standard_error")
