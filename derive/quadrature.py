@@ -196,8 +196,9 @@ class _Rule:
             sizes = np.exp(grid.logs - heights)
             fine, coarse, rough = (np.sum((grid.signs * sizes)[::k], axis=0) * k * grid.step for k in (1, 2, 4))
             scale, cut_off = np.sum(sizes, axis=0) * grid.step, _outermost(sizes) + _outermost(sizes[::-1])
+            # Halving at best doubles the digits, so a smaller change than that is luck.
+            change = np.fmax(np.abs(fine - coarse), (fine - rough) ** 2 / scale)
             # The next halving would change the sum by less again, in at least the same proportion.
-            change = np.abs(fine - coarse)
             change = change * np.fmin(1, change / np.abs(fine - rough))
             unsettled = change > np.maximum(self.interval.tolerance(heights) * scale, cut_off * grid.step)
             if grid.step <= limit or (grid.step <= finest and not (relevant & unsettled).any()):

@@ -15,6 +15,7 @@ TRUTHS = [
     (COUNTS, "sum(cases(k >= 5000: 2^(5000 - k), otherwise: 0), k, 1, oo)", "2"),
     (COUNTS, "integral(abs(u - a), u, 0, 10)", "(a^2 + (10 - a)^2) / 2"),
     (NORMALS, "E(x | x + 2*y = c)", "c / 5"),
+    ("x ~ Normal(-1.05, sd=2.04)", "Var(x)", "2.04^2"),
     (NORMALS, "E(max(x, y))", "1 / sqrt(pi)"),
     (NORMALS, "P(x^2 + y^2 < 1)", "1 - exp(-1/2)"),
     (NORMALS, "P(x/y < 1)", "3/4"),

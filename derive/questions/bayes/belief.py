@@ -21,6 +21,17 @@ from derive.verify.arithmetic import MP
 
 
 @dataclass(frozen=True)
+class _Opaque(Distribution):
+    """Its density is one symbol, as a statistic is, so that no closed form is searched for a second time."""
+
+    inside: tuple[sp.Symbol, ...] = ()  # The unknowns that the symbol hides.
+
+    @property
+    def formulas(self) -> sp.Tuple:
+        return sp.Tuple(*super().formulas, *self.inside)
+
+
+@dataclass(frozen=True)
 class Belief:
     """The density is `kernel / area`. Where that has no closed form, `area` is a float or is left as an integral."""
 
@@ -53,9 +64,11 @@ class Belief:
             choices = ((part.within(work, self.support), sp.Eq(which, k)) for k, (_, part) in enumerate(self.parts))
             chosen = Distribution(variable, sp.Piecewise(*choices, (0, True)), *limits, self.support.discrete)
             return [Distribution(which, sp.S.Zero, -sp.oo, sp.oo, True, weights), chosen]
-        # Held whole, as a statistic is, a density with no closed total is not searched for one again.
-        density = self.density if self.is_exact else sp.Symbol(f"({show(work.tree(self.density))})", positive=True)
-        return [Distribution(variable, density, *limits, self.support.discrete, self.atoms)]
+        if self.is_exact:
+            return [Distribution(variable, self.density, *limits, self.support.discrete, self.atoms)]
+        whole = sp.Symbol(f"({show(work.tree(self.density))})", positive=True)
+        inside = [u for u in map(work.expr, work.model.unknowns) if work.statistics.depends(self.density, [u])]
+        return [_Opaque(variable, whole, *limits, self.support.discrete, self.atoms, tuple(inside))]
 
     def within(self, work: Work, wider: Support) -> sp.Expr:
         """The density on a wider support."""

@@ -122,9 +122,9 @@ def _innermost(work: Work, kernel: sp.Expr, supports: Mapping[Node, Support]) ->
 
 def _named(work: Work, belief: Belief) -> Belief:
     """Name a marginal posterior, and have it checked against the model, so that later lines can lean on it."""
+    work.conclude(op("posterior", belief.unknown), belief.result(work))
     if belief.family is not None:
         work.show(op("|", belief.unknown, DATA), belief.family, "bayes.family", relation="~", key=True)
-    work.conclude(op("posterior", belief.unknown), belief.result(work))
     return belief
 
 

@@ -27,9 +27,9 @@ def predictive(work: Work, name: str) -> Belief:
         belief = show_average(
             work, draw, beliefs, (left, written_average(op("pdf", new) * weight, beliefs), "bayes.predictive")
         )
+        work.conclude(left, belief.result(work))
         if belief.family is not None:
             work.show(op("|", new, DATA), belief.family, "bayes.family", relation="~", key=True)
-        work.conclude(left, belief.result(work))
         return belief
 
     return work.once(("predictive", name), derive)
