@@ -49,8 +49,8 @@ def read_cells(cells: list[str], rows: list[int], decimal: str | None, *, point_
         fix = " Write a percentage as a plain number." if "%" in odd else ""
         raise CellError(first_row[odd], f"`{odd}` is not a number like the others.{fix}")
     doubtful = (cell for cell, text in spelt.items() if "," in text or (not point_is_usual and "." in text))
-    if decimal is None and len(fits[","]) == len(fits["."]) and (cell := next(doubtful, None)):
-        raise CellError(first_row[cell], f'`{cell}` could be read two ways. Add `decimal = "."` or `decimal = ","`.')
+    if decimal is None and len(fits[","]) == len(fits["."]) and (odd := next(doubtful, None)):
+        raise CellError(first_row[odd], f'`{odd}` could be read two ways. Add `decimal = "."` or `decimal = ","`.')
     marks = str.maketrans({"." if point == "," else ",": None, point: "."})
     numbers = {cell: float(text.translate(marks)) for cell, text in spelt.items()}
     return np.array([numbers[cell] for cell in cells])

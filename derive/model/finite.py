@@ -60,7 +60,7 @@ def as_records(model: Model, question: Node) -> Model:
                 positions
             ]
     size = Sym(next(name for name in ("n", "N", "n_rows") if name not in {*words, *columns, *names(question)}))
-    values = {key: value for key, value in model.values.items() if isinstance(key, Sym)}
+    values: dict[Node, Node] = {key: value for key, value in model.values.items() if isinstance(key, Sym)}
     values[size] = lift(len(next(iter(columns.values()), ())))
     blank = Model((), (), (), (), (), dict.fromkeys(columns, size), frozenset({size.name}), words)
     return replace(blank, values=values, arrays=columns)

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -77,10 +77,10 @@ def _listed(entries: list[Node]) -> Node:
     return Op("list", tuple(entries))
 
 
-def as_python(value: Value) -> object:
+def as_python(value: Value) -> Any:
     """An int or a float, or nested lists of them. A number that no float can hold has none."""
 
-    def number(entry: Value) -> object:
+    def number(entry: Value) -> Any:
         if MP.isint(entry) and abs(entry) < 2**63:
             return int(entry)
         return float(entry) if 1e-307 < abs(entry) < 1e308 else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import sympy as sp
 
@@ -22,7 +22,7 @@ from derive.verify.derivation import Checkpoint
 from derive.verify.judge import Judge
 
 T = TypeVar("T")
-Formula = Node | sp.Basic | int
+Formula: TypeAlias = Node | sp.Basic | int
 
 
 @dataclass(frozen=True)

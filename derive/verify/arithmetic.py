@@ -133,7 +133,12 @@ def _incomplete_gamma(a: Value, z: Value) -> Value:
 
 
 _SHARED = ("exp", "log", "sqrt", "sign", "sin", "cos", "tan", "sinh", "cosh", "tanh")
-_OPERATORS = {"+": _over(operator.add), "neg": operator.neg, "/": operator.truediv, "abs": abs}
+_OPERATORS: dict[str, Callable[..., Value]] = {
+    "+": _over(operator.add),
+    "neg": operator.neg,
+    "/": operator.truediv,
+    "abs": abs,
+}
 
 # For single numbers, and for values such as matrices that bring their own operators.
 EXACT: dict[str, Callable[..., Value]] = {

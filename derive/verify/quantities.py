@@ -38,8 +38,8 @@ def of_next_draw(model: Model, law: Law) -> Law:
     old = law.support
     support = replace(old, low=renamed(old.low, fresh), high=renamed(old.high, fresh))
     atoms = tuple((renamed(value, fresh), renamed(mass, fresh)) for value, mass in law.atoms)
-    moved = (renamed(part, fresh) for part in (law.variable, law.written, law.body))
-    return Law(*moved, support, atoms=atoms)
+    variable, written, body = (renamed(part, fresh) for part in (law.variable, law.written, law.body))
+    return Law(variable, written, body, support, atoms=atoms)
 
 
 def law_of(model: Model, variable: Node) -> Law:

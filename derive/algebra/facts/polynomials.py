@@ -109,8 +109,9 @@ class Substitution:
         def helps(bound: Bound) -> bool:
             return all(s in present or not s.name.startswith(("min(", "max(")) for s in bound.value.free_symbols)
 
-        lows, highs = ([*filter(helps, side)] or side[:1] or [None] for side in self.range_of(part))
-        return product(lows, highs)
+        lows, highs = ([*filter(helps, side)] or side[:1] for side in self.range_of(part))
+        unbounded: list[Bound | None] = [None]
+        return product(lows or unbounded, highs or unbounded)
 
     def _between(self, polynomial: Polynomial, index: int, low: Bound | None, high: Bound | None) -> Signs:
         ends = [self._ratio(end.value) for end in (low, high) if end]

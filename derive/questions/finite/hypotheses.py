@@ -56,7 +56,7 @@ def _show_table(work: Work) -> None:
         with work.aside():
             work.show(_at(LIKELIHOOD, state), chance, "finite.read")
             work.show(given("P", state.event, DATA), numbers[-1], "finite.read")
-    columns = (*hypotheses(work)[0].values, "prior", "likelihood", "product", "posterior")
+    columns: tuple[Node | str, ...] = (*hypotheses(work)[0].values, "prior", "likelihood", "product", "posterior")
     work.remark("finite.table_of_hypotheses", table=Table(columns, tuple(rows)), key=True)
 
 
@@ -143,7 +143,7 @@ def _most_probable(work: Work, node: Op) -> Result:
 def _likeliest(work: Work, node: Op) -> Result:
     require_numbers(work)
     answer(work, EVIDENCE)
-    scores = {
+    scores: dict[Node, sp.Expr] = {
         op("list", *state.values.values()): chance
         for state, chance in zip(hypotheses(work), likelihoods(work), strict=True)
     }
@@ -212,7 +212,7 @@ def _updates(work: Work, node: Op) -> Result:
             raise NoAnswerError(f"Observation {index + 1} is impossible under every hypothesis that was left.")
         current = [tidy(part / evidence, work.facts) for part in joint]
         rows.append((lift(index + 1), row[Sym(name)], *map(work.tree, current)))
-    columns = ("draw", law.variable, *(given("P", state.event) for state in hypotheses(work)))
+    columns: tuple[Node | str, ...] = ("draw", law.variable, *(given("P", state.event) for state in hypotheses(work)))
     work.remark("finite.updates", table=Table(columns, tuple(rows[:30])), key=True)
     for state, chance in list(zip(hypotheses(work), current, strict=True))[:LONGEST_TABLE]:
         work.show(given("P", state.event, DATA), chance, "finite.same_as_batch")

@@ -1,5 +1,7 @@
 """Questions about a table of records, in which each row is equally likely."""
 
+from collections.abc import Iterator
+
 from derive.errors import InputError, NoAnswerError
 from derive.notation.parser import suggestion
 from derive.notation.text import show
@@ -76,7 +78,9 @@ def _average(work: Work, node: Op) -> Result:
     total = _statistic(work, "sum", only_where(condition, term))
     work.show(node, op("sum", only_where(condition, term)) / rows, "finite.average", key=True)
     if condition == TRUE and columns and (length := len(work.model.arrays[columns[0]])) <= _LONGEST_WRITTEN:
-        each = ({Sym(name): work.givens.entry(name, row) for name in columns} for row in range(length))
-        work.then(add(*(substitute(term, dict(row)) for row in each)) / lift(length), "finite.rows")
+        each: Iterator[dict[Node, Node]] = (
+            {Sym(name): work.givens.entry(name, row) for name in columns} for row in range(length)
+        )
+        work.then(add(*(substitute(term, row) for row in each)) / lift(length), "finite.rows")
     work.then(total / count, "finite.add_rows")
     return Result(work.then(work.expr(total / count), "core.arithmetic", key=True))

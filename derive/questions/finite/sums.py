@@ -30,7 +30,7 @@ from derive.verify.quantities import EVIDENCE
 LONGEST_LINE, LONGEST_TABLE = 4, 16  # Terms, and rows.
 
 
-def given(head: str, what: Node, *conditions: Node) -> Node:
+def given(head: str, what: Node, *conditions: Node) -> Op:
     condition = both(*conditions)
     return op(head, what if condition == TRUE else op("|", what, condition))
 

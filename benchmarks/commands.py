@@ -1,0 +1,105 @@
+"""Time whole commands, each as a ratio to a yardstick that is run beside it. It needs pandas."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+CASES = Path(__file__).parents[1] / "tests" / "cases"
+FOLDERS = ("lectures", "frequentist", "bayesian", "multivariate", "pitfalls")
+DERIVE = [sys.executable, "-m", "derive"]
+PEER = "import pandas, scipy.stats, sys; print(scipy.stats.{}.fit(pandas.read_csv(sys.argv[1])['score']{}))"
+
+Row = tuple[str, float, float]  # What, its seconds, and the yardstick's.
+
+
+def seconds(*command: object, repeats: int = 3) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        status = subprocess.run(list(map(str, command)), capture_output=True, check=False).returncode
+        if status not in (0, 1):  # 1 is a refusal or a wrong step, which some cases call for.
+            raise RuntimeError(f"{command} failed")
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(repeats))
+
+
+def solving(path: Path) -> list[object]:
+    asks = tomllib.loads(path.read_text(encoding="utf-8"))["expect"]
+    return [*DERIVE, "solve", path, "--format", "json", *(f"--ask={ask}" for ask in asks)]
+
+
+def against_sympy() -> Iterator[Row]:
+    sympy = seconds(sys.executable, "-c", "import sympy", repeats=7)
+    yield "`derive --help`, against `import sympy`", seconds(*DERIVE, "--help", repeats=7), sympy
+    paths = [path for folder in FOLDERS for path in sorted((CASES / "problems" / folder).glob("*.toml"))]
+    times = {path.stem: seconds(*solving(path), repeats=1) for path in paths}
+    yield f"`derive solve`, median of {len(times)} problems, against the same", statistics.median(times.values()), sympy
+    yield f"The slowest of them, `{max(times, key=times.__getitem__)}`", max(times.values()), sympy
+    work = CASES / "derivations" / "gaussian-mle-1.tex"
+    yield "`derive check` on one page", seconds(*DERIVE, "check", work, "--problem", work.with_suffix(".toml")), sympy
+
+
+def table(folder: Path, rows: int) -> Path:
+    scores = np.random.default_rng(0).gamma(9, 8, rows).round(3).tolist()
+    path = folder / f"scores-{rows}.csv"
+    path.write_text("id,score\n" + "".join(f"{row},{score}\n" for row, score in enumerate(scores)))
+    return path
+
+
+def against_scipy(folder: Path) -> Iterator[Row]:
+    path = table(folder, 10**6)
+    for name, model, peer in (
+        ("Gaussian", "x ~ Normal(mu, sigma^2)", PEER.format("norm", "")),
+        ("Gamma", "x ~ Gamma(a, rate=b)", PEER.format("gamma", ", floc=0")),
+    ):
+        ours = seconds(*DERIVE, "solve", model, "--given", f"x={path}:score")
+        yield (
+            f"A {name} fitted to a million rows, against pandas and SciPy",
+            ours,
+            seconds(sys.executable, "-c", peer, path),
+        )
+
+
+def growth(folder: Path) -> Iterator[Row]:
+    work = (CASES / "derivations" / "gaussian-mle-1.tex").read_text(encoding="utf-8")
+    model = "x ~ Normal(mu, sigma^2)"
+
+    def rows(scale: int) -> list[object]:
+        return ["solve", model, "--given", f"x={table(folder, 200_000 * scale)}:score"]
+
+    def questions(scale: int) -> list[object]:
+        return ["solve", "x ~ Poisson(r)", *(f"--ask=mle(P(x = {k}))" for k in range(3 * scale))]
+
+    def lines(scale: int) -> list[object]:
+        chain = "".join(rf"&= \frac{{{k}\mu + {k}}}{{{k}}} - 1 \\" + "\n" for k in range(2, 2 + 40 * scale))
+        (path := folder / f"lines-{scale}.tex").write_text(f"\\begin{{align}}\n\\mu {chain}\\end{{align}}")
+        return ["check", path, "--model", model]
+
+    def submissions(scale: int) -> list[object]:
+        (place := folder / f"class-{scale}").mkdir()
+        for student in range(5 * scale):
+            (place / f"{student}.tex").write_text(work, encoding="utf-8")
+        return ["check", place, "--model", model, "-o", folder / f"marks-{scale}"]
+
+    each: Callable[[int], list[object]]
+    for each in (rows, questions, lines, submissions):
+        yield f"Ten times the {each.__name__}", *(seconds(*DERIVE, *each(scale), repeats=1) for scale in (10, 1))
+
+
+def main() -> None:
+    print("| Work | Seconds | Yardstick | Ratio |\n| --- | --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as folder:
+        for rows in (against_scipy(Path(folder)), growth(Path(folder)), against_sympy()):
+            for name, ours, theirs in rows:
+                print(f"| {name} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
