@@ -12,6 +12,7 @@ from derive.notation.tree import (
     ONE,
     TRUE,
     Node,
+    Op,
     add,
     args_of,
     both,
