@@ -12,6 +12,7 @@ from derive.notation.parser import parse, suggestion
 from derive.notation.text import show
 from derive.notation.tree import DATA, Node, Op, Sym, head_of, is_statistic, names, walk
 from derive.notation.vocabulary import FAMILIES
+from derive.questions.registry import ESTIMATORS
 from derive.questions.soundness import sound
 
 _ABOUT_PARAMETERS = (
@@ -85,7 +86,7 @@ def _check(model: Model, node: Op) -> None:
     variables = {*model.laws, *model.arrays, *(next_draw(name).name for name in model.sizes)}
     if node.head in FAMILIES and not (node.head == "Gamma" and len(node.args) == 1):
         raise InputError(f"`{show(node)}` is a distribution, and belongs in the model.")
-    if node.head in _ABOUT_PARAMETERS:
+    if node.head in _ABOUT_PARAMETERS and subject:
         _require_one(
             subject,
             {*model.symbols, *(name for name in variables if node.head in ("mle", "mom"))},
@@ -102,7 +103,9 @@ def _check(model: Model, node: Op) -> None:
         )
     if node.head in _ABOUT_PRIORS:
         _require_one(subject, {name_of(law.variable) for law in model.priors}, "a variable with a prior")
-    if node.head in _ABOUT_VARIABLES or (node.head == "P" and head_of(node.args[0]) != "|"):
+    if node.head in _ABOUT_VARIABLES or (
+        node.head == "P" and not any(head_of(p) in ("|", *ESTIMATORS) for p in walk(node))
+    ):
         _require_one(subject, variables, "a variable of the model")
     if is_statistic(node) and not model.is_multivariate:
         _require_one(subject, {*model.sizes, *model.arrays}, "a sample")

@@ -1,7 +1,9 @@
 """Judging a whole derivation, in order, so that no line can lean on a later one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
+from weakref import WeakKeyDictionary
 
 from derive.errors import UnsolvedError
 from derive.model.model import Model
@@ -24,27 +26,33 @@ class RejectedError(UnsolvedError):
     """A line of our own was not confirmed. That is a fault of the engine, and no answer is given."""
 
 
+# For each model, the lines that were confirmed, with the conditions that they had. Its questions share many lines.
+_confirmed: WeakKeyDictionary[Model, dict[Hashable, set[Node]]] = WeakKeyDictionary()
+
+
+def _identity(claim: Claim, given: frozenset[Node], abbreviations: dict[Node, Node]) -> Hashable:
+    at, shown = tuple(claim.at.items()), show(claim.right) if claim.relation == "approx" else ""
+    return claim.left, claim.relation, claim.right, shown, claim.about, at, claim.when, given, *abbreviations.items()
+
+
 def verified(model: Model, lines: Iterable[Step | Checkpoint], conditions: tuple[Node, ...]) -> Iterator[Step]:
     """The steps, each marked as confirmed. Raises `RejectedError` at the first that is not."""
     definitions: dict[Node, Node] = {}
-    judges: dict[frozenset[Node], Judge] = {}
-    confirmed: set[tuple[Node, Node]] = set()
+    abbreviations: dict[Node, Node] = {}
+    judge = cache(lambda given: Judge(model, given=given, conditions=conditions, definitions=definitions))
+    confirmed = _confirmed.setdefault(model, {})
     for line in lines:
         if (claim := line.claim) is None or claim.relation == ":=":
-            definitions |= {claim.left: claim.right} if claim else {}
             assert isinstance(line, Step)
+            abbreviations |= {claim.left: claim.right} if claim else {}
+            definitions |= abbreviations
             yield line
             continue
-        if line.given not in judges:
-            judges[line.given] = Judge(model, given=line.given, conditions=conditions, definitions=definitions)
-        known = claim.relation == "=" and ((claim.left, claim.right) in confirmed or claim.left == claim.right)
-        verdict = Verdict(True) if known else judges[line.given].judge(claim)
-        # Some questions have no numerical meaning of their own. Their steps are then all the evidence.
-        if not (verdict.holds or (verdict.holds is None and isinstance(line, Checkpoint))):
-            cause = "is false at a test point" if verdict.holds is False else f"could not be confirmed: {verdict.why}"
-            raise RejectedError(f"The line `{show(claim.left)} {claim.relation} {show(claim.right)}` {cause}.")
-        if claim.relation == "=" and not (claim.when or claim.at):
-            confirmed.add((claim.left, claim.right))
+        identity = _identity(claim, line.given, abbreviations)
+        is_known = identity in confirmed and confirmed[identity] <= set(conditions)
+        if not is_known and not (claim.relation == "=" and claim.left == claim.right):
+            _require(verdict := judge(line.given).judge(claim), line)
+            confirmed |= {identity: set(conditions)} if verdict.holds else {}
         if claim.relation == "~" and model.is_multivariate:
             definitions[op("~", claim.left)] = claim.right  # Later lines may draw from this law.
         is_estimate = head_of(claim.left) in TESTS and claim.relation == "=" and not claim.when
@@ -52,3 +60,12 @@ def verified(model: Model, lines: Iterable[Step | Checkpoint], conditions: tuple
             definitions.setdefault(claim.left, claim.right)
         if isinstance(line, Step):
             yield replace(line, verified=True)
+
+
+def _require(verdict: Verdict, line: Step | Checkpoint) -> None:
+    """Some questions have no numerical meaning of their own. Their steps are then all the evidence."""
+    if line.claim and not (verdict.holds or (verdict.holds is None and isinstance(line, Checkpoint))):
+        cause = "is false at a test point" if verdict.holds is False else f"could not be confirmed: {verdict.why}"
+        raise RejectedError(
+            f"The line `{show(line.claim.left)} {line.claim.relation} {show(line.claim.right)}` {cause}."
+        )
