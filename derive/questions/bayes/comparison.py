@@ -9,11 +9,12 @@ from derive.model.support import Support
 from derive.notation.text import show
 from derive.notation.tree import DATA, INFINITY, ONE, ZERO, Node, Op, Sym, op
 from derive.questions.bayes.priors import as_belief
+from derive.questions.bayes.tables import filled_table
 from derive.questions.expectations.board import may_use_numbers
 from derive.questions.registry import answer, question
 from derive.questions.values import as_decimals, value_of
 from derive.questions.work import NeedsValuesError, Result, Work
-from derive.steps import Claim, Table
+from derive.steps import Claim
 from derive.verify.quantities import law_of
 
 
@@ -79,10 +80,6 @@ def _compare(work: Work, node: Op) -> Result:
         (label, formula or "none found", "" if value is None else as_decimals(value), limit or "")
         for (label, formula, limit), value in zip(rows, values, strict=True)
     ]
-    filled = [k for k in range(4) if any(row[k] for row in cells)]
-    columns, *body = (
-        tuple(row[k] for k in filled) for row in [("", "formula", "value", "as the sample grows"), *cells]
-    )
-    work.remark("bayes.compare", table=Table(columns, tuple(body)), key=True)
+    work.remark("bayes.compare", table=filled_table(("", "formula", "value", "as the sample grows"), cells), key=True)
     formulas = [formula for formula in estimates.values() if formula is not None]
     return Result(op("list", *formulas) if len(formulas) == len(estimates) else None)

@@ -6,13 +6,14 @@ from derive.errors import InputError, UnsolvedError
 from derive.model.model import Model
 from derive.notation.text import show
 from derive.notation.tree import Node, Op, Sym, both, lift, mul, only_where, op, substitute
+from derive.notation.trim import trim
 from derive.questions.bayes.posterior import marginal, posterior
 from derive.questions.bayes.priors import ImproperError, stated_prior
 from derive.questions.bayes.supports import priors
+from derive.questions.bayes.tables import filled_table
 from derive.questions.givens import exact_or_rounded
 from derive.questions.registry import question
 from derive.questions.work import NeedsValuesError, Result, Work
-from derive.steps import Table
 from derive.verify import quantities
 
 _MOST_SHOWN = 12  # Of a longer sample, the rest is taken in one step.
@@ -40,25 +41,38 @@ def _after(work: Work, count: int) -> tuple[Node, Node, Node | None] | None:
     return support, side.unabbreviated(density), family and side.unabbreviated(family)
 
 
+def _at(formula: Node, row: dict[Node, Node]) -> Node:
+    for name, value in row.items():
+        formula = op("at", formula, name, value)
+    return formula
+
+
 def _show_updates(work: Work, length: int) -> None:
     model, laws = work.model, priors(work)
-    believed = mul(*(only_where(b.event, b.formula(work)) for b in (stated_prior(work, law) for law in laws)))
+    # What is believed so far, by its name and written out.
+    believed = mul(*(op("pdf", law.variable) for law in laws))
+    written = mul(*(stated_prior(work, law).formula(work) for law in laws))
     rows: list[tuple[Node | str, ...]] = []
     for k in range(min(length, _MOST_SHOWN)):
         row: dict[Node, Node] = {Sym(name): exact_or_rounded(model.arrays[name][k], trusted=14) for name in model.sizes}
-        believed = mul(*(substitute(law.everywhere, row) for law in model.observed), believed)
+        believed = _at(mul(*(op("pdf", law.variable) for law in model.observed)), row) * believed
+        written = trim(mul(*(substitute(law.density, row) for law in model.observed), written))
         seen = [op("=", name, value) for name, value in row.items()]
         if (found := _after(work, k + 1)) is None:
             work.remark("bayes.still_improper", seen=seen)
             continue
         support, density, family = found
-        name = work.define(f"p_{k + 1}", believed / quantities.marginal(believed, laws), "bayes.update", seen=seen)
+        with work.aside():
+            name = work.define(f"p_{k + 1}", only_where(support, density))
         with work.where(support):
+            ratio = believed / quantities.marginal(believed, laws)
+            work.show(name, ratio, "bayes.update", about=model.unknowns, seen=seen)
+            work.then(written, "bayes.put_densities", relation="propto")
             work.show(name, density, "bayes.normalise", key=True)
-        believed = only_where(support, density)
+        believed, written = name, density
         rows.append((lift(k + 1), *row.values(), density, support, family or ""))
     columns = ("step", *map(Sym, model.sizes), "posterior", "where", "distribution")
-    work.remark("bayes.updates", table=Table(columns, tuple(rows)), key=True, rest=max(length - _MOST_SHOWN, 0))
+    work.remark("bayes.updates", table=filled_table(columns, rows), key=True, rest=max(length - _MOST_SHOWN, 0))
 
 
 @question("updates", setting="priors")
