@@ -92,6 +92,11 @@ def comparisons(work: Work, *events: Node) -> list[sp.Basic]:
 
 def _assume_ranges(work: Work) -> None:
     """A chance of `2*t*(1 - t)` puts `t` between 0 and 1, and so lets its logarithm be split."""
+    for law in (law for law in work.model.observed if not law.normalised):
+        # A typed support is not empty: `0 < x < t` makes `t` positive.
+        for event in comparisons(work, op("<=" if law.support.discrete else "<", law.support.low, law.support.high)):
+            if event.free_symbols:
+                work.facts.assume(event)
     events = comparisons(work, *work.model.constraints)
     for unknown in map(work.expr, work.model.unknowns):
         own = [event for event in events if event.free_symbols == {unknown}]

@@ -39,14 +39,16 @@ def about_means(statistics: Statistics, term: sp.Expr) -> sp.Expr:
 
 
 def holding(statistics: Statistics, term: sp.Expr, symbol: sp.Symbol, held: dict[sp.Expr, sp.Expr]) -> sp.Expr:
-    """With a stand-in, entered in `held`, for each bracket that holds a draw but not the symbol."""
+    """With a stand-in, entered in `held`, for each bracket that holds a draw but no unknown."""
     if _is_product(term):
         return term.func(*(holding(statistics, arg, symbol, held) for arg in term.args))
     if not term.is_Add:
         return term
     if not term.has(symbol):
+        if not statistics.draws(term) or term.has(*map(statistics.expr, statistics.model.unknowns)):
+            return term
         sign = leading_sign(statistics, term)
-        return sign * held.setdefault(sign * term, sp.Dummy()) if statistics.draws(term) else term
+        return sign * held.setdefault(sign * term, sp.Dummy())
     weights = sp.collect(sp.expand_mul(term), symbol, evaluate=False)
     if any(weight.has(symbol) for weight in weights.values()):
         return term

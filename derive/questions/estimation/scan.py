@@ -67,7 +67,14 @@ def scan(surface: Surface) -> list[Summit]:
             summits.append(Summit((grid[last],), height if MP.isfinite(height) else heights[last], (end,), bool(seen)))
     if not (found := highest(summits))[0].seen:
         raise UnsolvedError("The numbers overflowed before the search had reached a maximum.")
-    return found
+    return [*found, *_level_with(surface, found[0])]
+
+
+def _level_with(surface: Surface, summit: Summit) -> list[Summit]:
+    """A neighbour on the same plateau, such as a sum of absolute values can have."""
+    place = summit.point[0]
+    neighbours = (place + side * 1e-5 * (abs(place) or 1) for side in (-1, 1) if not summit.heading)
+    return [_summit(surface, each) for each in neighbours if surface.precisely(surface.gradient[0], [each]) == 0][:1]
 
 
 def _stationary(surface: Surface, rough: Surface, grid: np.ndarray, heights: np.ndarray) -> Iterator[float | None]:
@@ -95,7 +102,7 @@ def _root(surface: Surface, grid: np.ndarray, left: int, right: int, *, widen: b
     def slope(place: float) -> float:
         return float(surface.precisely(surface.gradient[0], [place]))
 
-    for step in (2**power for power in range(9 if widen else 1)):
+    for step in (2**power for power in range(9 if widen else 3)):  # The root may be a point of the grid.
         rises, falls = slope(grid[left]) > 0, slope(grid[right]) < 0
         if rises and falls:
             width = grid[right] - grid[left]
