@@ -27,7 +27,7 @@ _OF_ONE_DRAW = {
     "quantile",
     "interval",
 }
-_MOST_LISTED, _MOST_ROWS, _ALL_DIGITS = 30, 20, 16
+_MOST_LISTED, _MOST_ROWS, _MOST_ACROSS, _ALL_DIGITS = 30, 20, 12, 16
 
 
 def model_lines(model: Model, questions: Sequence[Node], wording: Wording) -> list[Equation]:
@@ -93,8 +93,10 @@ def _columns(model: Model) -> list[str]:
 def data_table(model: Model) -> Table | None:
     if not (names := _columns(model)):
         return None
-    rows = zip(*([_entry(value, model) for value in model.arrays[name].tolist()] for name in names), strict=True)
-    return Table(tuple(map(Sym, names)), tuple(rows))
+    lines = [(Sym(name), *(_entry(value, model) for value in model.arrays[name].tolist())) for name in names]
+    is_across = len(names) < len(lines[0]) <= _MOST_ACROSS + 1
+    first, *rest = lines if is_across else zip(*lines, strict=True)
+    return Table(first, tuple(rest))
 
 
 def given_values(model: Model) -> list[Node]:

@@ -13,7 +13,7 @@
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from derive.notation.calls import hatted, marked_call
@@ -29,6 +29,7 @@ from derive.notation.tree import (
     Op,
     Sym,
     args_of,
+    bound_variable,
     head_of,
     is_statistic,
     names,
@@ -192,6 +193,9 @@ class _Marker:
                 return self.mark(only)
             case Op("list", rows) if all(head_of(row) == "list" for row in rows):
                 return Op("list", tuple(Op("list", self.all(args_of(row))) for row in rows))
+            case Op(head, (body, Sym(name) as variable, *limits)) if bound_variable(node) and name in self.running:
+                inside = replace(self, running={each: i for each, i in self.running.items() if each != name})
+                return marked_call(head, (*inside.all((body, variable)), *self.all(tuple(limits))))
             case Op("Gamma", (_,)):
                 pass
             case Op(head, args) if head in FAMILIES:

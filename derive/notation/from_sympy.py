@@ -124,7 +124,8 @@ class _Writer(Order):
         return both(*events)
 
     def total(self, expr: sp.Expr) -> Node:
-        terms = [(term, self.node(term)) for term in expr.args]
+        halves = {term: lift(Fraction(term.p, 2)) for term in expr.args if term in (sp.S.Half, -sp.S.Half)}
+        terms = [(term, halves.get(term) or self.node(term)) for term in expr.args]
         nodes = [node for _, node in sorted(terms, key=lambda pair: place_of_term(pair[0], pair[1], expr))]
         first = next((node for node in nodes if head_of(node) != "neg"), nodes[0])
         nodes.remove(first)

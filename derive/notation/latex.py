@@ -104,7 +104,7 @@ class Latex(Printer):
             return ""
         if is_word(left) or is_word(right):
             return r" \cdot " if not isinstance(left, Num) else r"\,"
-        if head_of(left) in ("/", "factorial", "sqrt") or head_of(right) in ("apply", "expect"):
+        if head_of(left) in ("/", "factorial", "sqrt", "times") or head_of(right) in ("apply", "expect"):
             return r"\," if not re.match(r"\\(sum|prod|int|log|exp|left)", right_text) else " "
         return "" if right_text[0] == "(" or (isinstance(left, Num) and is_letter(right)) else " "
 

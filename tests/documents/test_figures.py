@@ -80,3 +80,8 @@ def test_a_pdf_figure_is_vector_graphics_and_the_same_each_time():
 def test_a_figure_that_lacks_numbers_says_so():
     with pytest.raises(InputError, match="needs numbers"):
         figure("loglik", "x ~ Poisson(r)")
+
+
+def test_a_likelihood_that_plunges_is_not_followed_down():
+    shown = figure("loglik", "y[i] ~ Poisson(exp(b * t[i]))", {"y": [1, 3, 8], "t": [0, 1, 2]})
+    assert 0 < shown.curves[0].xs[0] < shown.marks[0].x < shown.curves[0].xs[-1] < 2

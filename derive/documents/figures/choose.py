@@ -11,9 +11,11 @@ from derive.errors import InputError
 from derive.model.problem import Problem
 from derive.notation.parser import suggestion
 from derive.notation.tree import DATA, ZERO, walk
+from derive.questions.deadline import OutOfTime, deadline
 from derive.steps import Derivation
 
 _ENOUGH_FOR_A_TREND = 10
+_SECONDS = 60  # For a figure that nobody asked for.
 
 
 def figures(
@@ -27,7 +29,7 @@ def figures(
         return tuple(_named(name, subject) for name in names)
     found = []
     for name in _called_for(subject):
-        with suppress(NoFigureError):
+        with suppress(NoFigureError, OutOfTime), deadline(_SECONDS):
             found.append(KINDS[name](subject))
     return tuple(found)
 

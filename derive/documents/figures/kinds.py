@@ -81,7 +81,7 @@ def loglik(subject: Subject) -> Figure:
     best = others.pop(theta)
     log = logarithm(formulas.function(formulas.formula(op("likelihood")), theta, others))
     ends = formulas.ends(bounds(theta, model.constraints))
-    xs = grid(*window(log, max(ends[0], 0) if head_of(theta) == "^" else ends[0], ends[1]))
+    xs = grid(*window(log, max(ends[0], 0) if head_of(theta) == "^" else ends[0], ends[1], near=best))
     ys = [y if y > float(log(best)) - 8 else math.nan for y in values(log, xs)]
     mark = Mark(subject.say("estimate", estimate=op("mle", theta), value=as_decimal(best)), best)
     curve = Curve(subject.say("loglik_curve"), xs, ys)

@@ -20,7 +20,7 @@ from derive.verify.evaluate import bind, evaluate
 from derive.verify.scope import Scope
 
 Function = Callable[[float], Value]  # Its values may lie beyond the range of floats.
-_FAR, _DROP, _POINTS, _MOST_DOTS = 1e9, 6.0, 241, 60
+_FAR, _DROP, _PLUNGE, _POINTS, _MOST_DOTS = 1e9, 6.0, 200.0, 241, 60
 
 
 class NoFigureError(UnsolvedError):
@@ -88,12 +88,24 @@ def logarithm(function: Function) -> Function:
     return lambda x: MP.log(value) if (value := function(x)) > 0 else -MP.inf
 
 
-def window(log: Function, low: float, high: float) -> tuple[float, float]:
+def _outwards(log: Function, grid: np.ndarray, near: float) -> np.ndarray:
+    """The logarithm on the grid, but not far beyond where it has plunged: exp(exp(1e9)) would never be done."""
+    logs, middle = np.full(len(grid), -np.inf), int(np.searchsorted(grid, near))
+    for side in (range(middle, len(grid)), range(middle - 1, -1, -1)):
+        peak = -math.inf
+        for k in side:
+            logs[k] = value if math.isfinite(value := float(log(grid[k]))) else -np.inf
+            if -np.inf < logs[k] < (peak := max(peak, logs[k])) - _PLUNGE:
+                break
+    return logs
+
+
+def window(log: Function, low: float, high: float, near: float = 0.0) -> tuple[float, float]:
     """Where a function is within a few e-folds of its peak. It closes in from the whole range."""
-    start, stop = max(low, -_FAR), min(high, _FAR)
-    grid = np.sinh(np.linspace(math.asinh(start * 1e3), math.asinh(stop * 1e3), 200)) / 1e3
+    start, stop = max(low - near, -_FAR), min(high - near, _FAR)
+    grid = near + np.sinh(np.linspace(math.asinh(start * 1e3), math.asinh(stop * 1e3), 200)) / 1e3
     for _ in range(14):
-        logs = np.nan_to_num([float(log(x)) for x in grid[1:-1]], nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
+        logs = _outwards(log, grid[1:-1], near)
         if not np.isfinite(logs.max()):
             raise NoFigureError("The function vanishes wherever it was tried.")
         kept = np.flatnonzero(logs >= logs.max() - _DROP)
@@ -101,7 +113,7 @@ def window(log: Function, low: float, high: float) -> tuple[float, float]:
         if len(kept) > 0.6 * len(grid):
             break
         grid = np.linspace(start, stop, 50)
-    if stop > _FAR / 10 or start < -_FAR / 10:
+    if stop - start > _FAR / 10:
         raise NoFigureError("The function does not fall away.")
     return float(start), float(stop)
 
