@@ -176,8 +176,16 @@ class Answers:
         return [name for name in dict.fromkeys(found) if name not in fixed and name.isidentifier()]
 
     @cached_property
-    def draws(self) -> set[str]:
-        """The observed variables and covariates that stand for one value, outside any statistic."""
+    def outside(self) -> list[str]:
+        """The free names outside the statistics."""
         bare = [rewrite(formula, lambda part: ZERO if self.is_statistic(part) else None) for formula in self.formulas]
-        asked = {name for answer in self.each for name in answer.variables}
-        return (set(self.names_in(bare)) | asked) & self.model.sizes.keys()
+        return self.names_in(bare)
+
+    @cached_property
+    def variables(self) -> set[str]:
+        return {name for answer in self.each for name in answer.variables}
+
+    @cached_property
+    def draws(self) -> set[str]:
+        """The observed variables and covariates that stand for one value."""
+        return {*self.outside, *self.variables} & self.model.sizes.keys()

@@ -16,6 +16,7 @@ from derive.notation.text import show
 from derive.notation.tree import Node
 from derive.numeric.answers import Answers
 from derive.numeric.data.arguments import Arguments, Interface, keyword_of
+from derive.numeric.data.numbers import as_arrays
 from derive.numeric.native.shortcut import shortcut
 from derive.numeric.plan.plan import Signature
 from derive.numeric.run.call import SHORT, Call, Plans
@@ -56,6 +57,8 @@ class NumericFunction:
     def _call(self, *positional: Any, by: Any = None, **keywords: Any) -> Any:
         if positional:
             raise InputError(f"Give each argument by its name, as in `f{self.__signature__}`.")
+        if by is None and (columns := as_arrays(keywords, self._answers.model.words)):
+            return self(**keywords | columns)  # As arrays, they may take a shortcut.
         arguments = self._interface.read(keywords)
         call = Call(self._plans_for(arguments), arguments.values, arguments.samples, by)
         results, in_doubt = call.plans.run(call.plans.fast, call.cases)

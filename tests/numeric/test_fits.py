@@ -89,6 +89,15 @@ def test_a_group_gets_what_it_would_alone(function, generator, no_rescue, model,
     assert_allclose(fit(x=x, by=by), [fit(x=x[by == label]) for label in range(11)], rtol=1e-10)
 
 
+def test_a_median_is_numpys(function, generator):
+    median = function("x ~ Laplace(mu, scale=1)", "median(x)")
+    for size in [*range(1, 12), 500, 5000, 5001]:
+        for x in (generator.standard_cauchy(size), generator.integers(3, size=size) * 2.0**-52 + 1):
+            assert median(x=x) == np.median(x)
+    with pytest.raises(InputError):
+        median(x=[1, np.nan, np.inf, -np.inf, np.nan, 2])
+
+
 def test_a_group_with_no_fit_is_reported_and_the_others_are_kept(gamma):
     with pytest.warns(GroupWarning, match="Group 'flat'") as caught:
         shapes, _ = gamma(x=[2, 2, 2, 1, 2, 4], by=["flat"] * 3 + ["good"] * 3)

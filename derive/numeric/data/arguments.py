@@ -3,7 +3,7 @@
 import keyword
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,44 +12,16 @@ from derive.errors import InputError
 from derive.model.model import name_of
 from derive.notation.parser import parse, suggestion
 from derive.notation.text import show
-from derive.notation.tree import Node, Sym, head_of, is_statistic, names, rewrite, walk
+from derive.notation.tree import Node, Sym, head_of, is_statistic, names, walk
 from derive.numeric.answers import Answers
-from derive.numeric.native.columns import is_readable
+from derive.numeric.data.numbers import as_numbers
 
+_ESTIMATORS = ("mle", "map", "mom", "se", "wald")
 OPTIONS = ("by", "statistics")
 
 
 def keyword_of(name: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) or name in OPTIONS else name
-
-
-def as_numbers(name: str, given: Any, words: Mapping[str, int]) -> np.ndarray:
-    """An array that a kernel can read. NumPy's own are not copied."""
-    try:
-        if isinstance(given, np.ma.MaskedArray):
-            given = np.ma.filled(given.astype(float), np.nan)
-        array = np.asarray(given)
-        if is_readable(array.dtype):  # One kernel serves a number of any type, unless a float would round it.
-            return array if array.ndim or abs(array.item()) > 2**53 else array.astype(float, copy=False)
-        if words and array.dtype.kind in "OUT":
-            return np.vectorize(lambda value: words.get(value, value), [float])(array)
-        if array.dtype.kind in "fiuO" and not (array.size and isinstance(array.flat[0], str | bytes)):
-            return np.vectorize(_as_float, [float])(array) if array.dtype.kind == "O" else array.astype(float)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"`{name}` must hold real numbers, in rows of one length: {error}.") from None
-    raise InputError(f"`{name}` must hold real numbers, not values of the type `{array.dtype}`.")
-
-
-def _as_float(value: Any) -> float:
-    return np.nan if value is None or type(value).__name__ == "NAType" else float(value)
-
-
-def as_sample(name: str, given: Any, words: Mapping[str, int]) -> np.ndarray:
-    array = as_numbers(name, given, words)
-    if array.ndim > 1:
-        advice = f"For several samples use `by=`, and for chunks of one pass `iter({keyword_of(name)})`."
-        raise InputError(f"The sample `{name}` must have one dimension, but has the shape {array.shape}. {advice}")
-    return array.reshape(-1) if array.ndim == 0 else array
 
 
 @lru_cache(1024)
@@ -70,27 +42,27 @@ class Interface:
 
     def __init__(self, answers: Answers) -> None:
         self.answers, self.model = answers, (model := answers.model)
-        is_general = all(answer.formula is not None for answer in answers.each)
         inside = answers.names_in(answers.statistics)
         self.samples = [name for name in inside if name in model.sizes]
-        bare = [rewrite(f, lambda part: Sym("oo") if answers.is_statistic(part) else None) for f in answers.formulas]
-        self.outside = answers.names_in(bare)
-        self.values = list(dict.fromkeys([*self.outside, *(name for name in inside if name not in model.sizes)]))
-        order = [name for statement in model.statements for name in names(statement)]
-        self.values.sort(key=lambda name: order.index(name) if name in order else -1)
-        asked = answers.names_in([answer.question for answer in answers.each])
-        variables = {name for answer in answers.each for name in answer.variables}
-        # An unknown that the answer does without is estimated or integrated out: to take a value for it would mislead.
-        self.estimated = set(map(name_of, model.unknowns)) - {*self.values, *variables}
-        if (not (answers.statistics or model.priors) and is_general) or (
-            not is_general and not model.priors and not any(_estimates(each.question) for each in answers.each)
-        ):
-            self.estimated = set()
+        written = [name for statement in model.statements for name in names(statement)]
+        values = dict.fromkeys([*answers.outside, *(name for name in inside if name not in model.sizes)])
+        self.values = sorted(values, key=lambda name: written.index(name) if name in written else -1)
+        # Any other name of the model or the questions may be given too, and is checked.
+        others = [*model.symbols, *(f"{name}_new" for name in model.sizes), *answers.variables]
+        others = answers.names_in([*map(Sym, others), *(answer.question for answer in answers.each)])
         fixed = {*map(show, model.values), *model.arrays}
-        others = [*model.symbols, *asked, *variables, *(f"{name}_new" for name in model.sizes)]
-        accepted = (name for name in answers.names_in([*map(Sym, others)]) if name not in fixed)
-        self.names = {keyword_of(name): name for name in (*self.samples, *self.values, *accepted)}
-        self.squares = {f"{name}{power}": name for name in self.names.values() for power in ("^2", "2", "_squared")}
+        accepted = (*self.samples, *self.values, *(name for name in others if name not in fixed))
+        self.names = {keyword_of(name): name for name in accepted}
+        self.squares = {f"{name}{power}": name for name in accepted for power in ("^2", "2")}
+
+    @cached_property
+    def estimated(self) -> set[str]:
+        """The unknowns that the answers estimate or integrate out. To take a value for one would mislead."""
+        heads = {head_of(part) for answer in self.answers.each for part in walk(answer.question)}
+        is_unsolved = any(answer.formula is None for answer in self.answers.each)
+        if self.model.priors or self.answers.statistics or (is_unsolved and not heads.isdisjoint(_ESTIMATORS)):
+            return set(map(name_of, self.model.unknowns)) - {*self.values, *self.answers.variables}
+        return set()
 
     def read(self, keywords: Mapping[str, Any]) -> Arguments:
         arguments = Arguments({}, {}, (), {})
@@ -143,13 +115,9 @@ class Interface:
             arguments.values[name] = np.asarray(np.sqrt(arguments.values[name], dtype=float))
 
     def require(self, values: frozenset[str], samples: frozenset[str], has_statistics: bool) -> None:
-        needed = [name for name in self.values if name not in values and (name in self.outside or not has_statistics)]
-        needed = [*(name for name in self.samples if name not in samples and not has_statistics), *needed]
-        if any(name in self.samples for name in needed):
+        needed = self.answers.outside if has_statistics else [*self.samples, *self.values]
+        needed = [name for name in needed if name not in values | samples]
+        if not has_statistics and self.samples:  # A sample brings its size.
             needed = [name for name in needed if Sym(name) not in self.model.sizes.values()]
         if needed:
             raise InputError(f"The function needs {', '.join(f'`{keyword_of(name)}`' for name in needed)}.")
-
-
-def _estimates(question: Node) -> bool:
-    return any(head_of(part) in ("mle", "map", "mom", "se", "wald") for part in walk(question))

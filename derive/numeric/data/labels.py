@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from derive.errors import InputError
+from derive.numeric.data.numbers import is_missing
 
 _PROBES = 512
 
@@ -40,7 +41,7 @@ def _distinct(by: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.unique(by, return_inverse=True)
     entries = by.tolist()  # Words are hashed much faster than they are sorted.
     distinct = dict.fromkeys(entries)
-    if missing := {id(label) for label in distinct if _is_missing(label)}:
+    if missing := {id(label) for label in distinct if is_missing(label)}:
         _refuse_missing(np.array([id(label) in missing for label in entries]))
     try:
         codes = {label: code for code, label in enumerate(sorted(distinct))}
@@ -48,10 +49,6 @@ def _distinct(by: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raise InputError("The labels of `by` cannot be sorted, since they are of different kinds.") from None
     labels = np.fromiter(codes, object, len(codes))
     return labels, np.fromiter(map(codes.__getitem__, entries), np.int64, len(entries))
-
-
-def _is_missing(label: object) -> bool:
-    return label is None or (label != label) not in (False, np.False_) if type(label).__name__ != "NAType" else True
 
 
 def _refuse_missing(missing: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from derive.numeric.native.columns import KERNEL, WIDTH, Column, Position, table
 from derive.numeric.native.routines import expanded
 from derive.numeric.native.scope import Scope
 from derive.numeric.native.threads import in_pieces
-from derive.numeric.plan.graph import TRUE, Loop, Program, Value, make, reductions, walk
+from derive.numeric.plan.graph import TRUE, Program, Value, make, reductions, walk
 
 Layout = tuple[tuple[np.dtype[Any], bool], ...]  # For each leaf: its type, and whether it is an array.
 _DOUBLE = np.dtype(float)
@@ -84,7 +84,7 @@ def _code(program: Program, types: Mapping[Value, np.dtype[Any]], varying: Seque
     with code.counting("%begin", "%end", width) as index:
         scope.read(varying, at := Position(code, index, "%end", width))
         if program.loop:
-            _iterate(scope, program.loop, program.roots)
+            scope.iterate(program.loop, program.roots)
         scope.compute(program.outputs)
         for column, output in zip(outputs, program.outputs, strict=True):
             column.write(at, value := scope[output])
@@ -92,16 +92,3 @@ def _code(program: Program, types: Mapping[Value, np.dtype[Any]], varying: Seque
     found = code.get(doubt)
     code.do(f"ret i64 {code.let(f'''zext i1 {scope.any(scope.compare('uno', found, found))} to i64''')}")
     return code
-
-
-def _iterate(scope: Scope, loop: Loop, roots: Sequence[Value]) -> None:
-    """Lanes that have finished keep their state while the others go on."""
-    code, body = scope.code, scope.inner(roots, loop.state, scope.width)
-    variables = [code.variable(scope.doubles, scope[value]) for value in loop.initial]
-    with code.forever() as leave:
-        body.names |= {value: code.get(variable) for value, variable in zip(loop.state, variables, strict=True)}
-        code.go_on_if(body.any(running := body[loop.running]), leave)
-        body.compute(loop.following)
-        for value, variable, following in zip(loop.state, variables, loop.following, strict=True):
-            code.set(variable, body.select(running, body[following], body[value]))
-    scope.names |= {value: code.get(variable) for value, variable in zip(loop.state, variables, strict=True)}

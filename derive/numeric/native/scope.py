@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Mapping
 from derive.numeric.native.code import Code, constant, pointer, vector
 from derive.numeric.native.columns import WIDTH, Column, Position
 from derive.numeric.native.library import FROM_SCIPY, address_of
-from derive.numeric.plan.graph import EVENTS, REDUCTIONS, Value, walk
+from derive.numeric.plan.graph import EVENTS, REDUCTIONS, Loop, Value, walk
+from derive.numeric.plan.selection import median_loop
 
 _ARITHMETIC = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract", "div": "fdiv", "neg": "fneg"}
 _COMPARISONS = {"lt": "olt", "le": "ole", "eq": "oeq"}
@@ -58,9 +59,24 @@ class Scope:
         while waiting := self._waiting(roots):
             ready = [value for value in waiting if not self._waiting(value.args)]
             self._reduce([value for value in ready if value.args[:2] == ready[0].args[:2]])
-        for value in walk(roots, lambda part: part in self.names or part.op == "first"):
+        for value in walk(roots, lambda part: part in self.names or part.op in ("first", "median")):
             if value not in self.names and value.op != "const":
-                self.names[value] = self._first(value) if value.op == "first" else self._instruction(value)
+                self.names[value] = self._instruction(value)
+
+    def iterate(self, loop: Loop, roots: Iterable[Value]) -> None:
+        """Lanes that have finished keep their state while the others go on."""
+        self.compute(loop.initial)
+        code, body = self.code, self.inner(roots, loop.state, self.width)
+        variables = {
+            value: code.variable(self.doubles, self[x]) for value, x in zip(loop.state, loop.initial, strict=True)
+        }
+        with code.forever() as leave:
+            body.names |= {value: code.get(variable) for value, variable in variables.items()}
+            code.go_on_if(body.any(running := body[loop.running]), leave)
+            body.compute(loop.following)
+            for (value, variable), following in zip(variables.items(), loop.following, strict=True):
+                code.set(variable, body.select(running, body[following], body[value]))
+        self.names |= {value: code.get(variable) for value, variable in variables.items()}
 
     def _waiting(self, roots: Iterable[Value]) -> list[Value]:
         return [v for v in walk(roots, self.names.__contains__) if v.op in IDENTITIES and v not in self.names]
@@ -137,6 +153,11 @@ class Scope:
         return self.code.intrinsic("i1", f"vector.reduce.or.v{self.width}i1", (self.truths, self._narrowed(event)))
 
     def _instruction(self, value: Value) -> str:
+        if value.op == "first":
+            return self._first(value)
+        if value.op == "median":
+            self.iterate(loop := median_loop(value), loop.following)
+            return self[loop.state[0]]
         op, args, let = value.op, [self[arg] for arg in value.args], self.code.let
         if op in _ARITHMETIC:
             return let(f"{_ARITHMETIC[op]} {self.doubles} {', '.join(args)}")

@@ -1,7 +1,7 @@
 """From a stable form to a graph. Sums and products are ordered so that what varies least is combined first."""
 
 from collections.abc import Collection, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import groupby
 
 import sympy as sp
@@ -23,6 +23,7 @@ _SERIES_REACH = 0.25  # Of log1pmx.
 _SCALAR, _ARRAY, _SEARCH, _ROW = range(1, 5)
 
 
+@lru_cache(4096)
 def leaf(name: str) -> Value:
     return make("input", data=name)
 

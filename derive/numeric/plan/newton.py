@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from typing import NamedTuple
 
 from derive.numeric.plan.derivatives import derivative
@@ -23,6 +23,7 @@ def unknown(index: int) -> Value:
     return _state(f"unknown {index}")
 
 
+@cache
 def start(index: int) -> Value:
     return make("input", data=f"start {index}")
 
@@ -51,7 +52,7 @@ class Search:
     def unknowns(self) -> list[Value]:
         return [unknown(index) for index in range(len(self.ranges))]
 
-    @property
+    @cached_property
     def point(self) -> list[Value]:
         """The coordinates."""
         return [_state(f"coordinate {index}") for index in range(len(self.ranges))]

@@ -153,7 +153,7 @@ class Plan:
 
     @cached_property
     def checks(self) -> list[tuple[Check, Value]]:
-        free = self.answers.draws.union(*(answer.variables for answer in self.answers.each))
+        free = self.answers.draws | self.answers.variables
         found = checks(self._read, self.signature.values, self.signature.samples, free - self.signature.samples)
         return [(check, self._lower(self._read(check.event, along=check.along))) for check in dict.fromkeys(found)]
 

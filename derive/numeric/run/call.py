@@ -14,13 +14,14 @@ from derive.model.support import literal
 from derive.notation.text import show
 from derive.numeric.answers import Answers
 from derive.numeric.data.streams import is_stream
+from derive.numeric.plan import selection
 from derive.numeric.plan.graph import Program, Value, walk
 from derive.numeric.plan.lower import leaf
 from derive.numeric.plan.plan import Form, Plan, Signature
 from derive.numeric.run.cases import Cases
 from derive.numeric.run.climb import results_of
 from derive.numeric.run.exact import Exact
-from derive.numeric.run.gather import BY, Gatherer, laid_out, medians, rows_with
+from derive.numeric.run.gather import BY, Gatherer, is_plain, laid_out, medians, rows_with
 from derive.numeric.run.offenders import Requirement, refuse_cases
 
 SHORT = 1 << 17  # A sample of up to this many rows is added up in one go.
@@ -43,7 +44,7 @@ class Plans:
         return self._made[form]
 
     def beforehand(self, plan: Plan) -> list[Value]:
-        """What no kernel computes, and is the same for every case of a sample: medians, and integrals of scalars."""
+        """What is worked out before a kernel runs: integrals of scalars, and the medians of long samples."""
         if plan not in self._beforehand:
             scalars = set(map(leaf, self.signature.values - self.signature.arrays - plan.sizes.keys()))
             values = walk(plan.program.roots)
@@ -63,11 +64,11 @@ class Plans:
 
     def prepared(self, plan: Plan, cases: Cases) -> Cases:
         for value in self.beforehand(plan):
-            if value.op == "median":
-                cases = cases.having({value: medians(value, cases)})
-            else:
+            if value.op == "opaque":
                 inputs = {each: cases.at(each, 0) for each in value.leaves}
                 cases = cases.having({value: np.array(Exact(self.answers.model)(value, inputs, {}))})
+            elif cases.known[value.args[1]].max(initial=0) > selection.LONGEST and is_plain(value, cases):
+                cases = cases.having({value: medians(value, cases)})
         return cases
 
 

@@ -1,5 +1,7 @@
 """Where a search starts. Unless it is known to have one peak, it starts from many points and the highest end wins."""
 
+from functools import cache
+
 import numpy as np
 
 from derive.numeric.plan import newton
@@ -71,17 +73,24 @@ def _by_pilot(plan: Plan, cases: Cases) -> np.ndarray | None:
     return peaks[1:, None, list(distinct.values())]
 
 
+@cache
+def _scattered(dimension: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each coordinate and attempt: a number, and a place along the sample."""
+    generator = np.random.default_rng(0)
+    points = generator.normal(0, 1.5, (dimension, _STARTS)) * (np.arange(_STARTS) > 0)
+    return points, np.array([generator.permutation(_STARTS) + 0.5 for _ in range(dimension)]) / _STARTS
+
+
 def _starts(plan: Plan, cases: Cases) -> np.ndarray:
     """The origin, and then seeded random points. A parameter that is subtracted from a column starts at its values."""
     assert plan.search is not None
     if plan.has_one_peak:
         return np.zeros((len(plan.search.point), cases.count, 1))
-    generator = np.random.default_rng(0)
-    starts = np.tile(generator.normal(0, 1.5, (len(plan.search.point), 1, _STARTS)), (1, cases.count, 1))
-    starts[:, :, 0] = 0
+    points, shares = _scattered(len(plan.search.ranges))
+    starts = np.repeat(points[:, None], cases.count, axis=1)
     for index, column, limits in plan.locations:
         if len(rows := cases.rows.get(column, ())):
             first, size = (cases.known[limit].reshape(-1, 1) for limit in limits)
-            places = first + size * (generator.permutation(_STARTS) + 0.5) / _STARTS
+            places = first + size * shares[index]
             starts[index] = np.take(rows, places.astype(np.intp), mode="clip")
     return starts

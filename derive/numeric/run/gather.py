@@ -11,8 +11,8 @@ import numpy as np
 
 from derive.errors import InputError
 from derive.notation.text import show
-from derive.numeric.data.arguments import as_sample
 from derive.numeric.data.labels import as_labels, ordered
+from derive.numeric.data.numbers import as_sample
 from derive.numeric.data.streams import Chunk, folded, is_stream
 from derive.numeric.plan.graph import NAN, Program, Value, make, reductions, replaced, select
 from derive.numeric.plan.lower import leaf, start_of
@@ -150,8 +150,15 @@ def rows_with(labels: np.ndarray, table: Mapping[str, np.ndarray]) -> dict[str, 
     return {name: column[kept] for name, column in table.items()}
 
 
+def is_plain(median: Value, cases: Cases) -> bool:
+    """Whether its term is a function of the row and of scalars alone."""
+    term = median.args[2]
+    others = (cases.known.get(each) for each in term.leaves if each.op != "row")
+    return not reductions([term]) and all(each is not None and not each.ndim for each in others)
+
+
 def medians(value: Value, cases: Cases) -> np.ndarray:
-    """Of each case. Selection does not vectorise, so NumPy does it."""
+    """Of each case. By partitioning a copy of its rows."""
     term, size = value.args[2], value.args[1].data
     column = cases.rows[term.data] if term.op == "row" else _along(term, cases)
     found = [_median(column[cases.stretch(size, index)]) for index in range(cases.known[leaf(size)].size)]
@@ -162,8 +169,6 @@ def _along(term: Value, cases: Cases) -> np.ndarray:
     inputs = {each: make("input", data=f"{each.data} ") for each in term.leaves if each.op == "row"}
     columns = {new: cases.rows[old.data] for old, new in inputs.items()}
     length = len(next(iter(columns.values())))
-    if any(cases.known[each].ndim for each in term.leaves - inputs.keys()):
-        return np.full(length, np.nan)
     return Cases(length, {**cases.known, **columns}).run(Program(replaced([term], inputs)))[0][0]
 
 

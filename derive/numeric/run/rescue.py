@@ -1,7 +1,6 @@
 """The cases that the fast plan left in doubt. Each way is slower than the last, and is tried on fewer of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
@@ -77,8 +76,7 @@ class Rescue:
     def _anew(self, answer: Answer, parts: list[np.ndarray]) -> None:
         batches: dict[Given, list[int]] = defaultdict(list)
         for index in self._doubtful(parts).tolist():
-            for given in self._given(answer, index):
-                batches[given].append(index)
+            batches[self._given(answer, index)].append(index)
         failed = 0
         for given, indices in batches.items():
             try:
@@ -94,7 +92,7 @@ class Rescue:
             for column, part in enumerate(parts):
                 part[indices] = found[:, column]
 
-    def _given(self, answer: Answer, index: int) -> Iterator[Given]:
+    def _given(self, answer: Answer, index: int) -> Given:
         values = {name: self.cases.at(value, index) for name, value in self._inputs().items()}
         rows = _rows(self.plan, self.cases, index)
         if len(rows) == 1:  # The order of a lone sample does not matter, so groups with the same values are one.
@@ -106,7 +104,7 @@ class Rescue:
                 refuse_rows(self.call.plans.gatherer.requirements, known, table)
         if not self.call.has_rows:
             values |= self.call.plans.statistics(self.cases, index)
-        yield self.specific.split(answer, values, rows)
+        return self.specific.split(answer, values, rows)
 
     def _inputs(self) -> dict[str, Value]:
         names = self.call.plans.signature.values

@@ -11,6 +11,7 @@ from derive.numeric.data.arguments import Arguments
 from derive.numeric.native.kernel import Kernel, kernel_for, leaves_of
 from derive.numeric.native.shortcut import NUMBERS, Path, Vector, Wiring
 from derive.numeric.native.threads import WORTH_A_THREAD
+from derive.numeric.plan import selection
 from derive.numeric.plan.graph import Value
 from derive.numeric.run.call import SHORT, Call
 from derive.numeric.run.climb import PILOT_FROM
@@ -47,6 +48,7 @@ def wired(call: Call, arguments: Arguments, kinds: Mapping[Path, Vector | None])
     kernel = kernel_for(plan.program, arrays)
     longest = SHORT if arguments.samples and not call.shape else WORTH_A_THREAD // (1 + kernel.case_cost)
     longest = min(longest, PILOT_FROM) if plan.search and plan.obstacle else longest
+    longest = min(longest, selection.LONGEST) if call.plans.beforehand(plan) else longest
     return kernel, Wiring(kinds, sources, _CASES, longest, len(plan.outputs))
 
 
@@ -61,6 +63,6 @@ def _is_one_kernel(call: Call, arguments: Arguments) -> bool:
         )
         and not (arguments.samples and call.shape and plan.obstacle)
         and not any(answer.shape for answer in plan.answers.each)
-        and not call.plans.beforehand(plan)
+        and all(value.op == "median" for value in call.plans.beforehand(plan))
         and (plan.search is None or plan.has_one_peak)
     )

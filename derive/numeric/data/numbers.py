@@ -1,0 +1,52 @@
+"""Lists, arrays and the columns of dataframes, as arrays of real numbers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from derive.errors import InputError
+from derive.numeric.native.columns import is_readable
+
+
+def as_numbers(name: str, given: Any, words: Mapping[str, int]) -> np.ndarray:
+    """An array that a kernel can read. NumPy's own are not copied."""
+    try:
+        if isinstance(given, np.ma.MaskedArray):
+            given = np.ma.filled(given.astype(float), np.nan)
+        array = np.asarray(given)
+        if is_readable(array.dtype):  # One kernel serves a number of any type, unless a float would round it.
+            return array if array.ndim or abs(array.item()) > 2**53 else array.astype(float, copy=False)
+        if words and array.dtype.kind in "OUT":
+            return np.vectorize(lambda value: words.get(value, value), [float])(array)
+        if array.dtype.kind in "fiuO" and not (array.size and isinstance(array.flat[0], str | bytes)):
+            return np.vectorize(_as_float, [float])(array) if array.dtype.kind == "O" else array.astype(float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"`{name}` must hold real numbers, in rows of one length: {error}.") from None
+    raise InputError(f"`{name}` must hold real numbers, not values of the type `{array.dtype}`.")
+
+
+def _as_float(value: Any) -> float:
+    return np.nan if is_missing(value) else float(value)
+
+
+def as_sample(name: str, given: Any, words: Mapping[str, int]) -> np.ndarray:
+    array = as_numbers(name, given, words)
+    if array.ndim > 1:
+        advice = "For several samples use `by=`, and for chunks of one pass `iter(...)`."
+        raise InputError(f"The sample `{name}` must have one dimension, but has the shape {array.shape}. {advice}")
+    return array.reshape(-1) if array.ndim == 0 else array
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, or the NA of pandas, which cannot be compared."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def as_arrays(keywords: Mapping[str, Any], words: Mapping[str, int]) -> dict[str, np.ndarray]:
+    """Those of a call's arguments that are lists or columns in memory."""
+    return {
+        key: as_numbers(key, given, words)
+        for key, given in keywords.items()
+        if key != "statistics" and (isinstance(given, list | tuple) or hasattr(type(given), "to_numpy"))
+    }
