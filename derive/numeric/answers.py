@@ -28,7 +28,9 @@ from derive.notation.tree import (
 )
 from derive.notation.vocabulary import CONSTANTS, QUESTIONS
 from derive.numeric.fits import HAT, Fit, fit_of
+from derive.questions.likelihood import likelihood
 from derive.questions.solve import solve
+from derive.questions.work import Work
 
 
 @dataclass
@@ -80,7 +82,7 @@ def _shape(node: Node) -> tuple[int, ...]:
 
 def _variables(node: Node) -> list[str]:
     """Those that a question's answer is a function of, whether or not it can be derived in general."""
-    if head_of(node) in ("pdf", "cdf", "posterior"):
+    if head_of(node) in ("pdf", "cdf", "posterior", "updates"):
         return [name_of(arg) for arg in args_of(node) if head_of(arg) != "|"]
     return [f"{name_of(node)}_new"] if head_of(node) == "predictive" else ["z"] * (head_of(node) == "distribution")
 
@@ -114,14 +116,21 @@ class Answers:
             raise UnsolvedError(derivation.error)
         if derivation.formula is None:
             return self._searched(question, answer, f"`{show(question)}` has no closed form.")
-        if head_of(question) == "loglik" and derivation.conditions:  # They say where the likelihood is not zero.
-            return cases((both(*derivation.conditions), derivation.formula), (OTHERWISE, -INFINITY))
+        if question.head == "loglik" and (possible := self._where_possible()):
+            answer.conditions += [each for each in derivation.conditions if each not in possible]
+            return cases((both(*possible), derivation.formula), (OTHERWISE, -INFINITY))
         answer.conditions += derivation.conditions
         if derivation.support is None:
             return derivation.formula
         tests = [op("finite", variable) for variable in derivation.variables]
         tests += [op("whole", variable) for variable in derivation.variables if self._is_count(variable, question)]
         return cases((both(derivation.support, *tests), derivation.formula), (OTHERWISE, ZERO))
+
+    def _where_possible(self) -> list[Node]:
+        """What the data demand of the unknowns. Elsewhere their likelihood is zero."""
+        support = likelihood(work := Work(self.model)).support
+        work.givens.in_force = work.givens.all
+        return [work.givens.put_as_written(work.tree(event), work.statistics, work.tree) for event in support]
 
     def _is_count(self, variable: Node, question: Op) -> bool:
         return bool(

@@ -78,14 +78,21 @@ def _fit(work: Work, state: Profile) -> Fit:
     )
 
 
+def holds_anyway(model: Model, event: Node) -> bool:
+    """Whether a constraint on each row needs no test, as that a logistic function lies between 0 and 1."""
+    if model.size(event) is None:
+        return False
+    facts = Facts(replace(model, constraints=()))
+    return bool(facts.holds(facts.expr(event)))
+
+
 def _at_the_estimates(work: Work, constraints: list[sp.Basic]) -> Iterator[Node]:
     """The constraints that a search might break. One that holds a covariate must hold in every row."""
-    unconstrained = Facts(replace(work.model, constraints=()))
     for event in constraints:
         node = op(event.rel_op, work.tree(event.lhs), 0)
         if not work.statistics.draws(event):
             yield node
-        elif not unconstrained.holds(unconstrained.expr(node)):
+        elif not holds_anyway(work.model, node):
             yield op("=", op("count", op("not", node)), 0)
 
 

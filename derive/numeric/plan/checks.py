@@ -8,6 +8,7 @@ from derive.notation.from_sympy import written
 from derive.notation.text import show
 from derive.notation.tree import Node, Sym, is_statistic, names, op, operands, renamed, walk
 from derive.notation.vocabulary import CONSTANTS
+from derive.numeric.fits import holds_anyway
 from derive.numeric.plan.graph import Value, every, make, select
 from derive.numeric.plan.lower import leaf, start_of
 from derive.numeric.plan.reader import Reader
@@ -61,7 +62,7 @@ def _events(model: Model, samples: Collection[str]) -> list[Node]:
     unknown = set(map(name_of, model.unknowns))
     supports = [law.support.event(law.variable) for law in model.observed if name_of(law.variable) in samples]
     fixed = (part for event in supports for part in operands(event, "and") if unknown.isdisjoint(names(part)))
-    return [*model.constraints, *fixed]
+    return [*(event for event in model.constraints if not holds_anyway(model, event)), *fixed]
 
 
 def _implied(reader: Reader, name: str) -> Iterator[Check]:

@@ -155,7 +155,8 @@ class Plan:
     def checks(self) -> list[tuple[Check, Value]]:
         free = self.answers.draws | self.answers.variables
         found = checks(self._read, self.signature.values, self.signature.samples, free - self.signature.samples)
-        return [(check, self._lower(self._read(check.event, along=check.along))) for check in dict.fromkeys(found)]
+        events = {check: self._logs.value(self._read(check.event, along=check.along)) for check in found}
+        return [(check, self._lower(event)) for check, event in events.items()]
 
     @cached_property
     def soundness(self) -> dict[str, Value]:
