@@ -21,9 +21,23 @@ def entries(value: Value) -> list[Value]:
     return [entry for part in (value if isinstance(value, list) else value.tolist()) for entry in entries(part)]
 
 
+def _side(formula: Node, scope: Scope) -> list[Value]:
+    """Remembered, since one line's right side is the next one's left."""
+    if scope.doubt.shaking:
+        return entries(evaluate(formula, scope))
+    key = (formula, id(scope.values), MP.prec, *scope.definitions.items())
+    if key not in scope.memory:
+        inner = replace(scope, doubt=Doubt())
+        scope.memory[key] = entries(evaluate(formula, inner)), inner  # The scope keeps its id from being used again.
+    found, inner = scope.memory[key]
+    scope.doubt.inexact |= inner.doubt.inexact
+    scope.doubt.sampled |= inner.doubt.sampled
+    return found
+
+
 def _gap(left: Node, relation: str, right: Node, scope: Scope) -> tuple[list[Value], Value]:
     """By how much each entry misses the relation, and the size of the sides."""
-    lefts, rights = entries(evaluate(left, scope)), entries(evaluate(right, scope))
+    lefts, rights = _side(left, scope), _side(right, scope)
     if rights == [0] or lefts == [0]:  # A plain 0 stands for a zero of any shape.
         lefts, rights = (side * max(len(lefts), len(rights)) if side == [0] else side for side in (lefts, rights))
     if len(lefts) != len(rights):
@@ -59,7 +73,7 @@ def compare(left: Node, relation: str, right: Node, scope: Scope) -> bool:
     error = max(abs(new - old) for trial in shaken for new, old in zip(trial, gaps, strict=True))
     if not worst <= 5 * error + allowance:
         return False
-    if error > _WORST_USABLE_ERROR * size:
+    if error > _WORST_USABLE_ERROR * size and not size <= 5 * error <= _INEXACT:  # Both sides may be zero.
         raise UndefinedError
     return True
 

@@ -11,6 +11,7 @@ from derive.checking.meaning.glossary import Glossary
 from derive.checking.meaning.quantities import LIKELIHOOD, kernel
 from derive.checking.meaning.spelling import free_names, has_quantity, spelt
 from derive.checking.meaning.survey import CONSTANT
+from derive.checking.reading.choices import UnreadableError
 from derive.model.model import name_of, next_draw
 from derive.notation.tree import (
     DATA,
@@ -95,6 +96,8 @@ def sides_of(link: Link, glossary: Glossary, beliefs: Mapping[Node, Node] | None
         head = left = _as_quantity(left, glossary)
     elif link.chain.signs[0].text == "\\sim":
         head = _as_quantity(head, glossary)
+    if link.sign != "~" and not is_density(head) and any(head_of(p) == "ChiSquared" for p in walk(left - right)):
+        raise UnreadableError("undefined", "\\chi^2")
     variable = next(iter(variables_of(head, glossary)), Sym("z"))
     if head_of(left) != "distribution":
         left, right = (

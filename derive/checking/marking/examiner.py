@@ -7,9 +7,11 @@ from derive.checking.marking import searches  # noqa: F401  It registers its for
 from derive.checking.meaning.glossary import Glossary
 from derive.checking.meaning.quantities import ESTIMATES, LOG_LIKELIHOOD, kernel
 from derive.checking.meaning.spelling import free_names
+from derive.errors import InputError
 from derive.model.model import Model, name_of
 from derive.model.support import Support, bounds
 from derive.notation.tree import (
+    ONE,
     Node,
     Op,
     Sym,
@@ -30,6 +32,7 @@ from derive.verify.judge import Judge, Verdict
 AVERAGES = ("E", "Var", "Cov", "P", "distribution", "density_of")
 # People write things that mean nothing, such as the factorial of an event.
 NONSENSE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_SOLVED = ("quantile", "interval", "threshold", "bayes_error")  # The verifier can only recognise these.
 _DERIVED = ("se", "wald")  # These stand on the maximum-likelihood estimate.
 
 
@@ -49,6 +52,9 @@ class Examiner:
         self.glossary, self.model = glossary, model
         self.facts: dict[Node, Node] = {}  # Confirmed formulas for what is slow or rough to evaluate.
         self.ranges: dict[Node, Node] = {}  # A free letter takes the value of what it was compared with.
+        for name, size in model.sizes.items():
+            if model.values.get(size) == ONE and not model.is_multivariate:  # A lone observation needs no index.
+                self.ranges[Sym(name)] = op("sum", Sym(name))
         self._definitions: dict[Node, Node] = {}
         self._solved: dict[Node, Node | None] = {}
         given = frozenset({*model.values, *map(Sym, model.arrays)})
@@ -93,12 +99,15 @@ class Examiner:
         formulas = op("list", left, right, *claim.at.values(), *beliefs.values())
         is_averaged = any(head_of(part) in AVERAGES for part in walk(op("list", left, right)))
         for estimate in self._estimates_in(formulas):
-            if estimate not in self._definitions and (found := self._estimate(estimate, is_averaged, bool(beliefs))):
+            if estimate not in self._definitions and (found := self._estimate(estimate, is_averaged)):
                 self._definitions[estimate] = found
         free = free_names(formulas)
-        at = {key: value for key, value in self.ranges.items() if name_of(key) in free}
+        bounded = {*names(op("list", *claim.when))} - {*self.model.symbols}
+        at = {key: value for key, value in self.ranges.items() if name_of(key) in free.keys() - bounded}
         positive = [
-            op(">", Sym(name), 0) for name in sorted(self.strangers(formulas)) if not self.model.is_multivariate
+            op(">", Sym(name), 0)
+            for name in sorted(self.strangers(formulas) - bounded)
+            if not self.model.is_multivariate
         ]
         when = (
             *claim.when,
@@ -116,24 +125,34 @@ class Examiner:
 
     def _estimates_in(self, formula: Node) -> Iterator[Op]:
         for part in walk(formula):
-            if head_of(part) in ESTIMATES and isinstance(part, Op):
+            if head_of(part) in (*ESTIMATES, *_SOLVED) and isinstance(part, Op):
                 yield part
             elif head_of(part) in _DERIVED:
                 yield from (op("mle", unknown) for unknown in self.model.unknowns)
 
-    def _estimate(self, estimate: Op, is_averaged: bool, is_believed: bool) -> Node | None:
+    def _estimate(self, estimate: Op, is_averaged: bool) -> Node | None:
         """One number is found by a search. Otherwise the engine derives it, from the true model."""
+        if estimate.head in _SOLVED:
+            return self._derived(estimate)
         (unknown,), law = estimate.args, self.model.laws.get(name_of(estimate))
         is_number = self.model.unknowns == (unknown,) and not self.glossary.is_array(unknown)
         is_smooth = name_of(unknown) not in self.model.whole and not (law and law.support.discrete)
         if is_number and is_smooth and estimate.head != "mom" and not is_averaged:
             objective = LOG_LIKELIHOOD if estimate.head == "mle" else op("log", kernel(self.glossary))
             return self._searched(op("argmax", objective, unknown))
-        if estimate not in self._solved and self.glossary.has_model:
-            self._solved[estimate] = self.facts.get(estimate) or _derived(self.model, estimate)
-        if self._solved.get(estimate) or self.model.is_multivariate or estimate.head == "mom" or is_averaged:
-            return self._solved.get(estimate)
+        if (
+            (found := self.facts.get(estimate) or self._derived(estimate))
+            or self.model.is_multivariate
+            or estimate.head == "mom"
+            or is_averaged
+        ):
+            return found
         return self.joint(estimate.head)[unknown] if self.glossary.has_model and estimate.head == "mle" else None
+
+    def _derived(self, question: Node) -> Node | None:
+        if question not in self._solved and self.glossary.has_model:
+            self._solved[question] = _solution(self.model, question)
+        return self._solved.get(question)
 
     def joint(self, kind: str) -> dict[Node, Node]:
         """Several numbers at their joint maximum."""
@@ -168,12 +187,15 @@ def _compared(formula: Node) -> Iterator[tuple[Node, ...]]:
                 yield from (pair for e in events if head_of(e) in RELATIONS for pair in (args_of(e), args_of(e)[::-1]))
 
 
-def _derived(model: Model, question: Node) -> Node | None:
+def _solution(model: Model, question: Node) -> Node | None:
     from derive.questions.registry import load_handlers
     from derive.questions.solve import solve
 
     load_handlers()
-    derivation = solve(model, question)
+    try:
+        derivation = solve(model, question)
+    except InputError:
+        return None
     if derivation.formula is None and isinstance(derivation.value, float):
         return op("blurred", decimal(derivation.value))
     return derivation.formula

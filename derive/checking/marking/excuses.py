@@ -116,6 +116,8 @@ def doubt(link: Link, sides: Sides, memory: Memory, course: Course, is_equation:
         for name in on_left | on_right
         if "(" in name or has_quantity(left - right) or (link.is_first and not is_equation)
     }
+    labels = {*free_names(left)} ^ {*free_names(right)} if link.is_first else set()
+    strangers |= {name for name in labels if Sym(name) in examiner.ranges and not examiner.glossary.is_known(name)}
     if strangers:
         return "unchecked", "undefined", min(strangers).replace("_(", "(")
     if any(is_broken(side) for side in link.chain.sides[link.position : link.position + 2]):

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, permutations
 
-from derive.checking.marking.claims import sides_of
+from derive.checking.marking.claims import Sides, sides_of
+from derive.checking.marking.examiner import NONSENSE
 from derive.checking.marking.links import Link, links
 from derive.checking.marking.trials import Course, Memory, in_truth
 from derive.checking.meaning.glossary import Function, Glossary
@@ -69,8 +70,7 @@ def guess_letters(work: Work, memory: Memory) -> None:
         if not glossary.is_known(name) and not glossary.symbol(name) and (found := _described(glossary, settings[:2]))
     }
     searches = 0
-    for link in _statements(work):
-        sides = sides_of(link, glossary)
+    for link, sides in _statements(work):
         examiner.note_ranges(sides.left - sides.right)
         letters = sorted(name for name in examiner.strangers(sides.left, sides.right) if "(" not in name)
         if 0 < len(letters) <= _MOST_LETTERS and has_quantity(sides.left) and searches < _MOST_SEARCHES:
@@ -81,12 +81,13 @@ def guess_letters(work: Work, memory: Memory) -> None:
             glossary.definitions.setdefault(Sym(name), found[0])
 
 
-def _statements(work: Work) -> Iterator[Link]:
+def _statements(work: Work) -> Iterator[tuple[Link, Sides]]:
     for chain in work.chains:
         for position, sign in enumerate(chain.signs):
             if sign.text in ("=", "\\propto", "\\sim") and (chain, position) not in work.defining:
-                with suppress(UnreadableError):
-                    yield next(links(chain, 0, position, work.glossary, NOTHING))[0]
+                with suppress(UnreadableError, *NONSENSE):
+                    link = next(links(chain, 0, position, work.glossary, NOTHING))[0]
+                    yield link, sides_of(link, work.glossary)
 
 
 def _search(link: Link, letters: list[str], hints: dict[str, list[Node]], work: Work, memory: Memory) -> None:
@@ -104,7 +105,7 @@ def _search(link: Link, letters: list[str], hints: dict[str, list[Node]], work: 
     for values in islice(tries, _MOST_TRIES):
         guess: dict[Node, Node] = dict(zip(map(Sym, [*described, *others]), values, strict=True))
         glossary.definitions.update(guess)
-        with suppress(UnreadableError):
+        with suppress(UnreadableError, *NONSENSE):
             if any(trial.verdict().holds for trial in islice(in_truth(link, memory, Course(has_slack=True)), 2)):
                 return
         for name in guess:

@@ -8,23 +8,21 @@ from dataclasses import replace
 from derive.checking.findings import Finding, Outcome
 from derive.checking.marking import excuses
 from derive.checking.marking.beliefs import believed
-from derive.checking.marking.claims import is_density
-from derive.checking.marking.claims import Sides, sides_of
+from derive.checking.marking.claims import Sides, is_density, sides_of
 from derive.checking.marking.definitions import announced, later_fault
-from derive.checking.meaning.isolate import isolate
 from derive.checking.marking.diagnosis import diagnosed
 from derive.checking.marking.equations import has_estimate, is_fitted, unhatted
 from derive.checking.marking.examiner import AVERAGES, NONSENSE, Examiner, World
 from derive.checking.marking.guesses import guess_letters
 from derive.checking.marking.links import Link, events_of, last_variable, links
 from derive.checking.marking.trials import Course, Memory, Trial, following, in_truth
+from derive.checking.meaning.isolate import isolate
 from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD
 from derive.checking.meaning.spelling import has_quantity
 from derive.checking.meaning.survey import INTRODUCES, Work
 from derive.checking.reading.chains import INEQUALITIES, Chain
 from derive.checking.reading.choices import Choices, UnreadableError
 from derive.checking.reading.names import NOTHING
-from derive.model.model import name_of
 from derive.notation.tree import ZERO, Node, Num, Op, Sym, args_of, head_of, names, op, walk
 
 _NO_CLAIM = ("\\in", "\\to", "!=")

@@ -7,7 +7,7 @@ import numpy as np
 
 from derive.model.model import name_of
 from derive.notation.tree import Node, Op
-from derive.verify.arithmetic import MP, UndefinedError, Value, floats, is_batch, is_plain
+from derive.verify.arithmetic import MP, UndefinedError, Value, floats, is_plain
 from derive.verify.compare import entries
 from derive.verify.evaluate import FORMS, bind, evaluate, register
 from derive.verify.scope import Doubt, Scope

@@ -22,6 +22,7 @@ from derive.notation.tree import (
     head_of,
     is_statistic,
     mul,
+    names,
     op,
     operands,
     rewrite,
@@ -34,6 +35,9 @@ if TYPE_CHECKING:
     from derive.checking.meaning.reader import Reader
 
 _EVENTS = (*RELATIONS, "and", "or", "not")
+_FACES = dict.fromkeys(("H", "head", "heads", "Heads", "success"), ONE) | dict.fromkeys(
+    ("T", "tail", "tails", "Tails", "failure"), ZERO
+)
 _VALUE = Sym("_value")
 
 
@@ -92,6 +96,8 @@ def _item(reader: Reader, node: Node) -> Node:
         return op("not", _event(reader, _item(reader, base)))
     if head_of(node) in RELATIONS and head_of(args_of(node)[0]) is None and _is_data(reader, args_of(node)[0]):
         return DATA
+    if toss := _toss(reader, node):
+        return toss
     found = (letter_of(node) not in reader.bound and glossary.sample(letter_of(node))) or reader.read(node)
     if head_of(found) in RELATIONS:
         left, right = args_of(found)
@@ -105,6 +111,15 @@ def _item(reader: Reader, node: Node) -> Node:
         if law and law.support.values and law in glossary.model.priors:  # `H_1` is the event `H = 1`.
             return op("=", owner, reader.read(node.sub[0]))
     return found
+
+
+def _toss(reader: Reader, node: Node) -> Node | None:
+    """`heads`, or `X = H`."""
+    glossary, face = reader.glossary, letter_of(args_of(node)[1] if head_of(node) == "=" else node)
+    coins = [law.variable for law in glossary.model.observed if law.name == "Bernoulli"]
+    if not coins or face not in _FACES or glossary.symbol(face) or glossary.is_known(face):
+        return None
+    return op("=", reader.read(args_of(node)[0]) if head_of(node) == "=" else coins[0], _FACES[face])
 
 
 def _drawn(node: Node) -> Node:
@@ -233,6 +248,8 @@ def _of_variables(reader: Reader, what: list[Node], held: list[Node], *, one_dra
     values = [args_of(item)[1] if head_of(item) == "=" else item for item in held if item != DATA]
     fixed = [u for u in model.unknowns if any(glossary.unknown(_subject(item)) == u for item in held)]
     fixed = list(model.unknowns) if not model.priors or (len(values) == len(model.unknowns) and not unknowns) else fixed
+    if others and not (held or unknowns) and DATA not in others:  # `f(x)` may leave its parameters unsaid.
+        fixed = reader.choices.pick("unsaid", [fixed, [*model.unknowns]])
     factors = [_of_draw(reader, item, one_draw or DATA in held) for item in others]
     if None in factors:
         return None
@@ -274,7 +291,7 @@ def _of_draw(reader: Reader, item: Node, one_draw: bool) -> Node | None:
     uses_draw = any(isinstance(part, Name) and part.is_plain and glossary.sample(part.letter) for part in stated)
     uses_sample = any(head_of(part) in ("sum", "prod") for part in stated)
     is_one = (uses_draw and not uses_sample) or not (glossary.indexed or glossary.definitions or stated)
-    return reader.choices.pick(("whole", variable), [one, LIKELIHOOD][:: 1 if is_one else -1])
+    return reader.choices.pick(("whole", variable, is_one), [one, LIKELIHOOD][:: 1 if is_one else -1])
 
 
 def probability(reader: Reader, events: list[Node], held: list[Node]) -> Node:
@@ -289,6 +306,8 @@ def probability(reader: Reader, events: list[Node], held: list[Node]) -> Node:
                 op(head_of(event) or "", _drawn(left) if _drawn(left) == _drawn(right) else left, _VALUE),
                 right,
             )
+    if not held and glossary.model.priors and not any(glossary.unknown(Sym(name)) for name in names(event)):
+        held = reader.choices.pick("held", [[], [*glossary.model.unknowns]])
     if DATA in held and not glossary.model.priors:
         held = [item for item in held if item != DATA]
     if DATA in held:

@@ -12,7 +12,7 @@ from derive.model.shapes import shapes_of
 from derive.notation.tree import Node, Num, Sym, args_of, head_of, names, walk
 from derive.notation.vocabulary import CONSTANTS, GREEK, RELATIONS
 
-LIKELIHOODS = ("L", "ell", "l", "LL", "NLL", "likelihood", "loglik", "Lik", "lik", "nll", "ll")
+LIKELIHOODS = ("L", "ell", "l", "LL", "LLK", "LLH", "NLL", "likelihood", "loglik", "Lik", "lik", "nll", "ll")
 DENSITIES = ("p", "f", "P", "Pr", "pi", "g", "h", "q", "m", "pdf", "posterior", "prior")
 _SPECIAL = ("Gamma", "Phi", "psi", "phi", "E", "Var")
 

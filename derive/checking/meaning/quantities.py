@@ -93,6 +93,7 @@ def _likelihood(reader: Reader, name: Name, about_one: bool) -> Node:
     hinted = list(options) if reader.alone == name and not name.primes and reader.says("likelihood") else []
     if name.letter.lower() == "nll" or (stated and reader.says(r"negative|\bnll|\bloss|minimi[sz]")):
         options, hinted = [-LOG_LIKELIHOOD, *options], [-LOG_LIKELIHOOD]
+    hinted += [-LOG_LIKELIHOOD] * (reader.alone == name and looks_logged and reader.says(r"\blet\b|defin"))
     if stated and reader.says("average|normali[sz]ed|scaled|divid|per (obs|sample|data)"):
         hinted += [options[0] / glossary.size]
     if (

@@ -119,7 +119,8 @@ class Reader:
 
     def _varied(self, variable: Node) -> Node:
         if variable == NOTHING:
-            return self.variable if self.variable != NOTHING else quantities.only_unknown(self.glossary)
+            unknowns = self.glossary.model.unknowns or [quantities.only_unknown(self.glossary)]
+            return self.variable if self.variable != NOTHING else self.choices.pick("variable", unknowns)
         found = self.read(variable)
         return args_of(found)[0] if head_of(found) in quantities.ESTIMATES else found
 
@@ -132,7 +133,8 @@ class Reader:
         meant = self.glossary.symbol(index.text)
         is_variable = meant is not None and (name_of(meant) in self.glossary.model.laws or not is_index)
         if not index.is_plain and self.glossary.sample(index.letter):
-            return self, (args_of(found)[0] if head_of(found := self.read(index)) == "index" else found)
+            symbol = Sym("_draw") if head_of(found := self.read(index)) == "index" else found
+            return replace(self, bound={**self.bound, index.text: symbol}), symbol
         symbol = meant if meant and is_variable else Sym(index.text + "_" * (meant is not None))
         return replace(self, bound={**self.bound, index.text: symbol}), symbol
 

@@ -38,6 +38,8 @@ def read_side(chain: Chain, position: int, reader: Reader) -> Node:
     tree = written(chain.sides[position], reader)
     if position == 0 and chain.signs[0].text == "\\sim" and head_of(tree) != "call":
         return _variable(tree, reader)
+    if position == 0 and isinstance(tree, Name) and densities.items(reader, [tree]) == [DATA] and tree.sub:
+        raise UnreadableError("listing")
     if position == 0:
         reader = replace(reader, alone=args_of(tree)[0] if head_of(tree) == "call" else tree)
         try:

@@ -16,8 +16,6 @@ from derive.notation.text import show
 from derive.notation.tree import (
     ONE,
     TRUE,
-    operands,
-    split_condition,
     Node,
     Num,
     Op,
@@ -29,8 +27,10 @@ from derive.notation.tree import (
     lift,
     names,
     op,
+    operands,
     renamed,
     rewrite,
+    split_condition,
     substitute,
     walk,
 )

@@ -258,7 +258,8 @@ def _candidates(glossary: Glossary, left: Node, right: Node, is_first: bool, sig
         and name_of(right) not in names(left)
         and not CONSTANT.fullmatch(name_of(right))
     ) or (on_right == [right] and sign == "=:"):
-        yield right, left
+        if sign == "=:" or isinstance(right, Sym) or (len(name_of(right)) == 1 and not has_quantity(left)):
+            yield right, left
 
 
 def _enter(glossary: Glossary, name: Node, value: Node, setting: Setting) -> bool:

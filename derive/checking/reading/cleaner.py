@@ -47,6 +47,8 @@ class Cleaner:
         cut = next(is_known, len(run))
         if cut == len(run) and len(run) > 3 and re.fullmatch("[A-Za-z][a-z]*[aeiou][a-z]*", run):
             cut = 0
+        if cut == len(run) > 1 and re.fullmatch("L[A-Z]+", run) and self.stream.peek() == "(":
+            cut = 0
         yield from (Token(letter, first.line) for letter in run[:cut])
         yield from [self._word(run[cut:], first.line)] if run[cut:] else []
 
@@ -73,6 +75,9 @@ class Cleaner:
             yield from [Token("\\quad", line)] * (text in ("\\hspace", "\\phantom", "\\hphantom"))
             stream.accept("*"), stream.option(), stream.argument()
             stream.push(stream.argument() if text in ("\\textcolor", "\\colorbox") else [])
+        elif text in ("\\resizebox", "\\scalebox"):
+            stream.argument(), text == "\\resizebox" and stream.argument()
+            stream.push(stream.argument())
         elif text in _WRAPPERS:
             self._keep(stream.argument(), line)
         elif text in ("\\underbrace", "\\overbrace", "\\underbracket"):
@@ -95,7 +100,11 @@ class Cleaner:
             yield token
         elif text not in (*IGNORED, PARAGRAPH):
             name = COMMANDS.get(text, text)
-            yield word_for(name[1:], line) if name[1:] in KNOWN_WORDS and name[1:] not in GREEK else Token(name, line)
+            word = word_for(name[1:], line)  # The macros of a style file are mostly named for what they print.
+            is_word = name[1:] not in (*GREEK, "binom", "sqrt", "not") and (
+                name[1:] in KNOWN_WORDS or word.text in KNOWN_WORDS or word.text == "E"
+            )
+            yield word if is_word and name[0] == "\\" else Token(name, line)
 
     def _keep(self, inside: list[Token], line: int) -> None:
         """What a decoration holds stays one factor, unless it is an equation or starts with its sign."""

@@ -141,8 +141,11 @@ class Grammar(Atoms):
             name, exponent = replace(name, sub=(INVERSE,)), []
         node: Node = name
         group = self.items[self.position] if self.peek() in (*BRACKETS, "{") else None
-        if isinstance(group, Group) and group.opening == "{" and len(group.items) == 1:
-            group = group.items[0]
+        if isinstance(group, Group) and group.opening == "{":
+            inner = group.items[0] if len(group.items) == 1 and isinstance(group.items[0], Group) else None
+            group = inner or (
+                group if name.letter in ("E", "Var", "Cov", "Pr", "bias", "mse", "se", "indicator") else None
+            )
         if isinstance(group, Group) and group.opening == "(" and not group.items:
             self.take()
         elif isinstance(group, Group) and group.opening in (*BRACKETS, "{") and group.items:

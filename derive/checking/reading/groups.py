@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from derive.checking.reading.cleaner import Cleaner
 from derive.checking.reading.spellings import RELATIONS
 from derive.checking.reading.tokens import Token
+from derive.notation.vocabulary import GREEK
 
 MOST_NESTING = 30
 STRAY = "\\stray"  # Stands where a bracket has no partner.
@@ -99,6 +100,18 @@ def _compounded(tokens: list[Token]) -> list[Token]:
             result[-1] = Token(_COMPOUND[pair], token.line)
         elif token.text == "." and [last.text for last in result[-2:]] == [".", "."]:
             result[-2:] = [Token("\\dots", token.line)]
+        elif len(result) > 1 and result[-1].text == "." and _is_between_factors(result[-2], token):
+            result[-1:] = [Token("*", token.line), token]
         else:
             result.append(token)
     return result
+
+
+def _is_between_factors(before: Token, after: Token) -> bool:
+    """Some people multiply with a full stop."""
+    starts = (
+        (after.text.isalpha() and not after.is_word)
+        or after.text in ("(", "\\frac", "log", "exp")
+        or after.text[1:] in GREEK
+    )
+    return starts and before.text != "."

@@ -80,6 +80,8 @@ _WORDS = {name.lower(): name for name in (*FUNCTIONS, *QUESTIONS, *FAMILIES) if 
     {
         "log": "ln",
         "trace": "tr",
+        "E": "expected expect expectation ev",
+        "Var": "variance",
         "sign": "sgn",
         "Pr": "pr prob",
         "const": "const constant constants cst cte",
@@ -124,4 +126,10 @@ KNOWN_WORDS -= {"binom", "Binom", "sqrt", "not"}
 def word_for(text: str, line: int) -> Token:
     if text == "Exp":  # The family, or the function: the reader tries both.
         return Token("Exponential", line, is_word=True)
-    return Token(_WORDS.get(re.sub(r"[\s.,-]", "", text).lower(), text), line, is_word=True)
+    bare = re.sub(r"[\s.,-]", "", text).lower()
+    begun = (
+        name
+        for name in sorted(FAMILIES, key=len)
+        if len(bare) > 2 and text[0].isupper() and name.lower().startswith(bare)
+    )
+    return Token(_WORDS.get(bare) or next(begun, text), line, is_word=True)
