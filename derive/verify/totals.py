@@ -134,7 +134,7 @@ def _key(total: Op, scope: Scope) -> Hashable | None:
     samples = scope.samples.values() if any(map(is_statistic, walk(total))) or free & scope.samples.keys() else ()
     drawn = [(id(s.draws),) if is_batch(s.draws) else (*s.draws, *(s.weights or ())) for s in samples]
     single = (v is None or (is_plain(number(v)) and not is_batch(v)) for part in (values, *drawn) for v in part)
-    simulated = any(is_batch(sample.draws) and sample.draws.ndim > 1 for sample in samples)
+    simulated = any(is_batch(sample.draws) and np.ndim(sample.draws) > 1 for sample in samples)
     return (total, values, *drawn) if ANYTHING not in free and not simulated and all(single) else None
 
 
@@ -159,7 +159,6 @@ def _short_range(node: Op, scope: Scope) -> range | None:
     return range(int(apply("ceil", low)), int(apply("floor", high)) + 1) if high >= low else range(0)
 
 
-@register(LOG_FORMS, "integral", "sum")
 def _log_total(node: Op, scope: Scope, weights: Value = None) -> Signed:
     body, variable, *ends = node.args
     if node.head == "sum" and (indices := _short_range(node, scope)) is not None:
@@ -177,6 +176,9 @@ def _log_total(node: Op, scope: Scope, weights: Value = None) -> Signed:
     if not np.any(factor[1]):
         return factor
     return _times(factor, _blurred(_area(total, scope, None if weights is None else weights + factor[0]), scope))
+
+
+LOG_FORMS.update(integral=_log_total, sum=_log_total)
 
 
 @register(FORMS, "integral", "sum", "prod")

@@ -69,7 +69,9 @@ def complete_square(namer: Namer, left: Node, kernel: sp.Expr, support: Support,
     """If the kernel stands `alone` in the line above, the way is written out from there."""
     work, unknown = namer.work, namer.prior.variable
     x, exponent = work.expr(unknown), work.statistics.averaged(kernel.args[0])
-    _, linear, square = coefficients(exponent, x, 2) or ()
+    found = coefficients(exponent, x, 2)
+    assert found is not None
+    _, linear, square = found
     precision, pull = sp.expand_mul(-2 * square), sp.expand_mul(linear)
     if alone:
         opened = work.tree(precision) * work.tree(x**2) - (2 * work.tree(pull) * unknown)

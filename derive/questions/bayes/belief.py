@@ -156,6 +156,6 @@ def normalised(work: Work, left: Node, kernel: sp.Expr, unknown: Node, support: 
 
 
 def family_of(work: Work, density: sp.Expr, variable: Node, support: Support) -> Node | None:
-    if support.values or is_open(density) or density.has(sp.Float) or variable in work.model.values:
+    if support.values or is_open(density) or density.has(sp.Float) or variable in work.givens.in_force:
         return None
     return name_family(density, work.expr(variable), *ends(work, support), work.facts, support.discrete)

@@ -37,7 +37,7 @@ def _opaque(work: Work, name: Node) -> Node:
 def _named_evidence(namer: Namer, evidence: Node, value: sp.Expr, rule: str, **details: object) -> Node:
     work = namer.work
     with work.aside():
-        work.show(evidence, value, rule, **details)
+        work.show(evidence, value, "bayes.part_evidence")
     return _opaque(work, work.define(f"m_{namer.tag}", value, rule, **details))
 
 

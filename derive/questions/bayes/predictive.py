@@ -6,7 +6,7 @@ from derive.algebra.tidy import tidy
 from derive.errors import InputError
 from derive.model.model import name_of, next_draw
 from derive.notation.text import show
-from derive.notation.tree import DATA, Op, Sym, mul, op
+from derive.notation.tree import DATA, Op, Sym, mul, only_where, op
 from derive.questions.bayes.averaging import ancestry, show_average, written_average
 from derive.questions.bayes.belief import Belief, is_open
 from derive.questions.bayes.posterior import posterior
@@ -18,6 +18,14 @@ from derive.questions.work import Result, Work
 from derive.verify.quantities import law_of, marginal
 
 
+def _result(work: Work, belief: Belief) -> Result:
+    """With the next draw given and put in, it is one value and no longer a density."""
+    result = belief.result(work)
+    if result.formula is None or belief.unknown not in work.givens.in_force:
+        return result
+    return Result(only_where(belief.event, result.formula), result.exact)
+
+
 def predictive(work: Work, name: str) -> Belief:
     def derive() -> Belief:
         draw = as_belief(work, law_of(work.model, new := next_draw(name)))
@@ -27,7 +35,7 @@ def predictive(work: Work, name: str) -> Belief:
         belief = show_average(
             work, draw, beliefs, (left, written_average(op("pdf", new) * weight, beliefs), "bayes.predictive")
         )
-        work.conclude(left, belief.result(work))
+        work.conclude(left, _result(work, belief))
         if belief.family is not None:
             work.show(op("|", new, DATA), belief.family, "bayes.family", relation="~", key=True)
         return belief
@@ -40,7 +48,7 @@ def _predictive(work: Work, node: Op) -> Result:
     observed = [law.variable for law in work.model.observed]
     if (variable := Sym(show(node.args[0]).removesuffix("_new"))) not in observed:
         raise InputError(f"`{show(node)}` must name an observed variable, such as `{show(observed[0])}`.")
-    return predictive(work, name_of(variable)).result(work)
+    return _result(work, predictive(work, name_of(variable)))
 
 
 @question("evidence", setting="priors")

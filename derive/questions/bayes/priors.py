@@ -42,15 +42,15 @@ def stated_prior(work: Work, law: Law) -> Belief:
 
 
 def _show_prior(work: Work, law: Law, belief: Belief) -> None:
-    left, details = op("pdf", law.variable), {"unknown": law.variable, "law": law.written}
+    left, unknown = op("pdf", law.variable), law.variable
     with work.where(belief.event):
         if law.normalised:
-            work.show(left, law.density, "bayes.prior", **details)
+            work.show(left, law.density, "bayes.prior", unknown=unknown, law=law.written)
             if not law.atoms and (is_open(work.expr(law.body)) or not belief.density.free_symbols):
                 work.then(belief.density, "core.simplify")
         else:
             rule = {"Flat": "bayes.flat_prior", "Jeffreys": "bayes.jeffreys_prior"}.get(law.name, "bayes.typed_prior")
-            work.show(left, belief.density, rule, relation="propto", about=(law.variable,), **details)
+            work.show(left, belief.density, rule, relation="propto", about=(unknown,), unknown=unknown)
 
 
 def proper_prior(work: Work, law: Law, consequence: str) -> Belief:

@@ -71,7 +71,7 @@ def _show_updates(work: Work, length: int) -> None:
             work.show(name, density, "bayes.normalise", key=True)
         believed, written = name, density
         rows.append((lift(k + 1), *row.values(), density, support, family or ""))
-    columns = ("step", *map(Sym, model.sizes), "posterior", "where", "distribution")
+    columns: tuple[Node | str, ...] = ("step", *map(Sym, model.sizes), "posterior", "where", "distribution")
     work.remark("bayes.updates", table=filled_table(columns, rows), key=True, rest=max(length - _MOST_SHOWN, 0))
 
 

@@ -45,7 +45,7 @@ from derive.verify.quantities import law_of
 _LONGEST_WRITTEN_OUT = 60  # Nodes. A longer result keeps its abbreviations.
 
 
-def _mentioned(node: Node) -> tuple[str, ...]:
+def _mentioned(node: Op) -> tuple[str, ...]:
     """The names that vary in a question. A statistic of the data does not, nor does an inner question."""
     return names(op("list", *node.args), lambda part: is_statistic(part) or head_of(part) in QUESTIONS)
 
@@ -87,8 +87,8 @@ def _through_unknowns(work: Work, node: Op, draws: list[Belief], beliefs: list[B
         work.require(condition)
     known = op(node.head, op("|", what, both(*unknowns)))
     average = averaged(work, inner.value, beliefs)
-    details = {"unknowns": unknowns, "after": head_of(weight) == "posterior"}
-    work.show(node, written_average(known * weight, beliefs), "bayes.total_probability", key=True, **details)
+    whole, after = written_average(known * weight, beliefs), head_of(weight) == "posterior"
+    work.show(node, whole, "bayes.total_probability", key=True, unknowns=unknowns, after=after)
     work.then(average, "bayes.put_conditional", known=known, value=inner.value)
     try:
         if all(belief.is_exact for belief in beliefs):
