@@ -106,8 +106,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if log_density is not None:
                 np.add(log_density(X), np.log(prior), out=row)
         if not np.isfinite(best := scores.max(axis=0)).all():
-            row = int(np.argmin(np.isfinite(best)))
-            raise InputError(f"Row {row} has no finite, positive density under any class. A prior can smooth them.")
+            first = np.argmin(np.isfinite(best))
+            raise InputError(f"Row {first} has no finite, positive density under any class: the model rules it out.")
         return np.subtract(scores, best, out=scores)
 
     def predict(self, X: Any) -> np.ndarray:

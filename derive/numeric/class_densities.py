@@ -34,7 +34,7 @@ def densities_of(model: Model) -> ClassDensities:
     ):
         raise InputError("A classifier's model has one observed variable, with no covariates.")
     x = model.observed[0].variable
-    estimates = [] if model.priors else [op("mle", unknown) for unknown in model.unknowns]
+    estimates: list[Node] = [] if model.priors else [op("mle", unknown) for unknown in model.unknowns]
     density = op("predictive" if model.priors else "pdf", x)
     if model.is_multivariate and not shapes_of(model).of(x).axes:
         raise InputError(

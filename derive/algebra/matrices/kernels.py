@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import sympy as sp
 
 from derive.algebra.matrices.gradients import gradient, linear_parts
+from derive.algebra.matrices.logarithms import logarithm
 from derive.algebra.matrices.reading import Algebra
-from derive.algebra.matrices.ring import logarithm
 from derive.algebra.matrices.words import Poly, Quantity, around, monomials
 from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
@@ -31,6 +31,15 @@ class PowerLaw:
     rate: Quantity
     inverted: bool
     rest: sp.Expr
+
+    @property
+    def strength(self) -> sp.Expr:
+        """The power of whichever stands under the trace. There is a peak only if it is positive."""
+        return -self.power if self.inverted else self.power
+
+    def peak(self, algebra: Algebra) -> Quantity:
+        ratio = algebra.times(self.rate, 1 / self.strength)
+        return ratio if self.inverted else algebra.inverse(ratio)
 
 
 def parted(algebra: Algebra, log: sp.Expr, variable: Node) -> tuple[sp.Expr, sp.Expr]:

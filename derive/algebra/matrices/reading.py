@@ -5,7 +5,8 @@ from functools import reduce
 
 import sympy as sp
 
-from derive.algebra.matrices.ring import ANY_SIZE, Form, Ring, logarithm
+from derive.algebra.matrices.logarithms import logarithm
+from derive.algebra.matrices.ring import ANY_SIZE, Form, Ring
 from derive.algebra.matrices.totals import Totals
 from derive.algebra.matrices.words import Factor, Poly, Quantity, single
 from derive.algebra.matrices.writing import ones, unit
@@ -14,6 +15,9 @@ from derive.model.shapes import Shape, Shapes
 from derive.notation.text import show
 from derive.notation.to_sympy import FUNCTIONS, to_sympy
 from derive.notation.tree import Node, Op, Sym, args_of, bound_variable, head_of, is_statistic, lift, names, substitute
+from derive.notation.vocabulary import RELATIONS
+
+_OF_MATRICES = ("identity", "transpose", "inv", "det", "trace", "norm", "index")
 
 
 class Algebra(Ring):
@@ -36,6 +40,9 @@ class Algebra(Ring):
         return self.factors[name]
 
     def simplified(self, node: Node, replacements: Mapping[Node, Node] | None = None) -> Node:
+        """An event keeps its shape."""
+        if isinstance(node, Op) and node.head in (*RELATIONS, "and", "or", "not"):
+            return Op(node.head, tuple(self.simplified(arg, replacements) for arg in node.args))
         return self.tree(self.read(substitute(node, replacements or {})))
 
     def number(self, node: Node) -> sp.Expr:
@@ -126,7 +133,7 @@ class Algebra(Ring):
             if isinstance(base, Poly):
                 base = base if base.shape.rows is not None else base.transposed()
                 row = single(unit(position, base.shape.rows or ANY_SIZE).flipped())
-                base = self.transposed(self.opened("*").times(row, base))
+                base = self.transposed(self.expanding.times(row, base))
         return base
 
     def _listed(self, node: Op, entries: list[Quantity]) -> Quantity:
@@ -138,6 +145,3 @@ class Algebra(Ring):
         if names(node) and any(map(self.opens, entries)):
             return Poly.of((((unit(lift(k), size),), entry) for k, entry in enumerate(entries, 1)), Shape(size))
         return single(Factor(node, Shape(size))) if any(entry != 0 for entry in entries) else Poly({}, Shape(size))
-
-
-_OF_MATRICES = ("identity", "transpose", "inv", "det", "trace", "norm", "index")

@@ -12,7 +12,7 @@ from typing import Self
 
 import sympy as sp
 
-from derive.algebra.matrices.words import Factor, Poly, Quantity, Word, cancelled, flipped, monomials, rotations, single
+from derive.algebra.matrices.words import Factor, Poly, Quantity, Word, cancelled, flipped, rotations, single
 from derive.algebra.matrices.writing import is_unit, ones, word_tree, write
 from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
@@ -21,6 +21,8 @@ from derive.notation.text import show
 from derive.notation.tree import Node, Sym, args_of, mul, names, op
 
 ANY_SIZE = Sym("I")  # The size of an `I` that has not met anything yet.
+
+
 EVERYTHING = ("*",)
 
 
@@ -46,6 +48,11 @@ class Ring:
         other = copy.copy(self)
         other.opening = opening
         return other
+
+    @property
+    def expanding(self) -> Self:
+        """With every bracket opened, so that equal formulas come out the same."""
+        return self.opened(*EVERYTHING)
 
     def tree(self, value: Quantity) -> Node:
         return write(value, self.forms)
@@ -206,24 +213,3 @@ class Ring:
                 return self.trace_of(shorter, next(factor for factor in turn if factor.inverted).shape.rows)
         word = min(rotations(word) + rotations(flipped(word)), key=lambda way: [factor.rank for factor in way])
         return self.symbol(Form(op("trace", word_tree(word)), word))
-
-
-def logarithm(expr: sp.Expr) -> sp.Expr:
-    """Split into as many terms as the known signs allow. Plain numbers such as `2*pi` stay together."""
-    if isinstance(expr, sp.exp):
-        return expr.args[0]
-    if expr.is_Pow and (expr.base.is_positive or not expr.exp.is_integer or expr.exp == -1):
-        return expr.exp * logarithm(expr.base)
-    if expr.is_Mul and not expr.is_number:
-        apart = [f for f in expr.args if not f.is_number and (f.is_positive or f.is_Pow or f.is_Function)]
-        if apart:
-            return sp.Add(*map(logarithm, apart), logarithm(sp.Mul(*(f for f in expr.args if f not in apart))))
-    return sp.log(expr)
-
-
-def exponential(log: sp.Expr) -> sp.Expr:
-    """A sum of logarithms, back as a product of powers."""
-    terms = monomials(log, lambda part: part.has(sp.log))
-    powers = [term.args[0] ** tidy(weight) for term, weight in terms.items() if isinstance(term, sp.log)]
-    rest = sp.Add(*(term * weight for term, weight in terms.items() if not isinstance(term, sp.log)))
-    return sp.Mul(*powers, sp.exp(rest))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from derive.algebra.matrices.ring import Form, Ring
+from derive.algebra.matrices.ring import EVERYTHING, Form, Ring
 from derive.algebra.matrices.words import Factor, Poly, Quantity, Word, flipped, monomials, single
 from derive.model.model import Model
 from derive.model.shapes import SCALAR, Shape
@@ -74,7 +74,7 @@ class Totals:
     def _under_trace(self, word: Word, weight: sp.Expr) -> sp.Expr:
         """The trace trick: `sum(x'*A*x)` is `trace(A*sum(x*x'))`."""
         start = next((k for k, factor in enumerate(word) if not self._is_draw(factor.node)), None)
-        if start is None and self.ring.opening != ("*",):
+        if start is None and self.ring.opening != EVERYTHING:
             return self.ring.symbol(Form(op("sum", self.ring.tree(weight * self.ring.trace_of(word, None)))))
         turned = word[start or 1 :] + word[: start or 1] if start != 0 else word
         return self.ring.trace(self._of_word(turned, weight, Shape(turned[0].shape.rows, turned[-1].shape.columns)))

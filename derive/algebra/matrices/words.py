@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import sympy as sp
 
@@ -78,7 +79,11 @@ class Poly:
         return shared * sizes.pop() if len(sizes) == 1 else shared
 
 
-Quantity = sp.Expr | Poly
+Quantity: TypeAlias = sp.Expr | Poly
+
+
+def is_zero(value: Quantity) -> bool:
+    return not value.terms if isinstance(value, Poly) else bool(value == 0)
 
 
 def single(*word: Factor) -> Poly:
@@ -94,7 +99,7 @@ def cancelled(word: Word) -> Word:
     for place, factor in enumerate(word):
         if not factor.inverted:
             continue
-        partners = [(factor.inverse(),)]
+        partners: list[Word] = [(factor.inverse(),)]
         if factor.inside and len(factor.inside.terms) == 1:
             partners += [flipped(inner) if factor.transposed else inner for inner in factor.inside.terms]
         for partner in partners:

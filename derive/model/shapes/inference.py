@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from derive.errors import InputError
 from derive.notation.text import show
-from derive.notation.tree import Node, Op, Sym, args_of, head_of, is_statistic, split_condition
+from derive.notation.tree import Node, Op, Sym, head_of, names
 
 IDENTITY = Sym("I")
 _SAME_SHAPE = (
@@ -127,7 +127,7 @@ class Inference:
             case "index", [first, *positions]:
                 of_draw = show(node.args[0]) in self.draws and node.args[1] == Sym("i")
                 return Shape(*[axis for axis in first if axis is not None][len(positions) - of_draw :])
-            case "sum", [first] if not self.draws.intersection(map(show, _leaves(node.args[0]))):
+            case "sum", [_] if self.draws.isdisjoint(names(node)):
                 return SCALAR
             case "|" | "/" | "^" | "sum" | "mean", [first, *_]:
                 return first
@@ -182,9 +182,14 @@ class Inference:
                 is_matrix = (_is_capital(factor) or (wanted and wanted.axes == 2)) and not ends_vector
                 self.expect(factor, Shape(self.axis(), self.axis() if is_matrix else None))
         total = SCALAR
-        for factor in factors:
-            if total.columns is not None and head_of(factor) in ("+", "neg", "/") and not self.of(factor).axes:
-                self.expect(factor, Shape(total.columns))
+        for place, factor in enumerate(factors, 1):
+            if (
+                total.columns is not None
+                and place == len(factors)
+                and head_of(factor) == "+"
+                and not self.of(factor).axes
+            ):
+                self.expect(factor, Shape(total.columns))  # As the `a + b` of `v'*(a + b)`.
             total = self._times(total, self.of(factor), factor)
         return total
 
@@ -215,8 +220,3 @@ def _is_capital(node: Node) -> bool:
 
 def _kind(shape: Shape) -> str:
     return ("a number", "a vector" if shape.columns is None else "a row", "a matrix")[shape.axes]
-
-
-def _leaves(node: Node) -> list[Node]:
-    node = split_condition(node)[0]
-    return [leaf for arg in args_of(node) if not is_statistic(arg) for leaf in _leaves(arg)] or [node]

@@ -24,6 +24,11 @@ class Arguments:
     samples: dict[str, np.ndarray] = field(default_factory=dict)
     lengths: dict[Node, tuple[int, str]] = field(default_factory=dict)  # With the array that showed it.
 
+    @property
+    def rank(self) -> int:
+        """How many axes the largest batch has."""
+        return max((np.ndim(value) - self.layout.shape(node).axes for node, value in self.values.items()), default=0)
+
     def add_value(self, node: Node, given: Any, *, is_finite: bool = True) -> None:
         """Numbers and vectors may come in batches."""
         name, axes = show(node), self.layout.shape(node).axes

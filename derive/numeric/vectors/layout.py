@@ -1,7 +1,7 @@
 """What is settled about a formula before any numbers come: the shape of each part, and the names that it needs."""
 
 from derive.model.shapes import Shape, Shapes
-from derive.notation.tree import Node, Op, Sym, args_of, bound_variable, head_of, is_statistic, mul, names, op
+from derive.notation.tree import Node, Op, Sym, args_of, bound_variable, is_statistic, mul, names, op
 
 
 class Layout:
@@ -47,7 +47,3 @@ class Layout:
             if start is not None and shape.axes and shape.columns is None and place - start + 1 < len(factors):
                 return self._grouped([*factors[:start], mul(*factors[start : place + 1]), *factors[place + 1 :]])
         return Op("*", tuple(factors))
-
-
-def is_transpose_of(first: Node, second: Node) -> bool:
-    return head_of(first) == "transpose" and args_of(first)[0] == second

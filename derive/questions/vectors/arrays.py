@@ -9,6 +9,7 @@ import numpy as np
 from derive.model.shapes import Shapes
 from derive.model.support import literal
 from derive.model.vector_families import is_family, with_arguments
+from derive.notation.text import show
 from derive.notation.tree import (
     Node,
     Op,
@@ -21,6 +22,8 @@ from derive.notation.tree import (
     lift,
     mul,
     names,
+    op,
+    rewrite,
     substitute,
     walk,
 )
@@ -28,10 +31,10 @@ from derive.notation.vocabulary import CONSTANTS, RELATIONS
 from derive.questions.givens import exact_or_rounded
 from derive.verify.arithmetic import MP, UnknownError, Value
 from derive.verify.compare import entries
-from derive.verify.evaluate import evaluate
+from derive.verify.evaluate import evaluate, is_shown_rounded
 from derive.verify.scope import Doubt, Scope
 from derive.verify.vectors import VectorPoints
-from derive.verify.vectors.matrix import Matrix
+from derive.verify.vectors.matrix import Matrix, matrix_of
 
 _DIGITS, _LONGEST_UNROLLED = 50, 64
 
@@ -54,7 +57,10 @@ class Arrays:
 
     @cached_property
     def _summarised(self) -> set[str]:
-        return {name for key in self.model.values if is_statistic(key) for name in names(key)} & set(self.model.sizes)
+        """The samples of which some statistics are given. These may settle others, once all sizes are numbers."""
+        model, stated = self.model, {key: value for key, value in self.model.values.items() if is_statistic(key)}
+        sizes = op("list", *stated.values(), *model.sizes.values(), *self.lengths)
+        return set(names(op("list", *stated))) & model.sizes.keys() if self.known.issuperset(names(sizes)) else set()
 
     @cached_property
     def points(self) -> list[Scope]:
@@ -65,7 +71,8 @@ class Arrays:
     def value(self, node: Node) -> Value:
         """None unless the given values settle it. Raises `UndefinedError` if they leave it without a value."""
         if node not in self._values:
-            self._values[node] = self._evaluated(node)
+            stated = {key: value for key, value in self.model.values.items() if is_statistic(key)}
+            self._values[node] = self._evaluated(rewrite(node, lambda p: stated.get(p, p) if is_statistic(p) else None))
         return self._values[node]
 
     def _evaluated(self, node: Node) -> Value:
@@ -74,8 +81,7 @@ class Arrays:
         if not free <= self._summarised or draws & self.model.sizes.keys() or not self.points:
             return None
         try:
-            with MP.workdps(_DIGITS), np.errstate(all="ignore"):
-                first, *others = (evaluate(node, replace(p, doubt=Doubt())) for p in self.points[: 3 if free else 1])
+            first, *others = (_without_rounding(node, point) for point in self.points[: 3 if free else 1])
         except UnknownError:
             return None
         return first if all(_agree(first, other) for other in others) else None
@@ -86,12 +92,17 @@ class Arrays:
             return with_arguments(node, self.filled)
         if isinstance(node, Op) and node.head in (*RELATIONS, ":", "and", "or"):
             return Op(node.head, tuple(map(self.filled, node.args)))
-        if (not names(node) and head_of(node) != "*") or (
-            node in map(Sym, (*CONSTANTS, "I")) and node not in self.given
-        ):
+        if set(names(node)) <= {*CONSTANTS, "I"} - set(map(show, self.given)):
             return node
         if (value := self.value(node)) is not None and not (isinstance(value, Matrix) and value.elastic):
-            return written_out(value)
+            is_of_numbers = args_of(node) and not any(self.shapes.of(arg).axes for arg in args_of(node))
+            if not (
+                is_shown_rounded(written_out(value))
+                and is_of_numbers
+                and bound_variable(node) is None
+                and not is_statistic(node)
+            ):
+                return written_out(value)  # Otherwise, as with `sqrt(2)`, the formula is more exact than its value.
         if node in self.model.values:
             return self.filled(self.model.values[node])
         if not isinstance(node, Op):
@@ -133,6 +144,28 @@ def _free_names(node: Node) -> set[str]:
     return {name for arg in args_of(node) for name in _free_names(arg)} - set(names(bound) if bound else ())
 
 
+def _without_rounding(node: Node, point: Scope) -> Value:
+    """A tiny entry that changes with more digits of working is zero."""
+
+    def at(digits: int) -> Value:
+        with MP.workdps(digits), np.errstate(all="ignore"):
+            return evaluate(node, replace(point, doubt=Doubt()))
+
+    value = at(_DIGITS)
+    if isinstance(value, bool | np.bool_) or not any(0 < abs(entry) < 1e-30 for entry in entries(value)):
+        return value
+    finer = iter(entries(at(_DIGITS + 15)))
+
+    def cleaned(entry: Value) -> Value:
+        return entry if abs(entry - next(finer)) < 1e-6 * abs(entry) else MP.zero
+
+    return (
+        matrix_of(np.frompyfunc(cleaned, 1, 1)(np.array(value.tolist(), object)).tolist())
+        if isinstance(value, Matrix)
+        else cleaned(value)
+    )
+
+
 def _agree(first: Value, second: Value) -> bool:
     ones, others = entries(first), entries(second)
     size = max(map(abs, ones))
@@ -140,11 +173,8 @@ def _agree(first: Value, second: Value) -> bool:
 
 
 def written_out(value: Value) -> Node:
-    """A value as a formula. An entry that is only the rounding of the larger ones is zero."""
     if isinstance(value, Matrix):
-        floor = max(map(abs, entries(value))) * 1e-27
-        listed = written_out(value.entrywise(lambda entry: entry if abs(entry) > floor else MP.zero).tolist())
-        return listed if value.axes[0] else Op("transpose", (listed,))
+        return written_out(value.tolist()) if value.axes[0] else op("transpose", written_out(value.tolist()))
     if isinstance(value, list):
         return Op("list", tuple(map(written_out, value)))
     return exact_or_rounded(MP.mpf(value))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from functools import cached_property
 
 import sympy as sp
@@ -15,6 +14,7 @@ from derive.model.shapes import OF_CATEGORIES, shapes_of
 from derive.model.support import literal
 from derive.notation.text import show
 from derive.notation.tree import ONE, TRUE, ZERO, Node, Op, Sym, args_of, head_of, is_statistic, names, op, walk
+from derive.notation.vocabulary import RELATIONS
 from derive.questions.vectors.arrays import Arrays
 from derive.questions.work import Work
 from derive.verify.arithmetic import UndefinedError
@@ -28,7 +28,9 @@ class Board:
         givens, values = work.givens, work.model.values
         givens.early |= {size for size in self.model.sizes.values() if values.get(size) in (ZERO, ONE)}
         givens.in_force |= givens.early
-        self.values = {key: value for key, value in values.items() if key in givens.early and isinstance(key, Sym)}
+        self.values: dict[Node, Node] = {
+            key: value for key, value in values.items() if key in givens.early and isinstance(key, Sym)
+        }
         self.algebra = Algebra(self.shapes, work.facts.symbol, self.values)
         self.has_categories = any(law.name in OF_CATEGORIES for law in self.model.laws.values())
 
@@ -49,13 +51,22 @@ class Board:
                 for position, axis in zip(positions, [axis for axis in shapes.of(base) if axis], strict=False):
                     if position not in (*bound, Sym("i")):
                         self.within(position, axis, part)
-        for axis, length in shapes.dimensions.items():
-            if length is not None and axis not in self.model.values and shapes_of(self.model).length(axis) is None:
-                self.work.conditions += [
-                    op(sign, axis, length)
-                    for sign in (">=", "<=")
-                    if axis in shapes_of(self.model).dimensions and op(sign, axis, length) not in self.work.conditions
-                ]
+        for axis, length in shapes_of(self.model).dimensions.items():
+            if length is None and (shown := shapes.length(axis)) is not None:  # A list in the question shows it.
+                self.fix(axis, shown)
+
+    def fix(self, axis: Node, length: int) -> None:
+        """Go on for this value of a dimension only."""
+        bounds = (op(sign, axis, length) for sign in (">=", "<="))
+        self.work.conditions += [bound for bound in bounds if bound not in self.work.conditions]
+
+    def as_numbers(self, node: Node) -> Node:
+        """With each vector of one component, such as a single prediction, as that component."""
+        shape = self.shapes.of(node)
+        if shape.axes == 1 and self.shapes.length(shape.rows or ZERO) == 1:
+            return op("index", node, 1)
+        is_event = isinstance(node, Op) and node.head in (*RELATIONS, "and", "or", "not")
+        return op(head_of(node) or "", *map(self.as_numbers, args_of(node))) if is_event else node
 
     def within(self, position: Node, axis: Node, place: Node) -> None:
         """Go on as if there were such a component."""
@@ -71,8 +82,7 @@ class Board:
     def require(self, condition: Node, otherwise: str | UnansweredError = "") -> None:
         """Go on under a condition, which the answer will state. A text says why there is no answer if it fails."""
         condition = self.work.unabbreviated(condition)
-        if not self.has_categories:
-            condition = Op(head_of(condition) or "", tuple(map(self.algebra.simplified, args_of(condition))))
+        condition = condition if self.has_categories else self.algebra.simplified(condition)
         if condition in self.work.conditions or self._follows(condition):
             return
         if self.holds(condition) is False:
@@ -124,8 +134,7 @@ class Board:
 
 
 def board_of(work: Work, question: Node = TRUE) -> Board:
-    key: Hashable = Board
-    board = work.once(key, lambda: Board(work))
+    board = work.once(Board, lambda: Board(work))
     board.learn(question)
     return board
 

@@ -2,15 +2,27 @@
 
 from collections.abc import Iterator
 
-import sympy as sp
-
 from derive.algebra.matrices.gradients import gradient
 from derive.algebra.matrices.kernels import PowerLaw, Quadratic, kernel
-from derive.algebra.matrices.words import Poly
+from derive.algebra.matrices.words import Poly, Quantity, is_zero
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.model.model import name_of
 from derive.notation.text import show
-from derive.notation.tree import ZERO, Node, Op, Sym, is_statistic, names, op, substitute, walk
+from derive.notation.tree import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Node,
+    Op,
+    Sym,
+    both,
+    is_statistic,
+    names,
+    op,
+    operands,
+    substitute,
+    walk,
+)
 from derive.questions.registry import answer, resolve
 from derive.questions.vectors.board import Board
 from derive.questions.vectors.likelihood import LOGLIK, gradient_rule, log_likelihood, with_traces
@@ -53,11 +65,11 @@ def _estimate(board: Board, target: Node) -> Node:
     """Solves no further than this unknown needs."""
     work = board.work
     answer(work, LOGLIK)
-    solutions, remaining = work.once("profile", lambda: ({}, _solutions(board)))
+    solutions, remaining = work.once("profile", lambda: (dict[Node, Node](), _solutions(board)))
     while target not in solutions or _open(board, solutions[target]):
-        variable, solution = next(remaining, (None, None))
-        if variable is None:
+        if (found := next(remaining, None)) is None:
             raise UnsolvedError(f"The estimate of `{show(target)}` has no closed form.")
+        variable, solution = found
         for earlier, formula in solutions.items():
             solutions[earlier] = board.algebra.simplified(at_estimates(formula, {variable: solution}))
         solutions[variable] = solution
@@ -92,25 +104,14 @@ def typed_constraints(board: Board) -> list[Node]:
     """The constraints on unknowns that their places in the families do not bring by themselves."""
     model = board.model
     brought = {event for law in model.laws.values() for event in law.constraints}
-    brought |= {
-        op(">", each, ZERO)
-        for u in model.unknowns
-        for each in (u, Sym(name_of(u)))
-        if board.shapes.domain(name_of(u)) != "real"
-    }
-    ranges = [
+    spreads = [unknown for unknown in model.unknowns if board.shapes.domain(name_of(unknown)) != "real"]
+    brought |= {op(">", each, ZERO) for unknown in spreads for each in (unknown, Sym(name_of(unknown)))}
+    ranges = (
         law.support.event(law.variable)
         for law in model.priors
-        if law.name in ("Uniform", "Truncated", "Beta", "Pareto")
-    ]
-    events = [
-        *model.constraints,
-        *(
-            part
-            for event in ranges
-            for part in (event.args if isinstance(event, Op) and event.head == "and" else [event])
-        ),
-    ]
+        if law.support.high != INFINITY or law.support.low not in (ZERO, -INFINITY)
+    )
+    events = operands(both(*model.constraints, *ranges), "and")
     return [event for event in events if event not in brought and _open(board, event)]
 
 
@@ -118,9 +119,12 @@ def _solutions(board: Board) -> Iterator[tuple[Node, Node]]:
     profile, solved = log_likelihood(board), dict[Node, Node]()
     for variable in in_order(board):
         found = kernel(board.algebra, profile, variable)
-        solve = _peak_of_quadratic if isinstance(found, Quadratic) else _peak_of_power_law
         slope = _derivative(board, variable, solved, inverse=isinstance(found, PowerLaw) and found.inverted)
-        solution = solve(board, variable, found)  # type: ignore[arg-type]
+        solution = (
+            _peak_of_quadratic(board, variable, found)
+            if isinstance(found, Quadratic)
+            else _peak_of_power_law(board, variable, found)
+        )
         solved = {u: at_estimates(v, {variable: solution}) for u, v in solved.items()} | {variable: solution}
         board.work.show(slope, ZERO, "matrices.stationary", at=solved)
         profile = board.algebra.simplified(at_estimates(profile, {variable: solution}))
@@ -144,45 +148,44 @@ def _derivative(board: Board, variable: Node, solved: dict[Node, Node], *, inver
 
 
 def _peak_of_quadratic(board: Board, variable: Node, found: Quadratic) -> Node:
-    algebra, name = board.algebra, show(variable)
-    cause = f"The likelihood is flat along some direction of `{name}`, so it has no single maximum: the columns of the design are linearly dependent, or there are too few rows."
+    cause = (
+        f"The likelihood is flat along some direction of `{show(variable)}`, so it has no single maximum: "
+        "the columns of the design are linearly dependent, or there are too few rows."
+    )
     require_definite(board, found, cause)
-    return algebra.tree(algebra.times(algebra.inverse(found.curvature), found.pull))
+    return board.algebra.tree(board.algebra.times(board.algebra.inverse(found.curvature), found.pull))
 
 
 def require_definite(board: Board, found: Quadratic, cause: str) -> None:
     """That the quadratic falls off in every direction. An unknown spread is definite, so it cannot matter."""
-    spreads = {Sym(name_of(u)): Sym("I") if board.shapes.of(u).axes else op("exp", 0) for u in board.model.unknowns}
+    spreads: dict[Node, Node] = {
+        Sym(name_of(u)): Sym("I") if board.shapes.of(u).axes else ONE for u in board.model.unknowns
+    }
     curvature = board.algebra.read(substitute(board.algebra.tree(found.curvature), spreads))
-    if curvature == 0 or (isinstance(curvature, Poly) and not curvature.terms):
+    if is_zero(curvature):
         raise NoAnswerError(cause)
-    if isinstance(curvature, Poly):
-        if not any(
-            all(factor.symmetric and not is_statistic(factor.node) for factor in word) for word in curvature.terms
-        ):
-            board.require(op(">", board.algebra.tree(curvature.scaled(1 / curvature.content())), 0), cause)
-    else:
-        board.require(op(">", board.algebra.tree(curvature), 0), cause)
+    words = curvature.terms if isinstance(curvature, Poly) else ()
+    if not any(all(factor.symmetric and not is_statistic(factor.node) for factor in word) for word in words):
+        board.require(op(">", _bare(board, curvature), 0), cause)
+
+
+def _bare(board: Board, value: Quantity) -> Node:
+    """Without the positive number in front."""
+    return board.algebra.tree(
+        value.scaled(1 / value.content()) if isinstance(value, Poly) else value.as_content_primitive()[1]
+    )
 
 
 def _peak_of_power_law(board: Board, variable: Node, found: PowerLaw) -> Node:
-    algebra, size = board.algebra, board.shapes.of(variable).rows
-    strength = -found.power if found.inverted else found.power
+    size, (law, *others) = board.shapes.of(variable).rows, board.model.observed
     cause = f"The likelihood has no maximum in `{show(variable)}`: it grows without bound"
-    if found.rate == 0 or (isinstance(found.rate, Poly) and not found.rate.terms):
+    if is_zero(found.rate):
         raise NoAnswerError(f"{cause}, because there are too few rows to show any spread.")
-    rate = algebra.tree(
-        algebra.times(found.rate, 1 / found.rate.content() if isinstance(found.rate, Poly) else sp.S.One)
-    )
-    if size is not None and len(board.model.observed) == 1 and board.model.observed[0].name == "MvNormal":
-        rows = board.model.sizes[name_of(board.model.observed[0].variable)]
-        fitted = any(is_statistic(part) and part == op("mean", board.model.observed[0].variable) for part in walk(rate))
-        need = "more rows than" if fitted else "at least as many rows as"
-        board.require(
-            op(">" if fitted else ">=", rows, size),
-            f"{cause}, because there are too few rows. It takes {need} columns.",
-        )
+    rate = _bare(board, found.rate)
+    if size is not None and not others and law.name == "MvNormal":
+        sign, need = (">", "more rows than") if op("mean", law.variable) in walk(rate) else (">=", "as many rows as")
+        rows = board.model.sizes[name_of(law.variable)]
+        board.require(op(sign, rows, size), f"{cause}, because there are too few rows. It takes {need} columns.")
     reason = "the deviations lie in a space of fewer dimensions" if size else "the model fits the data exactly"
     board.require(op(">", rate, 0), f"{cause}, because {reason}.")
-    ratio = algebra.times(found.rate, 1 / strength)
-    return algebra.tree(ratio if found.inverted else algebra.inverse(ratio))
+    return board.algebra.tree(found.peak(board.algebra))

@@ -1,12 +1,14 @@
 """Means and covariances of Gaussian and Wishart variables, by averaging over one variable at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from derive.algebra.matrices.moments import depends
 from derive.algebra.matrices.words import Poly
 from derive.errors import UnsolvedError
 from derive.notation.text import show
-from derive.notation.tree import ZERO, Node, Op, add, both, op, split_condition
+from derive.notation.tree import ZERO, Node, Op, both, op, split_condition
+from derive.notation.trim import trim
 from derive.questions.vectors.board import Board, given
 from derive.questions.vectors.laws import named_law, state_law
 from derive.questions.vectors.randomness import Randomness, randomness
@@ -45,59 +47,48 @@ def through_law(found: Randomness, node: Node, formula: Node, question: Callable
 
 
 def _by_averaging(found: Randomness, node: Op, terms: list[Node]) -> Node:
-    """The law of total covariance: the mean of the covariance over one variable, plus the covariance of the means."""
-    work, algebra = found.board.work, found.board.algebra
+    work = found.board.work
+    (formula, rule, details), *later = _stages(found, node, terms)
+    work.show(node, formula, rule, key=True, **details)
+    for formula, rule, details in later:
+        work.then(formula, rule, key=True, **details)
+    return formula
+
+
+def _stages(found: Randomness, node: Op, terms: list[Node]) -> Iterator[tuple[Node, str, dict[str, Any]]]:
+    """At each stage the answer is the mean of one term plus the covariance of a pair: the law of total covariance."""
+    algebra = found.board.algebra
     averaged, pair = (terms[0], []) if node.head == "E" else (ZERO, terms)
 
+    def varies() -> bool:
+        return bool(pair) and all(map(found.reaches, pair))
+
     def line(condition: Node) -> Node:
-        parts = [op("E", given(averaged, condition)) if found.reaches(averaged) else averaged] * (averaged != ZERO)
-        return (
-            add(*parts, *[op(node.head, *pair[:-1], given(pair[-1], condition))] * 1)
-            if pair and all(map(found.reaches, pair))
-            else add(*parts)
-        )
+        mean = op("E", given(averaged, condition)) if found.reaches(averaged) else averaged
+        return trim(mean + op(node.head, *pair[:-1], given(pair[-1], condition))) if varies() else mean
 
-    left: Node = node
-    written = [split_condition(arg)[0] for arg in node.args]
-
-    def write(right: Node, rule: str, **details: object) -> None:
-        nonlocal left
-        if left is node:
-            work.show(node, right, rule, key=True, **details)  # type: ignore[arg-type]
-        else:
-            work.then(right, rule, key=True, **details)  # type: ignore[arg-type]
-        left = right
-
-    if terms != written or not any(map(found.reaches, terms)):
-        write(
-            line(both(*found.equations, found.condition)),
-            "matrices.put_in" if terms != written else "matrices.constant",
-        )
+    if terms != [split_condition(arg)[0] for arg in node.args]:
+        yield line(both(*found.equations, found.condition)), "matrices.put_in", {}
+    elif not any(map(found.reaches, terms)):
+        yield line(found.condition), "matrices.constant", {}
     if found.equations:
         averaged, pair = found.regressed(averaged), [found.regressed(term) for term in pair]
-        write(line(found.condition), "matrices.regress")
+        yield line(found.condition), "matrices.regress", {}
     for law in found.laws:
         if any(depends(algebra, term, law.variable) for term in (averaged, *pair)):
             averaged = found.mean(averaged, law)
             if pair and all(depends(algebra, term, law.variable) for term in pair):
-                averaged = algebra.opened("*").simplified(
+                averaged = algebra.expanding.simplified(
                     averaged + algebra.tree(found.covariance(pair[0], pair[-1], law))
                 )
             pair = [found.mean(term, law) for term in pair]
-            kind = _RULES.get(law.name, "wishart")
-            write(
-                line(found.condition),
-                f"matrices.{kind}_moments",
-                variable=law.variable,
-                family=law.written,
-                total=bool(pair) and all(map(found.reaches, pair)),
-            )
-    return line(found.condition)
+            details = {"variable": law.variable, "family": law.written, "total": varies()}
+            yield line(found.condition), f"matrices.{_RULES.get(law.name, 'wishart')}_moments", details
 
 
 def probability(board: Board, node: Op) -> Result:
     event, condition = split_condition(node.args[0])
-    found, (formula,) = randomness(board, [event], condition)
+    found, (formula,) = randomness(board, [board.as_numbers(event)], condition)
     if (result := through_law(found, node, formula, lambda inner: op("P", inner))) is None:
         raise UnsolvedError("The event is not about one number whose law has a name, so it has no closed form.")
     return result

@@ -1,23 +1,38 @@
 """The end of a derivation with vectors: the given arrays go into the formula."""
 
+from contextlib import suppress
+
 from derive.algebra.matrices.explicit import Explicit
-from derive.algebra.matrices.totals import centred
 from derive.algebra.tidy import tidy
 from derive.errors import NoAnswerError, UnsolvedError
-from derive.model.vector_families import is_family
 from derive.notation.text import show
-from derive.notation.tree import ZERO, Node, Op, Sym, args_of, head_of, is_statistic, names, op, walk
+from derive.notation.tree import (
+    ZERO,
+    Node,
+    Sym,
+    args_of,
+    head_of,
+    is_statistic,
+    names,
+    op,
+    walk,
+)
 from derive.notation.vocabulary import QUESTIONS
 from derive.questions.values import as_decimals, as_python
 from derive.questions.vectors.arrays import is_numeral, written_out
 from derive.questions.vectors.board import Board, board_of
+from derive.questions.vectors.filling import worked
 from derive.questions.work import Result, Work
 from derive.steps import Derivation, Relation
 from derive.verify.arithmetic import UndefinedError, Value
+from derive.verify.compare import entries
 from derive.verify.evaluate import is_shown_rounded
 from derive.verify.vectors.matrix import Matrix
 
 _MOST_SHOWN = 64  # Entries of an intermediate matrix that is written out.
+
+
+_LONGEST_EXACT = 40  # Characters.
 
 
 def with_arrays(work: Work, question: Node, result: Result) -> Derivation:
@@ -25,17 +40,23 @@ def with_arrays(work: Work, question: Node, result: Result) -> Derivation:
     if result.formula is None:
         return Derivation(question, ())
     written = result.formula if head_of(question) in QUESTIONS else _combined(board, result.formula)
-    general = work.unabbreviated(written)
+    general = _unabbreviated(board, written)
     work.givens.in_force = work.givens.all
-    conditions = tuple(_worked(board, event) for event in work.conditions if board.holds(event) is None)
+    conditions = tuple(worked(board, event) for event in work.conditions if board.holds(event) is None)
     try:
         value = _value(board, question, general)
-        formula = _worked(board, general) if value is None else written_out(value)
+        formula = worked(board, general) if value is None else written_out(value)
         support, family = (
-            part and _worked(board, work.unabbreviated(part)) for part in (result.support, result.distribution)
+            part and worked(board, work.unabbreviated(part)) for part in (result.support, result.distribution)
         )
         with work.where(*[] if result.support is None else [result.support]):
-            _show_numbers(board, question, written, formula, value, result.exact)
+            _show_ingredients(board, written)
+            if value is not None and (result.exact or names(written) or not is_numeral(written)):
+                _show_value(work, question, written, value)
+            elif value is None and formula != general:
+                _next_line(
+                    work, question, written, formula, "core.numbers" if work.givens.all else "core.simplify", "="
+                )
     except UndefinedError:
         raise NoAnswerError(
             "The formula has no value for the given numbers: a matrix is singular, or a divisor is 0."
@@ -53,7 +74,8 @@ def _combined(board: Board, formula: Node) -> Node:
         else:
             forms += [
                 board.algebra.simplified(formula),
-                board.algebra.opened("*").simplified(board.work.unabbreviated(formula)),
+                board.algebra.simplified(board.work.unabbreviated(formula)),
+                board.algebra.expanding.simplified(board.work.unabbreviated(formula)),
             ]
     except UnsolvedError:
         pass
@@ -61,6 +83,20 @@ def _combined(board: Board, formula: Node) -> Node:
         forms = forms[1:2] or forms
     shortest = min(forms, key=lambda form: len(show(form)))
     return board.work.then(shortest, "core.simplify", key=True) if shortest != formula else formula
+
+
+def _unabbreviated(board: Board, formula: Node) -> Node:
+    """With what cancels once the abbreviations are written out, such as the inverse of an inverse, gone."""
+    plain = board.work.unabbreviated(formula)
+    with suppress(UnsolvedError):
+        if (
+            plain != formula
+            and not board.has_categories
+            and len(show(shorter := board.algebra.simplified(plain))) < len(show(plain))
+        ):
+            with board.work.aside():
+                return board.work.show(formula, shorter, "core.simplify")
+    return plain
 
 
 def _value(board: Board, question: Node, formula: Node) -> Value:
@@ -78,47 +114,23 @@ def _value(board: Board, question: Node, formula: Node) -> Value:
     return board.arrays.value(zeros + formula)
 
 
-def _worked(board: Board, node: Node) -> Node:
-    """With the given values in, and numbers multiplied out."""
-    samples = {name for name in board.model.sizes if name in board.model.arrays}
-    filled = board.arrays.filled(centred(node, board.model) if samples & set(names(node)) else node)
-    return node if filled == node and "list" not in map(head_of, walk(node)) else _multiplied_out(board, filled)
-
-
-def _multiplied_out(board: Board, node: Node) -> Node:
-    if is_numeral(node):
-        return node
-    if isinstance(node, Op) and (node.head in ("list", "=", "<", "<=", ">", ">=", "and") or is_family(node)):
-        return Op(node.head, tuple(_multiplied_out(board, arg) for arg in node.args))
-    if isinstance(node, Sym) or board.shapes.of(node).axes:
-        return node
-    return board.work.tree(tidy(Explicit(board.shapes, board.work.facts.symbol, board.shapes.dimensions).number(node)))
-
-
-def _show_numbers(board: Board, question: Node, written: Node, formula: Node, value: Value, exact: bool) -> None:
-    """Statistics and abbreviations get their values first."""
-    work = board.work
+def _show_ingredients(board: Board, written: Node) -> None:
     for part in _ingredients(board, written):
-        known = board.arrays.value(work.unabbreviated(part))
-        if known is not None and part != written and len(show(as_decimals(known)).split(",")) <= _MOST_SHOWN:
-            work.show(part, as_decimals(known), "core.numbers", relation=_relation(as_decimals(known)), key=True)
-    shown = formula if value is None else as_decimals(value)
-    if formula == work.unabbreviated(written) and (
-        value is None or (is_numeral(formula) and shown == formula) or not exact
-    ):
-        return
-    rule = "core.numbers" if names(written) else "core.decimal"
-    if (
-        value is not None
-        and len(show(formula)) <= 40
-        and not is_shown_rounded(formula)
-        and formula != shown
-        and formula != written
-    ):
-        _next_line(work, question, written, formula, rule, "=")
-        work.then(shown, "core.decimal", relation=_relation(shown), key=True)
-    else:
-        _next_line(work, question, written, shown, rule, "=" if value is None else _relation(shown))
+        known = board.arrays.value(board.work.unabbreviated(part))
+        if known is not None and part != written and len(entries(known)) <= _MOST_SHOWN:
+            board.work.show(part, shown := as_decimals(known), "core.numbers", relation=_relation(shown), key=True)
+
+
+def _show_value(work: Work, question: Node, written: Node, value: Value) -> None:
+    """The exact value, if it is short, and then its decimals."""
+    exact, rounded = written_out(value), as_decimals(value)
+    if exact not in (written, rounded) and len(show(exact)) <= _LONGEST_EXACT and not is_shown_rounded(exact):
+        _next_line(work, question, written, exact, "core.numbers", "=")
+        work.then(rounded, "core.decimal", relation=_relation(rounded), key=True)
+    elif rounded != written:
+        _next_line(
+            work, question, written, rounded, "core.numbers" if names(written) else "core.decimal", _relation(rounded)
+        )
 
 
 def _next_line(work: Work, question: Node, written: Node, right: Node, rule: str, relation: Relation) -> None:

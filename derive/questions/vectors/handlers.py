@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 
-from derive.algebra.matrices.ring import exponential
+from derive.algebra.matrices.logarithms import exponential
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.model.law import read_law
 from derive.model.model import name_of, next_draw
 from derive.notation.text import show
-from derive.notation.tree import DATA, ONE, Node, Op, Sym, args_of, head_of, mul, names, op, split_condition
+from derive.notation.tree import DATA, ONE, Node, Op, Sym, args_of, mul, names, op, split_condition
 from derive.questions.registry import answer, question
-from derive.questions.vectors import categories, estimates, expectations, information, likelihood
+from derive.questions.vectors import categories, estimates, expectations, information, likelihood, limits, modes
 from derive.questions.vectors.board import Board, board_of, given
-from derive.questions.vectors.numerical import climbed
 from derive.questions.vectors.posterior import posterior_of
 from derive.questions.vectors.scalars import VALUE, delegated
 from derive.questions.work import Result, Work
@@ -36,7 +35,7 @@ def _formula(board: Board, node: Op) -> Node:
 
 def _simplified(board: Board, formula: Node) -> Node:
     plain = board.work.unabbreviated(formula)
-    return categories.simplified(board, plain) if board.has_categories else board.algebra.opened("*").simplified(plain)
+    return categories.simplified(board, plain) if board.has_categories else board.algebra.expanding.simplified(plain)
 
 
 def _law_of(board: Board, term: Node, condition: Node) -> Node:
@@ -47,7 +46,8 @@ def _density(board: Board, node: Op, variable: Node, family: Node) -> Result:
     law = read_law(variable, family)
     support = likelihood.support_of(board, law)
     with board.work.where(*[support] if support else []):
-        formula = board.work.show(node, board.density(law), "matrices.density", key=True, family=family)
+        density = categories.dirichlet_density(board, law) if law.name == "Dirichlet" else board.density(law)
+        formula = board.work.show(node, density, "matrices.density", key=True, family=family)
     return Result(formula, variables=(variable,), support=support, distribution=family)
 
 
@@ -81,41 +81,10 @@ def _evidence(board: Board, node: Op) -> Result:
     return Result(board.work.show(node, board.algebra.tree(exponential(log)), "matrices.exponentiate", key=True))
 
 
-def _map(board: Board, node: Op) -> Result:
-    """The peak of the marginal posterior."""
-    (target,), work, algebra = node.args, board.work, board.algebra
-    if head_of(target) == "index":
-        whole = _formula(board, op("map", args_of(target)[0]))
-        return Result(work.show(node, Op("index", (whole, *args_of(target)[1:])), "matrices.component", key=True))
-    if target not in board.model.unknowns:
-        raise UnsolvedError(
-            f"A mode changes with the parametrisation. Ask for that of an unknown, not `{show(target)}`."
-        )
-    try:
-        with work.attempt():
-            law = read_law(target, _law_of(board, target, DATA))
-    except UnsolvedError as error:
-        return climbed(board, node, error)
-    if centre := law.arguments.get("mu") or law.arguments.get("loc"):
-        return Result(work.show(node, centre, "matrices.mode_at_centre", key=True))
-    found = estimates.kernel(algebra, algebra.tree(likelihood.log_density(board, law)), target)
-    assert isinstance(found, estimates.PowerLaw)
-    strength = -found.power if found.inverted else found.power
-    board.require(
-        op(">", algebra.tree(2 * strength), 0), f"The posterior of `{show(target)}` has no mode inside its range."
-    )
-    ratio = algebra.times(found.rate, 1 / strength)
-    return Result(
-        work.show(
-            node, algebra.tree(ratio if found.inverted else algebra.inverse(ratio)), "matrices.mode_of_spread", key=True
-        )
-    )
-
-
 def _quantile(board: Board, node: Op) -> Result:
-    term, (level, condition) = node.args[0], split_condition(node.args[1])
+    term, (level, condition) = board.as_numbers(node.args[0]), split_condition(node.args[1])
     if board.shapes.of(term).axes:
-        raise NoAnswerError(f"A vector has no quantiles. Ask for those of a component, such as `{show(term)}[1]`.")
+        raise UnsolvedError(f"A vector has no quantiles. Ask for those of a component, such as `{show(term)}[1]`.")
     return delegated(board, node, op("quantile", VALUE, level), _law_of(board, term, condition), "matrices.by_law")
 
 
@@ -176,13 +145,14 @@ _register("loglik", likelihood.loglik, categories.loglik)
 _register("likelihood", likelihood.likelihood, categories.likelihood)
 _register("score", likelihood.score, categories.score)
 _register("mle", estimates.mle, _mle_of_categories)
-_register("map", _map, categories.estimate)
+_register("map", modes.mode, categories.estimate)
 _register("posterior", _posterior)
 _register("predictive", _predictive, categories.predictive)
 _register("evidence", _evidence)
 _register("distribution", _distribution)
 _register("E Var Cov", expectations.moment, categories.moment)
 _register("P", expectations.probability, categories.probability)
+_register("limit", limits.limit)
 _register("quantile", _quantile)
 _register("interval", _interval)
 _register("bias", _bias)

@@ -4,21 +4,20 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from derive.algebra.matrices.gradients import gradient, linear_parts
+from derive.algebra.matrices.family_moments import gamma_parameters, spread
 from derive.algebra.matrices.kernels import PowerLaw, kernel
-from derive.algebra.matrices.moments import GAUSSIAN, depends, gamma_parameters, replaced, spread
-from derive.algebra.matrices.ring import EVERYTHING
-from derive.algebra.matrices.words import Poly, Quantity, flipped
-from derive.errors import UnsolvedError
+from derive.algebra.matrices.moments import GAUSSIAN, depends
+from derive.algebra.matrices.words import Poly, Quantity
 from derive.model.law import Law, read_law
 from derive.model.model import name_of
 from derive.model.vector_families import family
 from derive.notation.tree import DATA, Node, Sym, both, op, substitute
 from derive.questions.vectors.board import given
+from derive.questions.vectors.gamma_laws import of_quadratic_form, of_spread
 from derive.questions.vectors.likelihood import log_density
 from derive.questions.vectors.randomness import Randomness, slopes
 
-_MOVED, _STRETCH = Sym("v_moved"), Sym("c_stretch")
+_STRETCH = Sym("c_stretch")
 
 
 @dataclass(frozen=True)
@@ -38,13 +37,14 @@ def named_law(found: Randomness, term: Node) -> Named | None:
     if len(reached) == 1 and not found.reaches(reached[0].written):
         if term == reached[0].variable:
             return Named(reached[0].written, "matrices.own_law") if reached[0].normalised else None
-        if named := _of_spread(found, term, reached[0]):
-            return named
+        if written := of_spread(found, term, reached[0]):
+            return Named(written, "matrices.spread_law")
     if not reached:
         return None
     if (gradients := slopes(found, term)) is not None:
         return _of_linear_form(found, term, gradients)
-    return _of_quadratic_form(found, term, reached[0]) if len(reached) == 1 else None
+    written = of_quadratic_form(found, term, reached[0]) if len(reached) == 1 else None
+    return Named(written, "matrices.chi_squared") if written else None
 
 
 def state_law(found: Randomness, term: Node, named: Named) -> None:
@@ -76,9 +76,9 @@ def _of_linear_form(found: Randomness, term: Node, gradients: list[Quantity]) ->
     algebra, mean = found.board.algebra, term
     for law in found.laws:
         if law.name == "MvStudentT" and len(gradients) == 1 and depends(algebra, term, law.variable):
-            gaussian = read_law(law.variable, family("MvNormal", law.arguments["loc"], cov=spread(law)))
+            unmixed = read_law(law.variable, family("MvNormal", law.arguments["loc"], cov=spread(law)))
             written = _located(
-                found, term, found.mean(term, gaussian), found.covariance(term, term, gaussian), law.arguments["df"]
+                found, term, found.mean(term, unmixed), found.covariance(term, term, unmixed), law.arguments["df"]
             )
             return None if found.reaches(written) else Named(written, "matrices.linear_student")
         mean = found.mean(mean, law) if law.name in GAUSSIAN else mean
@@ -148,7 +148,7 @@ def _show_mixing(found: Randomness, term: Node, named: Named, gaussian: Node, mi
     assert isinstance(power_law, PowerLaw)
     size = board.shapes.of(mixer.variable).rows
     shift = (algebra.number(size) + 1) / 2 if size else 1
-    exponent = algebra.tree(sp.expand(-power_law.power - shift if power_law.inverted else power_law.power + shift))
+    exponent = algebra.tree(sp.expand(power_law.strength + (-shift if power_law.inverted else shift)))
     rate = op("det", algebra.tree(algebra.times(power_law.rate, sp.S(2)))) if size else algebra.tree(power_law.rate)
     left = (
         op("posterior", term)
@@ -172,65 +172,3 @@ def _show_mixing(found: Randomness, term: Node, named: Named, gaussian: Node, mi
     work.then(
         (1 + form) ** -exponent, "matrices.determinant_lemma" if size else "matrices.factor_out", relation="propto"
     )
-
-
-def _of_spread(found: Randomness, term: Node, law: Law) -> Named | None:
-    """A multiple of a gamma variable or of its reciprocal, or a form `a'*V*a` in a Wishart matrix or its inverse."""
-    algebra = found.board.algebra.opened(*EVERYTHING)
-    if law.name not in ("Gamma", "InvGamma", "Wishart", "InvWishart") or isinstance(value := algebra.read(term), Poly):
-        return None
-    if law.name in ("Gamma", "InvGamma"):
-        shape, rate, sign = gamma_parameters(algebra, law)
-        factor, power = value.as_coeff_exponent(algebra.number(law.variable))
-        if abs(power) != 1 or not factor.is_positive or algebra.mentions(factor, [name_of(law.variable)]):
-            return None
-        is_inverse, scale = power != sign, factor * rate ** (-power * sign)
-    else:
-        forms = [
-            (s, algebra.forms[s].word or ())
-            for s in value.free_symbols
-            if s in algebra.forms and depends(algebra, algebra.forms[s].node, law.variable)
-        ]
-        if len(forms) != 1 or (word := forms[0][1]) != flipped(word) or not word or word[0].shape.rows is not None:
-            return None
-        middle, factor = word[len(word) // 2], value / forms[0][0]
-        if (
-            middle.node != law.variable
-            or sum(depends(algebra, f.node, law.variable) for f in word) > 1
-            or not factor.is_positive
-            or factor.has(forms[0][0])
-        ):
-            return None
-        is_inverse, df = middle.inverted != (law.name == "InvWishart"), algebra.number(law.arguments["df"])
-        shape = (df - algebra.number(middle.shape.rows or Sym("d")) + 1 if is_inverse else df) / 2
-        scale = algebra.number(replaced(algebra, term, law.variable, law.arguments["scale"])) * (
-            sp.S.Half if is_inverse else 2
-        )
-    return Named(
-        family("InvGamma" if is_inverse else "Gamma", algebra.tree(shape), scale=algebra.tree(scale)),
-        "matrices.spread_law",
-    )
-
-
-def _of_quadratic_form(found: Randomness, term: Node, law: Law) -> Named | None:
-    """A centred form `e'*A*e` is a sum of squares of independent Gaussians if `A*C` is a multiple of a projection."""
-    algebra = found.board.algebra.opened(*EVERYTHING)
-    value = algebra.read(law.variable)
-    if law.name != "MvNormal" or not isinstance(value, Poly) or isinstance(algebra.read(term), Poly):
-        return None
-    form = algebra.simplified(
-        replaced(algebra, term, law.variable, law.arguments["mu"] + algebra.declare(_MOVED, value.shape).node)
-    )
-    try:
-        doubled, pull = linear_parts(algebra, gradient(algebra, form, _MOVED), _MOVED)
-    except UnsolvedError:
-        return None
-    product = algebra.times(doubled, algebra.sized(spread(law), value.shape.rows or Sym("d")))
-    first, second = algebra.trace(product), algebra.trace(algebra.times(product, product))
-    if first == 0 or getattr(pull, "terms", None) or algebra.read(substitute(form, {_MOVED: 0 * _MOVED})) != 0:
-        return None
-    scale = sp.factor(second / first)
-    excess = algebra.minus(algebra.times(product, product), algebra.times(product, scale))
-    written = family("Gamma", algebra.tree(first / scale / 2), scale=algebra.tree(scale))
-    is_projection = not getattr(excess, "terms", None) and scale.is_positive and not found.reaches(written)
-    return Named(written, "matrices.chi_squared") if is_projection else None

@@ -3,7 +3,7 @@
 import sympy as sp
 
 from derive.algebra.matrices.gradients import gradient
-from derive.algebra.matrices.ring import exponential, logarithm
+from derive.algebra.matrices.logarithms import exponential, logarithm
 from derive.errors import UnsolvedError
 from derive.model.law import Law
 from derive.model.model import name_of

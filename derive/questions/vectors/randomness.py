@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from derive.algebra.matrices.family_moments import spread
 from derive.algebra.matrices.gradients import gradient
-from derive.algebra.matrices.moments import GAUSSIAN, as_number, covariance_over, depends, mean_over, replaced, spread
-from derive.algebra.matrices.ring import EVERYTHING
+from derive.algebra.matrices.moments import GAUSSIAN, as_number, covariance_over, depends, mean_over, replaced
 from derive.algebra.matrices.totals import centred
 from derive.algebra.matrices.words import Poly, Quantity
 from derive.errors import UnsolvedError
@@ -53,7 +53,7 @@ class Randomness:
 
         A Gaussian less its regression on another is independent of that other, so it does not feel the condition.
         """
-        algebra, gaps = self.board.algebra.opened(*EVERYTHING), [args_of(e)[0] - args_of(e)[1] for e in self.equations]
+        algebra, gaps = self.board.algebra.expanding, [args_of(e)[0] - args_of(e)[1] for e in self.equations]
         while gaps:
             gap = algebra.simplified(gaps.pop(0))
             weight = algebra.inverse(self.gaussian_covariance(gap, gap))
@@ -104,10 +104,8 @@ def _check(found: Randomness, terms: list[Node]) -> None:
             if law.variable in parts and found.board.algebra.number(model.sizes[name_of(law.variable)]) != 1:
                 raise UnsolvedError(f"Given the data, ask about the next draw `{name_of(law.variable)}_new`.")
     for event in found.equations:
-        if head_of(event) != "=" or any(law.name not in GAUSSIAN for law in found.laws):
-            raise UnsolvedError(f"The condition `{show(event)}` is not a linear equation in Gaussian variables.")
-        gap = args_of(event)[0] - args_of(event)[1]
-        if not found.reaches(gap) or not is_affine(found, gap):
+        is_equation = head_of(event) == "=" and all(law.name in GAUSSIAN for law in found.laws)
+        if not is_equation or not found.reaches(event) or not is_affine(found, args_of(event)[0] - args_of(event)[1]):
             raise UnsolvedError(f"The condition `{show(event)}` is not a linear equation in Gaussian variables.")
 
 
@@ -118,11 +116,11 @@ def is_affine(found: Randomness, term: Node) -> bool:
 
 def slopes(found: Randomness, term: Node) -> list[Quantity] | None:
     """The gradient of an affine term by each Gaussian variable that it reaches."""
-    algebra, gradients = found.board.algebra.opened(*EVERYTHING), []
+    algebra, gradients = found.board.algebra.expanding, []
     for law in found.laws:
         if law.name in (*GAUSSIAN, "MvStudentT") and depends(algebra, term, law.variable):
-            value, stand_in = algebra.read(law.variable), Sym("z_moved")
-            stand_in = algebra.declare(Sym("v_moved"), value.shape).node if isinstance(value, Poly) else stand_in
+            value = algebra.read(law.variable)
+            stand_in = algebra.declare(Sym("v_moved"), value.shape).node if isinstance(value, Poly) else Sym("z_moved")
             try:
                 slope = gradient(
                     algebra, replaced(algebra, as_number(algebra, term)[0], law.variable, stand_in), stand_in
@@ -145,7 +143,7 @@ def _statistics(law: Law, terms: list[Node]) -> set[Node]:
 
 def _sampling_laws(board: Board, law: Law, terms: list[Node], condition: Node) -> tuple[list[Node], list[Law]]:
     """A Gaussian sample is summed up by its mean and its scatter about the mean, which are independent."""
-    algebra, opened, x = board.algebra, board.algebra.opened(*EVERYTHING), law.variable
+    algebra, opened, x = board.algebra, board.algebra.expanding, law.variable
     terms = [algebra.simplified(term) if _statistics(law, [term]) else term for term in terms]
     if not (used := _statistics(law, terms)):
         return terms, []
@@ -185,9 +183,10 @@ def _linear_statistic(board: Board, law: Law, used: set[Node], condition: Node) 
         or not is_affine(one, term)
     ):
         raise UnsolvedError(
-            "With covariates, only the law of one linear statistic is known. Write the regression as `y ~ MvNormal(X*w, ...)`."
+            "With covariates, only the law of one linear statistic is known. "
+            "Write the regression as `y ~ MvNormal(X*w, ...)`."
         )
-    mean = algebra.opened(*EVERYTHING).simplified(op("sum", one.mean(term, law)))
+    mean = algebra.expanding.simplified(op("sum", one.mean(term, law)))
     cov = algebra.simplified(op("sum", algebra.tree(one.covariance(term, term, law))))
     written = family("MvNormal", mean, cov=cov) if board.shapes.of(statistic).axes else family("Normal", mean, var=cov)
     return _claimed(board, statistic, written, condition, "matrices.sum_law")

@@ -9,15 +9,16 @@ import numpy as np
 from derive.model.law import Law, read_law
 from derive.model.model import name_of
 from derive.model.shapes import shapes_of
-from derive.notation.tree import DATA, Node, Op, Sym, args_of, head_of, names, op, operands, split_condition
+from derive.notation.tree import DATA, Node, Op, Sym, args_of, both, head_of, names, op, operands, split_condition
 from derive.steps import Claim
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, floats
 from derive.verify.compare import compare
 from derive.verify.evaluate import bind, evaluate, holds
 from derive.verify.scope import Scope
+from derive.verify.vectors.densities import log_density
 from derive.verify.vectors.draws import simulated
 from derive.verify.vectors.expectation import VALUE, integral_over, random_parts
-from derive.verify.vectors.forms import components, log_density
+from derive.verify.vectors.forms import components
 from derive.verify.vectors.matrix import SQUARE, Matrix
 from derive.verify.vectors.points import VectorPoints
 from derive.verify.vectors.posterior import chain, confirmed, log_joint
@@ -169,7 +170,8 @@ def _is_highest(objective: Callable[[Scope], Value], estimates: dict[Node, Value
         best, rivals = bind(unknown, value, best), bind(unknown, _near(domain, value, reach * moves, chance), rivals)
     if not MP.isfinite(height := objective(best)):
         raise UndefinedError
-    return not np.any(objective(rivals) > float(height) + 1e-11 * (1 + abs(float(height))))
+    ranges = both(*(event for event in scope.model.constraints if head_of(event) != "="))
+    return not np.any(evaluate(ranges, rivals) & (objective(rivals) > float(height) + 1e-11 * (1 + abs(float(height)))))
 
 
 def _lies_in(domain: str, value: Value) -> bool:

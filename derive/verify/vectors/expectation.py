@@ -29,10 +29,11 @@ from derive.notation.vocabulary import RELATIONS
 from derive.verify.arithmetic import Value, apply, is_batch
 from derive.verify.evaluate import VECTOR_FORMS, evaluate, register
 from derive.verify.expectation import with_constants
-from derive.verify.quantities import density_of, law_of, summed_over
+from derive.verify.quantities import law_of, summed_over
 from derive.verify.scope import Scope
+from derive.verify.vectors.densities import density
 from derive.verify.vectors.draws import held_in, simulated
-from derive.verify.vectors.forms import within
+from derive.verify.vectors.forms import components
 from derive.verify.vectors.matrix import Matrix
 from derive.verify.vectors.posterior import confirmed, with_parameters_fixed
 from derive.verify.vectors.simulation import Average, Source
@@ -45,7 +46,7 @@ _FIRST_COUNT, _MOST_DRAWS, _WANTED_ERROR, _HOPELESS_ERROR = 4096, 131072, 0.011,
 def _pdf(node: Op, scope: Scope) -> Value:
     model, name = scope.model, name_of(node)
     law = law_of(model, node.args[0]) if name in model.laws else next_law(model, model.laws[name.removesuffix("_new")])
-    return evaluate(density_of(law), within(law, scope))
+    return density(law, scope)
 
 
 def random_parts(terms: list[Node], condition: Node, scope: Scope) -> tuple[Scope, list[Node], Node]:
@@ -134,12 +135,18 @@ def _by_known_law(formula: Node, condition: Node, scope: Scope) -> Value:
     condition = with_parameters_fixed(formula, condition, scope.model)
     for left, family in reversed(confirmed(scope).items()):
         known, its_condition = split_condition(left)
-        body = renamed(rewrite(formula, partial(_as_gap, known)), {known: VALUE})
+        body = renamed(rewrite(formula, partial(_as_gap, known)), dict.fromkeys(_aliases(known, scope), VALUE))
         is_alike = set(operands(its_condition, "and")) == set(operands(condition, "and"))
         is_plain = VALUE in walk(body) and not _is_random(body, condition, scope)
         if is_alike and is_plain and not isinstance(evaluate(known, scope), Matrix):
             return integral_over(family, body, scope)
     return None
+
+
+def _aliases(term: Node, scope: Scope) -> list[Node]:
+    """A vector with one component may stand for it."""
+    whole = args_of(term)[0] if head_of(term) == "index" else term
+    return [term, whole] if len(components(evaluate(whole, scope))) == 1 else [term]
 
 
 def _as_gap(gap: Node, part: Node) -> Node | None:

@@ -4,20 +4,20 @@ from collections.abc import Callable
 
 import numpy as np
 
-from derive.model.law import Law
 from derive.model.model import name_of
 from derive.model.shapes import shapes_of
 from derive.notation.text import show
 from derive.notation.tree import Node, Op, Sym, op
 from derive.notation.vocabulary import RELATIONS
-from derive.verify.arithmetic import MP, UnknownError, Value, apply, is_batch, log_gamma
+from derive.verify.arithmetic import MP, UnknownError, Value, apply, is_batch
 from derive.verify.calculus import GRADIENTS
 from derive.verify.evaluate import BINDINGS, FORMS, STATISTIC, VECTOR_FORMS, bind, evaluate, register
 from derive.verify.samples import OVER_COMPONENTS, draw_at, position_of
 from derive.verify.scope import Scope
 from derive.verify.vectors.matrix import COLUMN, SQUARE, Matrix, identity, matrix_of, shaped
 
-_DRAW_INDEX, _ORDER = Sym("i"), "_order"
+_DRAW_INDEX = Sym("i")
+ORDER = "_order"  # The size of the draw whose density is being evaluated.
 
 
 def _on_matrices(head: str, operation: Callable[[Matrix], Value], on_numbers: Callable[[Value], Value]) -> None:
@@ -32,7 +32,7 @@ def _on_matrices(head: str, operation: Callable[[Matrix], Value], on_numbers: Ca
 
 def _size_of_place(node: Node, scope: Scope) -> int:
     """Inside a density, `I` is as large as the draw."""
-    return int(scope.values.get(_ORDER) or evaluate(shapes_of(scope.model).size_of_identity(node), scope))
+    return int(scope.values.get(ORDER) or evaluate(shapes_of(scope.model).size_of_identity(node), scope))
 
 
 def _diagonal(value: Matrix) -> Matrix:
@@ -42,10 +42,20 @@ def _diagonal(value: Matrix) -> Matrix:
 
 
 _on_matrices("transpose", Matrix.transposed, lambda number: number)
+
+
 _on_matrices("inv", Matrix.inverse, lambda number: apply("/", MP.one, number))
+
+
 _on_matrices("det", Matrix.determinant, lambda number: number)
+
+
 _on_matrices("trace", Matrix.trace, lambda number: number)
+
+
 _on_matrices("diag", _diagonal, lambda number: identity(1) * number)
+
+
 _on_matrices("norm", lambda value: apply("sqrt", apply("+", *components(value.entrywise(lambda v: v * v)))), abs)
 
 
@@ -58,8 +68,8 @@ def components(value: Value) -> list[Value]:
 @register(FORMS, "dim")
 def _dimension(node: Op, scope: Scope) -> Value:
     shapes, (argument,) = shapes_of(scope.model), node.args
-    if _ORDER in scope.values:
-        return MP.mpf(scope.values[_ORDER])
+    if ORDER in scope.values:
+        return MP.mpf(scope.values[ORDER])
     if isinstance(argument, Sym) and argument.name in shapes.arrays:
         return evaluate(shapes.arrays[argument.name][0] or argument, scope)
     for law in scope.model.laws.values():
@@ -155,7 +165,7 @@ def _bind_component(variable: Op, value: Value, scope: Scope) -> Scope:
     whole = evaluate(base, scope)
     place = tuple(position_of(p, length, scope) for p, length in zip(positions, whole.array.shape, strict=False))
     array = whole.array.copy() if not is_batch(value) else np.tile(whole.floats, (*np.shape(value), 1, 1))
-    array[(..., *place, 0)[:3]] = value
+    array[..., place[0], place[-1] if place[1:] else 0] = value
     return bind(base, Matrix(array, whole.axes), scope)
 
 
@@ -182,32 +192,3 @@ def gradient(body: Node, variable: Node, scope: Scope) -> Value:
 
 
 GRADIENTS.append(gradient)
-
-
-def _log_value(node: Node, scope: Scope) -> Value:
-    """The logarithm of a density, factor by factor, since floats cannot hold the density itself."""
-    match node:
-        case Op("*", factors):
-            return apply("+", *(_log_value(factor, scope) for factor in factors))
-        case Op("/", (top, bottom)):
-            return apply("+", _log_value(top, scope), -_log_value(bottom, scope))
-        case Op("exp", (exponent,)):
-            return evaluate(exponent, scope)
-        case Op("^", (base, exponent)):
-            return apply("*", evaluate(exponent, scope), _log_value(base, scope))
-        case Op("Gamma" | "factorial", _) if is_batch(value := evaluate(node.args[0], scope)):
-            return log_gamma(value + (node.head == "factorial"))
-        case Op("prod", (body, index, _, last)):
-            positions = range(1, int(evaluate(last, scope)) + 1)
-            return apply("+", *(_log_value(body, bind(index, MP.mpf(k), scope)) for k in positions))
-    return apply("log", evaluate(node, scope))
-
-
-def within(law: Law, scope: Scope) -> Scope:
-    """The scope in which to evaluate the law's density."""
-    draw = evaluate(law.variable, scope)
-    return scope.having({_ORDER: draw.size}) if isinstance(draw, Matrix) else scope
-
-
-def log_density(law: Law, scope: Scope) -> Value:
-    return _log_value(law.density, within(law, scope))

@@ -29,7 +29,8 @@ def _simplex(free: Any) -> tuple[Value, Any]:
 def _definite(free: Any) -> tuple[Value, Any]:
     size = int(np.sqrt(2 * free.shape[1]))
     root = np.zeros((len(free), size, size))
-    root[:, *np.diag_indices(size)], root[:, *np.tril_indices(size, -1)] = np.exp(free[:, :size]), free[:, size:]
+    root[:, np.eye(size, dtype=bool)] = np.exp(free[:, :size])
+    root[:, np.tri(size, k=-1, dtype=bool)] = free[:, size:]
     return Matrix(root @ root.mT + 1e-100 * np.eye(size)), size * np.log(2) + free[:, :size] @ np.arange(
         size + 1, 1, -1
     )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,6 @@ class Matrix:
     array: Any
     axes: Axes = SQUARE
     elastic: bool = False  # A multiple of `I`, which takes its size from what it meets.
-    _solved: dict[int, tuple[Value, Value]] = field(default_factory=dict)
 
     __array_ufunc__ = None  # So that NumPy leaves `batch * matrix` to us.
 
@@ -132,14 +132,13 @@ class Matrix:
         return self.array
 
     def _elimination(self) -> tuple[Value, Value]:
-        if MP.prec not in self._solved:
-            self._solved[MP.prec] = _gauss_jordan(self._square())
-        return self._solved[MP.prec]
+        return _gauss_jordan(tuple(map(tuple, self._square().tolist())), MP.prec)
 
 
-def _gauss_jordan(array: Any) -> tuple[Value, Value]:
+@lru_cache(maxsize=256)
+def _gauss_jordan(entries: tuple[tuple[Value, ...], ...], precision: int) -> tuple[Value, Value]:
     """The determinant and the inverse. A pivot that is all rounding shows a singular matrix, which has none."""
-    size, determinant = len(array), MP.one
+    array, size, determinant = np.array(entries, object), len(entries), MP.one
     rows, bulk = np.hstack([array, identity(size).array]), np.abs(array.astype(float))
     for k in range(size):
         best = max(range(k, size), key=lambda row: abs(rows[row, k]))

@@ -24,11 +24,11 @@ from derive.notation.tree import (
     walk,
 )
 from derive.notation.vocabulary import FAMILIES
-from derive.verify.arithmetic import MP, UnknownError, Value, apply
+from derive.verify.arithmetic import MP, UnknownError, Value, apply, is_batch
 from derive.verify.evaluate import FORMS, VECTOR_FORMS, bind, evaluate, register
-from derive.verify.quantities import density_of, unknown_priors
+from derive.verify.quantities import unknown_priors
 from derive.verify.scope import Scope
-from derive.verify.vectors.forms import log_density, within
+from derive.verify.vectors.densities import density, log_density
 from derive.verify.vectors.importance import weighted_draws
 from derive.verify.vectors.simulation import Source, simulate
 
@@ -70,9 +70,10 @@ def _loglik(node: Op, scope: Scope) -> Value:
 
 def log_joint(scope: Scope, without: list[Law] | None = None) -> Value:
     """The log of the prior times the likelihood. Dividing by an unknown's posterior integrates that unknown out."""
-    priors = (log_density(law, scope) for law in unknown_priors(scope.model))
-    divisors = (-log_density(law, scope) for law in without or ())
-    return apply("+", evaluate(op("loglik"), scope), *priors, *divisors)
+    prior = apply("+", MP.zero, *(log_density(law, scope) for law in unknown_priors(scope.model)))
+    if not is_batch(prior) and prior == -MP.inf:
+        return prior
+    return apply("+", evaluate(op("loglik"), scope), prior, *(-log_density(law, scope) for law in without or ()))
 
 
 def posterior_draws(scope: Scope, source: Source, held: set[str]) -> Scope:
@@ -123,7 +124,7 @@ def _predictive(node: Op, scope: Scope) -> Value:
 def _confirmed_density(variable: Node, scope: Scope) -> Value:
     if (family := confirmed(scope).get(op("|", variable, both(DATA)))) is None:
         raise UnknownError(f"the law of `{names(variable)[0]}` given the data is not known yet")
-    return evaluate(density_of(law := read_law(variable, family)), within(law, scope))
+    return density(read_law(variable, family), scope)
 
 
 @register(VECTOR_FORMS, "distribution")
@@ -132,7 +133,7 @@ def _distribution(node: Op, scope: Scope) -> Value:
     condition = with_parameters_fixed(term, condition, scope.model)
     if (family := confirmed(scope).get(op("|", term, condition) if names(condition) else term)) is None:
         raise UnknownError(f"the law of `{show(term)}` is not known yet")
-    return evaluate(density_of(law := read_law(Sym("z"), family)), within(law, scope))
+    return density(read_law(Sym("z"), family), scope)
 
 
 @register(VECTOR_FORMS, "map")

@@ -99,9 +99,9 @@ def _noise(source: Source, arguments: Arguments) -> Any:
 def _wishart(source: Source, df: Any, root: Any) -> Any:
     """Bartlett's triangle."""
     size = root.shape[-1]
-    triangle = np.zeros((source.count, size, size))
-    triangle[:, *np.tril_indices(size, -1)] = source.normal(size * (size - 1) // 2)
-    triangle[:, *np.diag_indices(size)] = np.sqrt(2 * source.divisor((np.reshape(df, (-1, 1)) - np.arange(size)) / 2))
+    triangle: Any = np.zeros((source.count, size, size))
+    triangle[:, np.tri(size, k=-1, dtype=bool)] = source.normal(size * (size - 1) // 2)
+    triangle[:, np.eye(size, dtype=bool)] = np.sqrt(2 * source.divisor((np.reshape(df, (-1, 1)) - np.arange(size)) / 2))
     return (factor := root @ triangle) @ factor.mT
 
 

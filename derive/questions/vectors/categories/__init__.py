@@ -1,10 +1,23 @@
 """Categorical and multinomial data with a Dirichlet prior, worked component by component with `K` symbolic."""
 
 from derive.questions.vectors.categories.components import simplified
-from derive.questions.vectors.categories.expectations import law_of, moment, predictive, probability
-from derive.questions.vectors.categories.inference import crlb, estimate, evidence, likelihood, loglik, score
+from derive.questions.vectors.categories.estimates import crlb, estimate
+from derive.questions.vectors.categories.events import predictive, probability
+from derive.questions.vectors.categories.expectations import moment
+from derive.questions.vectors.categories.inference import dirichlet_density, evidence, likelihood, loglik, score
+from derive.questions.vectors.categories.laws import law_of
 
 __all__ = [
-    "crlb", "estimate", "evidence", "law_of", "likelihood", "loglik", "moment", "predictive", "probability", "score",
+    "crlb",
+    "dirichlet_density",
+    "estimate",
+    "evidence",
+    "law_of",
+    "likelihood",
+    "loglik",
+    "moment",
+    "predictive",
+    "probability",
+    "score",
     "simplified",
-]  # fmt: skip
+]

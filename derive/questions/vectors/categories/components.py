@@ -155,8 +155,7 @@ def written_out(board: Board, formula: Node) -> Node:
                 )
             case _:
                 return None
-        board.require(op(">=", size_of(board), length))
-        board.require(op("<=", size_of(board), length))
+        board.fix(size_of(board), length)
         return (add if head == "sum" else mul)(*terms)
 
     return rewrite(formula, unrolled)

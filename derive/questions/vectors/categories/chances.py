@@ -1,0 +1,99 @@
+"""What is random in a question about categories."""
+
+from dataclasses import dataclass
+
+from derive.errors import UnsolvedError
+from derive.model.law import Law
+from derive.model.model import name_of
+from derive.model.shapes import next_law
+from derive.notation.text import show
+from derive.notation.tree import (
+    DATA,
+    Node,
+    Op,
+    Sym,
+    args_of,
+    head_of,
+    lift,
+    names,
+    op,
+    operands,
+    substitute,
+)
+from derive.questions.registry import resolve
+from derive.questions.vectors.board import Board
+from derive.questions.vectors.categories.components import (
+    J,
+    size_of,
+    total,
+    written_out,
+)
+from derive.questions.vectors.categories.inference import Dirichlet, dirichlet, posterior_of
+from derive.verify.vectors import with_parameters_fixed
+
+
+@dataclass(frozen=True)
+class Chances:
+    """What is random: the counts, and the vector of chances unless `law` is None."""
+
+    board: Board
+    vector: Node
+    law: Dirichlet | None
+    condition: Node
+
+    @property
+    def draws(self) -> dict[str, Law]:
+        model = self.board.model
+        laws = [next_law(model, law) for law in model.observed] + [*model.observed] * (
+            DATA not in operands(self.condition, "and")
+        )
+        return {name_of(law.variable): law for law in laws if "p" in law.arguments}
+
+    def reaches(self, node: Node) -> bool:
+        return not {*self.draws, *names(self.vector) * (self.law is not None)}.isdisjoint(names(node))
+
+    def place(self, node: Node) -> Node | None:
+        """The position of a component of the chances."""
+        return args_of(node)[1] if head_of(node) == "index" and args_of(node)[0] == self.vector else None
+
+    def count(self, node: Node) -> tuple[Node, Node, Node] | None:
+        """For a count of one category: what it counts in, the category, and the number of trials."""
+        match node:
+            case Op("index", (Sym(name) as draw, position)) if name in self.draws and "m" in self.draws[name].arguments:
+                return draw, position, self.draws[name].arguments["m"]
+            case Op("indicator", (Op("=", (Sym(name) as draw, position)),)) if name in self.draws and not self.reaches(
+                position
+            ):
+                return draw, position, lift(1)
+            case Op("count", (Op("=", (Sym(name), position)),)) | Op("sum", (Op("index", (Sym(name), position)),)) if (
+                name in self.draws
+            ):
+                return op("sum", Sym(name)), position, total(self.board, substitute(node, {position: J}))
+        return None
+
+
+def chances(board: Board, terms: list[Node], condition: Node) -> tuple[Chances, list[Node]]:
+    model = board.model
+    condition = with_parameters_fixed(op("list", *terms), condition, model)
+    if any(head_of(part) is not None for part in operands(condition, "and")):
+        raise UnsolvedError(f"The condition `{show(condition)}` cannot be worked with here.")
+    terms = [written_out(board, resolve(board.work, term)) for term in terms]
+    vectors = {law.arguments.get("p") or law.variable for law in model.observed}
+    if len(vectors) > 1 or {law.variable for law in model.priors} - vectors:
+        raise UnsolvedError("This is derived for categorical and multinomial data that share one vector of chances.")
+    vector, held = vectors.pop(), operands(condition, "and")
+    prior = model.laws.get(show(vector))
+    if DATA in held:
+        return Chances(board, vector, posterior_of(board), condition), terms
+    if prior is None or vector in held or (show(vector) in model.arrays and prior in model.priors):
+        return Chances(board, vector, None, condition), terms
+    if prior.name != "Dirichlet":
+        raise UnsolvedError(f"Before the data, `{show(prior.written)}` gives the chances no law.")
+    return Chances(board, vector, dirichlet(board, prior.arguments["alpha"]), condition), terms
+
+
+def categories(board: Board) -> list[Node]:
+    if (length := board.shapes.length(size_of(board))) is None:
+        raise UnsolvedError("This is a sum over the categories. Give their number `K`.")
+    board.fix(size_of(board), length)
+    return [lift(k) for k in range(1, length + 1)]
