@@ -47,7 +47,7 @@ class Fitted:
     def _result(self, answer: Answer, value: Evaluation) -> Any:
         try:
             failed = next((event for event in answer.conditions if not _holds(event, value)), None)
-            result = value(answer.formula) if failed is None else None
+            result: Any = value(answer.formula) if failed is None else None
         except NotDefiniteError as error:
             failed = op(">", error.args[0], 0)
         if failed is not None:

@@ -35,9 +35,10 @@ class VectorFunction:
         points = {key: keywords.pop(key) for key in list(keywords) if key in self._formulas.points}
         return self.fitted(**keywords)(**points)
 
-    def fitted(self, statistics: Mapping[str, Any] | None = None, **keywords: Any) -> Fitted:
+    def fitted(self, **keywords: Any) -> Fitted:
         """The function of the density's variables alone. Statistics and factors are worked out once."""
         formulas, arguments = self._formulas, Arguments(self._formulas.layout)
+        statistics = keywords.pop("statistics", None)
         given = {name: array for name, array in formulas.model.arrays.items() if name in formulas.names}
         given |= {self._name(key): value for key, value in keywords.items()}
         for name in sorted(given, key=lambda name: np.isscalar(given[name])):  # A number may stand for a vector.

@@ -50,7 +50,8 @@ def pdf(board: Board, node: Op) -> Result:
 
 def support_of(board: Board, law: Law) -> Node | None:
     if law.name == "Dirichlet":
-        return op(">=", op("min", law.variable), 0)
+        # Of an observed vector, `min` would run over the sample.
+        return None if law in board.model.observed else op(">=", op("min", law.variable), 0)
     if law.name in ("Wishart", "InvWishart"):
         return op(">", law.variable, 0)
     event = law.support.event(law.variable)

@@ -121,7 +121,7 @@ class Matrix:
 
     def is_definite(self) -> Value:
         """Floats decide, unless the matrix is nearly singular."""
-        values = np.linalg.eigvalsh(np.asarray(self._square(), float))
+        values = np.linalg.eigvalsh(np.nan_to_num(np.asarray(self._square(), float), posinf=0, neginf=0))
         if not self.is_exact or abs(values[0]) > 1e-9 * abs(values[-1]):
             return values[..., 0] > 0
         return all(Matrix(self.array[:k, :k]).determinant() > 0 for k in range(self.size, 0, -1))

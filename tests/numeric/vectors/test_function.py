@@ -1,0 +1,102 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import derive
+from derive.numeric.vectors.cholesky import Cholesky
+
+GAUSSIAN = derive.Model("x ~ MvNormal(mu, cov=C)")
+
+
+def gaussian(size, rows, seed=0):
+    chance = np.random.default_rng(seed)
+    return (
+        chance.normal(size=(rows, size)),
+        chance.random(size),
+        np.atleast_2d(np.cov(chance.normal(size=(size, 4 * size + 3)))),
+    )
+
+
+@pytest.fixture(scope="module")
+def log_density():
+    return GAUSSIAN.function("log(pdf(x))")
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return GAUSSIAN.function("mle(mu)", "mle(C)")
+
+
+@pytest.mark.parametrize("size", [1, 3, 4, 9, 50])
+@pytest.mark.parametrize("rows", [0, 1, 8, 21])
+def test_substitution_at_every_remainder_of_its_blocks(size, rows):
+    x, mu, cov = gaussian(size, rows)
+    expected = np.einsum("ij,ji->i", x - mu, np.linalg.solve(cov, (x - mu).T))
+    np.testing.assert_allclose(Cholesky.of(cov).squared_distances(x, mu), expected, rtol=1e-11)
+
+
+def test_log_density_broadcasts_over_rows(log_density):
+    x, mu, cov = gaussian(5, 12)
+    expected = stats.multivariate_normal.logpdf(x, mu, cov)
+    np.testing.assert_allclose(log_density(x=x.reshape(3, 4, 5), mu=mu, C=cov), expected.reshape(3, 4), rtol=1e-12)
+    assert pickle.loads(pickle.dumps(log_density))(x=x[0], mu=mu, C=cov) == pytest.approx(expected[0], rel=1e-12)
+
+
+def test_a_determinant_beyond_floats_does_no_harm(log_density):
+    expected = -200 * np.log(2 * np.pi * 1e-6)
+    assert log_density(x=np.zeros(400), mu=np.zeros(400), C=1e-6 * np.eye(400)) == pytest.approx(expected, rel=1e-13)
+
+
+def test_estimates_by_group_and_far_from_the_origin(fit):
+    x, labels = gaussian(3, 40)[0], np.arange(40) % 2
+    means, covariances = fit(x=x + 1e8, by=labels)
+    np.testing.assert_allclose(means[1] - 1e8, x[1::2].mean(axis=0), atol=1e-7)
+    np.testing.assert_allclose(covariances[1], np.cov(x[1::2].T, bias=True), atol=1e-7)
+
+
+def test_least_squares_keeps_its_digits_on_an_ill_conditioned_design():
+    design, weights = np.vander(np.linspace(0, 1, 40), 11), np.arange(1.0, 12)
+    found = derive.Model("y ~ MvNormal(X*w, cov=sigma^2*I)").function("mle(w)")(X=design, y=design @ weights)
+    np.testing.assert_allclose(found, weights, rtol=1e-6)
+
+
+def test_posterior_mean_from_a_sample_or_its_statistics():
+    mean = derive.Model("mu ~ MvNormal(0, cov=I); x ~ MvNormal(mu, cov=C)").function("E(mu | data)")
+    x, _, cov = gaussian(3, 7)
+    expected = np.linalg.solve(cov + 7 * np.eye(3), x.sum(axis=0))
+    np.testing.assert_allclose(mean(x=x, C=cov), expected)
+    np.testing.assert_allclose(mean(statistics={"n": 7, "sum(x)": x.sum(axis=0)}, C=cov), expected)
+
+
+def test_counts_have_the_dirichlet_multinomial_predictive():
+    mass = derive.Model("p ~ Dirichlet(alpha); x ~ Multinomial(m, p)").function("predictive(x)")
+    found = mass(x=[[300, 100, 0]], m=400, alpha=[1, 2, 3], x_new=[[290, 108, 2], [1, 1, 1]])
+    np.testing.assert_allclose(
+        found, [stats.dirichlet_multinomial.pmf([290, 108, 2], [301, 102, 3], 400), 0], rtol=1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    ("changed", "message"),
+    [
+        ({"C": [[1, 2], [2, 1]]}, "`C` to be positive definite"),
+        ({"C": [[1, 0.5], [0, 1]]}, "symmetric"),
+        ({"mu": [0, 0, 0]}, "shapes do not fit"),
+        ({"x": np.zeros((4, 3))}, "shapes do not fit"),
+        ({"mu": [0, np.nan]}, "not finite"),
+        ({"Sigma": 1}, "not open"),
+    ],
+)
+def test_bad_arguments_get_their_cause(log_density, changed, message):
+    with pytest.raises(derive.InputError, match=message):
+        log_density(**{"x": [0, 0], "mu": [0, 0], "C": np.eye(2)} | changed)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"), [(np.eye(3), "too few rows"), ([[1, 2], [2, 4], [3, 6]], "positive definite")]
+)
+def test_a_covariance_needs_rows_that_spread(fit, rows, message):
+    with pytest.raises(derive.NoAnswerError, match=message):
+        fit(x=rows)
