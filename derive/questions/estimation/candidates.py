@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import sympy as sp
 
-from derive.algebra.region import interior
 from derive.algebra.tidy import tidy
 from derive.errors import NoAnswerError
 from derive.notation.text import show
@@ -57,11 +56,12 @@ def highest(rivals: Sequence[tuple[Curve, Peak]], tell: Callable[[], None]) -> P
 
 def joined(parts: Sequence[tuple[Curve, Peak]]) -> Peak | None:
     """The best of the stretches' own maxima."""
-    work, facts = parts[0][0].work, parts[0][0].facts
+    work = parts[0][0].work
 
     def tell() -> None:
         for curve, peak in parts:
-            bounds = [curve.tree(facts.plainest(event)) for event in interior(curve.stretch, curve.unknown)]
+            unknown, finite = curve.tree(curve.unknown), [edge for edge in curve.stretch if not edge.value.is_infinite]
+            bounds = [op("<", *(unknown, curve.tree(edge.value))[:: edge.side]) for edge in finite]
             work.remark("likelihood.stretch", bounds=op("and", *bounds), **curve.words)
             with work.where(*bounds):
                 peak.tell()
