@@ -75,6 +75,8 @@ class Interface:
         for name in self.samples if not arguments.statistics else ():
             if name in self.model.arrays:
                 arguments.samples.setdefault(name, self.model.arrays[name])
+            elif np.array_equal(arguments.values.get(show(self.model.sizes[name]), 1), 0):
+                arguments.samples.setdefault(name, np.empty(0))
         if arguments.statistics and arguments.samples:
             raise InputError(f"Give either the sample `{min(arguments.samples)}` or `statistics`, not both.")
         return arguments

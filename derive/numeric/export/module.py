@@ -12,15 +12,17 @@ from derive.errors import UnansweredError, UnsolvedError
 from derive.model.model import Model
 from derive.model.problem import Problem
 from derive.notation.text import show
-from derive.notation.tree import Node, is_statistic, walk
+from derive.notation.tree import Node, is_statistic, names, walk
 from derive.numeric.answers import Answers, readable
 from derive.numeric.data.arguments import Interface, keyword_of
 from derive.numeric.export.source import Source
 from derive.numeric.fits import HAT
-from derive.numeric.plan.graph import INFINITY, NAN, Value, make
+from derive.numeric.plan import graph
+from derive.numeric.plan.graph import EVENTS, INFINITY, NAN, Value, make
 from derive.numeric.plan.lower import leaf
 from derive.numeric.plan.newton import unknown
 from derive.numeric.plan.plan import Plan, Signature
+from derive.numeric.run.exact import Exact
 
 _RESERVED = ("np", "math", "special", "objective", "height", "score", "hessian", "float", "len")
 
@@ -43,9 +45,9 @@ class Module:
 
 def without_data(model: Model) -> Model:
     """The constants stay. The sample, its size and its statistics become the functions' arguments."""
-    if not model.laws:
-        return model
     of_data = [key for key in model.values if key in model.sizes.values() or any(map(is_statistic, walk(key)))]
+    if not model.laws or any(names(model.values[key]) for key in of_data):  # `n = N` is a choice of arguments.
+        return model
     values = {key: value for key, value in model.values.items() if key not in of_data}
     return replace(
         model, values=values, arrays={name: a for name, a in model.arrays.items() if name not in model.sizes}
@@ -113,8 +115,8 @@ class _Printer:
         self.plan = Plan(self.answers, Signature(values, frozenset(), frozenset(self.samples)), "careful")
         if any(output.value is NAN for output in self.plan.outputs):
             raise UnsolvedError(self.answer.cause or "It has no numeric form.")
-        names = {leaf(name): _variable(name) if name.isidentifier() else f"size_{name}" for name in values}
-        self.names = names | {make("row", data=name): _variable(name) for name in self.samples}
+        inputs = {leaf(name): _variable(name) if name.isidentifier() else f"size_{name}" for name in values}
+        self.names = inputs | {make("row", data=name): _variable(name) for name in self.samples}
 
     def function(self, name: str) -> Function:
         fit, outputs = self.answers.fit, self.plan.outputs
@@ -124,7 +126,7 @@ class _Printer:
             formulas.append(f"with {hats} at the maximum of {readable(fit.objective)}")
         conditions = dict(zip(map(readable, self.answer.conditions), outputs[0].conditions, strict=True))
         roots = [*(output.value for output in outputs), *conditions.values()]
-        source = Source(roots, self.names | self._estimates(), _RESERVED)
+        source = Source(roots, self.names | self._estimates(), _RESERVED, self._constants(roots))
         source.lines += self._arguments()
         self._search(source)
         for text, event in conditions.items():
@@ -135,10 +137,19 @@ class _Printer:
         lines = "\n".join(source.lines).split("\n")
         return Function(name, [*map(_variable, (*self.samples, *self.values))], formulas, list(conditions), lines)
 
+    def _constants(self, roots: list[Value]) -> dict[Value, float]:
+        """What depends on no argument is worked out now, with all the digits that it takes."""
+
+        def is_constant(value: Value) -> bool:
+            return not value.leaves and value.op not in EVENTS
+
+        exact, found = Exact(self.answers.model), filter(is_constant, graph.walk(roots, is_constant))
+        return {value: exact(value, {}, {}) for value in found if value.op != "const"}
+
     def _arguments(self) -> Iterator[str]:
         for size, first in self.sizes.items():
-            names = [_variable(name) for name in self.samples if show(self.answers.model.sizes[name]) == size]
-            yield f"{_targets(names)} = _samples({', '.join(f'{x}={x}' for x in names)})"
+            columns = [_variable(name) for name in self.samples if show(self.answers.model.sizes[name]) == size]
+            yield f"{_targets(columns)} = _samples({', '.join(f'{x}={x}' for x in columns)})"
             yield f"{self.names[leaf(size)]} = np.float64(len({_variable(first)}))"
         for name in map(_variable, self.values):
             yield f"{name} = np.asarray({name}, dtype=np.float64)"
@@ -175,8 +186,8 @@ class _Printer:
         source.lines += ["", f"{_targets(hats)} = _maximise(objective, ranges=[{listed}]{more})"]
 
 
-def _targets(names: list[str]) -> str:
-    return ", ".join(names) if len(names) > 1 else f"({names[0]},)"
+def _targets(each: list[str]) -> str:
+    return ", ".join(each) if len(each) > 1 else f"({each[0]},)"
 
 
 def _quoted(text: str) -> str:

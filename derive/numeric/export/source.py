@@ -75,9 +75,16 @@ def _unsigned(term: Value) -> Value:
 
 
 class Source:
-    def __init__(self, roots: Iterable[Value], names: Mapping[Value, str], taken: Collection[str]) -> None:
+    def __init__(
+        self,
+        roots: Iterable[Value],
+        names: Mapping[Value, str],
+        taken: Collection[str],
+        numbers: Mapping[Value, float] | None = None,
+    ) -> None:
         self.lines: list[str] = []
         self._texts = {value: Text(name) for value, name in names.items()}
+        self._texts |= {value: _constant(number) for value, number in (numbers or {}).items()}
         self._taken = {*taken, *names.values()}
         self._uses: Counter[Value] = Counter()
         pending = list(roots)

@@ -37,14 +37,11 @@ def checks(reader: Reader, values: Collection[str], samples: Collection[str], fr
         key: value for key, value in model.values.items() if isinstance(key, Sym) and key.name not in values
     }
     known = {*values, *samples, *map(name_of, pinned.keys()), *model.words, *(set(CONSTANTS) - model.parameters)}
-    sizes = set(map(show, model.sizes.values()))
     for name in sorted(set(values) - set(reader.given.values())):
-        if name in model.symbols and name not in free:
+        if name in (*model.symbols, *model.whole) and name not in free:
             yield from _is_number(Sym(name), name in model.whole)
         else:
             yield Check(op("number", Sym(name)), f"`{name}` to be a number")
-        if name in sizes:
-            yield _stated(op(">=", Sym(name), 0))
     for name in sorted(samples):
         yield from _is_number(Sym(name), name in model.whole, along=True)
         yield from _implied(reader, name)
@@ -54,7 +51,11 @@ def checks(reader: Reader, values: Collection[str], samples: Collection[str], fr
         if used <= known - set(free) and not used.isdisjoint({*values, *samples}):
             yield _stated(event, along=not used.isdisjoint(samples))
     for key in reader.given:
-        yield from _of_statistic(reader, key, known)
+        yield from _is_number(key, bool(reader.facts.expr(key).is_integer)) if is_statistic(key) else ()
+    for event in _ranges(reader):
+        parts = [part for part in walk(event, is_statistic) if isinstance(part, Sym) or is_statistic(part)]
+        if parts and all(part in reader.given or show(part) in known for part in parts):
+            yield _stated(event)
 
 
 def _events(model: Model, samples: Collection[str]) -> list[Node]:
@@ -76,17 +77,14 @@ def _implied(reader: Reader, name: str) -> Iterator[Check]:
                 return
 
 
-def _of_statistic(reader: Reader, key: Node, known: Collection[str]) -> Iterator[Check]:
-    statistic = reader.facts.expr(key)
-    if not is_statistic(key):
-        return
-    yield from _is_number(key, bool(statistic.is_integer))
-    lows, highs = reader.facts.range_of(statistic)
-    for sign, (bound, strict) in [*((">", low) for low in lows), *(("<", high) for high in highs)]:
-        limit = written(bound)
-        parts = [part for part in walk(limit, is_statistic) if isinstance(part, Sym) or is_statistic(part)]
-        if all(part in reader.given or show(part) in known for part in parts):
-            yield _stated(op(sign if strict else f"{sign}=", key, limit))
+def _ranges(reader: Reader) -> Iterator[Node]:
+    """Of the sizes and statistics that are given, to the call or to the model: `0 <= sum(x) <= n` and the like."""
+    model = reader.model
+    yield from (renamed(op(">=", size, 0), model.values) for size in dict.fromkeys(model.sizes.values()))
+    for key in filter(is_statistic, (*reader.given, *model.values)):
+        lows, highs = reader.facts.range_of(reader.facts.expr(key))
+        for sign, (bound, strict) in [*((">", low) for low in lows), *(("<", high) for high in highs)]:
+            yield renamed(op(sign if strict else f"{sign}=", key, written(bound)), model.values)
 
 
 def in_every_row(size: str, events: Collection[Value], taken: Collection[Value]) -> Value:
