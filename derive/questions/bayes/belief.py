@@ -1,17 +1,19 @@
 """What is believed of one unknown, and the way there from a density that is known only up to a constant."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
 from derive.algebra.distribution import Distribution
+from derive.algebra.facts import node_of
 from derive.algebra.naming import name_family
 from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.model.support import Support
+from derive.notation.from_sympy import written
 from derive.notation.text import show
-from derive.notation.tree import Node
+from derive.notation.tree import Node, substitute
 from derive.questions.bayes.supports import ends
 from derive.questions.expectations.board import may_use_numbers
 from derive.questions.integrals import show_integral
@@ -29,6 +31,14 @@ class _Opaque(Distribution):
     @property
     def formulas(self) -> sp.Tuple:
         return sp.Tuple(*super().formulas, *self.inside)
+
+    def having(self, values: dict[sp.Expr, sp.Expr]) -> Distribution:
+        fixed = {node_of(old): written(new) for old, new in values.items() if old in self.inside and not new.is_Dummy}
+        return Distribution.having(replace(self, density=_whole(substitute(node_of(self.density), fixed))), values)
+
+
+def _whole(density: Node) -> sp.Symbol:
+    return sp.Symbol(f"({show(density)})", positive=True)
 
 
 @dataclass(frozen=True)
@@ -64,9 +74,9 @@ class Belief:
             choices = ((part.within(work, self.support), sp.Eq(which, k)) for k, (_, part) in enumerate(self.parts))
             chosen = Distribution(variable, sp.Piecewise(*choices, (0, True)), *limits, self.support.discrete)
             return [Distribution(which, sp.S.Zero, -sp.oo, sp.oo, True, weights), chosen]
-        if self.is_exact:
+        if self.is_exact or self.support.discrete:
             return [Distribution(variable, self.density, *limits, self.support.discrete, self.atoms)]
-        whole = sp.Symbol(f"({show(work.tree(self.density))})", positive=True)
+        whole = _whole(work.tree(self.density))
         inside = [u for u in map(work.expr, work.model.unknowns) if work.statistics.depends(self.density, [u])]
         return [_Opaque(variable, whole, *limits, self.support.discrete, self.atoms, tuple(inside))]
 

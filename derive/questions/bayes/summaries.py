@@ -16,6 +16,7 @@ from derive.notation.tree import (
     ZERO,
     Node,
     Op,
+    args_of,
     both,
     head_of,
     is_statistic,
@@ -116,7 +117,23 @@ def _read_off(work: Work, node: Op, belief: Belief) -> Result:
     return Result(work.show(node, value, f"bayes.gaussian_{'mean' if node.head == 'E' else 'variance'}", key=True))
 
 
+def _mass(work: Work, node: Op, belief: Belief) -> Result | None:
+    """The chance of one value of a count is its posterior there, which may hold the count inside a statistic."""
+    event, condition = split_condition(node.args[0])
+    if condition != DATA or head_of(event) != "=" or args_of(event)[0] != belief.unknown:
+        return None
+    value, (low, high) = work.put(work.expr(args_of(event)[1])), ends(work, belief.support)
+    if not (belief.support.discrete and value.is_Integer and work.facts.holds(sp.And(low <= value, value <= high))):
+        return None
+    work.show(
+        node, mass := work.statistics.substitute(belief.density, {work.expr(belief.unknown): value}), "bayes.mass"
+    )
+    return Result(by_quadrature(work, mass), exact=False)
+
+
 def _summarised(work: Work, node: Op, beliefs: list[Belief]) -> Result:
+    if node.head == "P" and len(beliefs) == 1 and not beliefs[0].is_exact and (mass := _mass(work, node, beliefs[0])):
+        return mass
     plain = node.args == (op("|", beliefs[0].unknown, DATA),) if len(beliefs) == 1 else False
     if plain and node.head in ("E", "Var") and head_of(beliefs[0].family or ZERO) == "Normal":
         return _read_off(work, node, beliefs[0])

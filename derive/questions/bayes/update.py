@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import sympy as sp
 
 from derive.model.support import Support
-from derive.notation.tree import Node
+from derive.notation.tree import Node, op
 from derive.questions.bayes.abbreviations import Namer, abbreviated, complete_square, square_in
 from derive.questions.bayes.belief import Belief, normalised
 from derive.questions.bayes.kernels import exposed, separated, written_out
@@ -20,7 +20,9 @@ def show_kernel(work: Work, product: sp.Expr, supports: Mapping[Node, Support]) 
     work.then(kernel, "bayes.drop_constants", relation="propto", unknowns=list(supports))
     if (opened := exposed(work, kernel)) == kernel:
         return dropped, kernel
-    work.then(opened, "bayes.split_squares", relation="propto")
+    forms = {statistic: exposed(work, statistic) for statistic in work.statistics.of(kernel)}
+    identities = [op("=", work.tree(old), work.tree(new)) for old, new in forms.items() if old != new]
+    work.then(opened, "bayes.split_squares", relation="propto", identities=identities)
     constant, kernel = separated(work, opened, supports)
     work.then(kernel, "bayes.drop_constants", relation="propto", unknowns=list(supports))
     return dropped * constant, kernel
