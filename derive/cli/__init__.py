@@ -1,6 +1,8 @@
 """The `derive` command. Each module here is one subcommand, and imports the engine only when it runs."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -42,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")
+    gc.set_threshold(200_000)  # A command is short, and the default spends a fifth of it looking for garbage.
+    atexit.register(gc.freeze)
     try:
         return int(arguments.run(arguments))
     except DeriveError as error:

@@ -17,11 +17,11 @@ from derive.files.text import read_bytes, read_text
 from derive.notation.parser import suggestion
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *SPREADSHEETS)
 
 _DELIMITERS = ";\t,|"
 _HEADER_WITHIN = 50  # Rows.
-_SUMMARY = re.compile(r"\W*((grand|sub)\W?)?(totals?|sum|summe|gesamt|mean|average|avg)\W*", re.IGNORECASE)
+_SUMMARY_WORDS = ("total", "sum", "summe", "gesamt", "mean", "average", "avg")
+_SUMMARY = re.compile(rf"\W*((grand|sub)\W?)?({'|'.join(_SUMMARY_WORDS)})s?\W*", re.IGNORECASE)
 
 Row = Sequence[str]
 
@@ -34,21 +34,23 @@ class _Header(NamedTuple):
 
 def read_column(path: Path, column: str, *, sheet: str | None = None, decimal: str | None = None) -> np.ndarray:
     """The numbers or the words under a heading."""
-    if path.suffix.lower() in SPREADSHEETS:
+    text = None if path.suffix.lower() in SPREADSHEETS else read_text(path)
+    if text is None:
         tables, decimal = _sheets(path, sheet), decimal or "."
         found = [(name, rows, header) for name, rows in tables.items() if (header := _header(rows, column))]
         if len(found) > 1:
             raise InputError(f'Several sheets of `{path}` have a column `{column}`. Add `sheet = "{found[0][0]}"`.')
     else:
-        text = read_text(path)
-        tables = {delimiter: list(islice(_split(text, delimiter, path), 1000)) for delimiter in _DELIMITERS}
+        tables = {delimiter: list(islice(_split(text[:200_000], delimiter, path), 1000)) for delimiter in _DELIMITERS}
         found = [(name, rows, header) for name, rows in tables.items() if (header := _header(rows, column))]
     if not found:
         raise InputError(_no_such_column(path, column, tables.values()))
     name, rows, header = max(found, key=lambda candidate: _fit(*candidate[1:]))
-    body = rows if path.suffix.lower() in SPREADSHEETS else _split(text, name, path)
+    body = rows if text is None else _split(text, name, path)
+    below = "" if text is None else text.split("\n", header.row + 1)[-1].lower()
+    labelled = text is None or any(word in below for word in _SUMMARY_WORDS)
     try:
-        return _values(body, header, decimal, point_is_usual=name != ";" or len(header.names) == 1)
+        return _values(body, header, decimal, point_is_usual=name != ";" or len(header.names) == 1, labelled=labelled)
     except CellError as error:
         raise InputError(f"`{path}`, row {error.row}, column `{header.names[header.column]}`: {error}") from None
 
@@ -105,36 +107,38 @@ def _no_such_column(path: Path, column: str, tables: Iterable[list[Row]]) -> str
     return f"`{path}` has no column `{column}`, only {', '.join(names[:20])}.{suggestion(column, names)}"
 
 
-def _values(rows: Iterable[Row], header: _Header, decimal: str | None, *, point_is_usual: bool) -> np.ndarray:
+def _is_observation(row: Row, number: int, header: _Header) -> bool:
+    """For a row that is out of the ordinary. Empty rows, comments and repeated headings are passed over."""
+    cell = row[header.column].strip() if header.column < len(row) else ""
+    if not "".join(row).strip() or row[0].lstrip().startswith("#") or cell == header.names[header.column]:
+        return False
+    if "".join(row[len(header.names) :]).strip():
+        raise CellError(number, "the row has more cells than there are headings. Quote a cell that holds a comma.")
+    if any(header.names[len(row) :]) and cell:
+        raise CellError(number, "the row has fewer cells than there are headings.")
+    if any(_SUMMARY.fullmatch(label) for k, label in enumerate(row) if k != header.column):
+        raise CellError(number, "this looks like a row of totals, not an observation. Delete it, or rename it.")
+    return True
+
+
+def _values(
+    rows: Iterable[Row], header: _Header, decimal: str | None, *, point_is_usual: bool, labelled: bool
+) -> np.ndarray:
+    """`labelled` says that some row may be marked as a total, so that each must be looked at."""
     width, place, heading = len(header.names), header.column, header.names[header.column]
     cells: list[str] = []
     numbers: list[int] = []
-    others: list[Row] = []
+    last: Row = ()
     for number, row in enumerate(islice(rows, header.row + 1, None), header.row + 2):
         cell = row[place].strip() if place < len(row) else ""
-        if len(row) != width or not cell or cell == heading:
-            if not "".join(row).strip() or row[0].lstrip().startswith("#") or cell == heading:
-                continue
-            if "".join(row[width:]).strip():
-                raise CellError(
-                    number, "the row has more cells than there are headings. Quote a cell that holds a comma."
-                )
-            if any(header.names[len(row) :]) and cell:
-                raise CellError(number, "the row has fewer cells than there are headings.")
-        cells.append(cell)
-        numbers.append(number)
-        others.append(row)
+        if (len(row) == width and cell and cell != heading and not labelled) or _is_observation(row, number, header):
+            cells.append(cell)
+            numbers.append(number)
+            before, last = last, row
     if not cells:
         raise CellError(header.row + 1, "there are no values under the heading.")
-    labels = {label for k in range(min(width, 3)) if k != place for label in {row[k] for row in others if k < len(row)}}
-    summaries = {label for label in labels if label[:1].isalpha() or label[:1] in " *" if _SUMMARY.fullmatch(label)}
-    marked = [k for k, row in enumerate(others) if not summaries.isdisjoint(row)] if summaries else []
-    if marked:
-        raise CellError(
-            numbers[marked[0]], "this looks like a row of totals, not an observation. Delete it, or rename it."
-        )
     values = read_cells(cells, numbers, decimal, point_is_usual=point_is_usual)
-    stands_apart = len(cells) > 2 and (numbers[-1] > numbers[-2] + 1 or _blanks(others[-1]) > _blanks(others[-2]))
+    stands_apart = len(cells) > 2 and (numbers[-1] > numbers[-2] + 1 or _blanks(last) > _blanks(before))
     if stands_apart and values.dtype.kind == "f" and values[-1] > 1 and np.isclose(values[-1], values[:-1].sum()):
         raise CellError(numbers[-1], "this is the total of the values above it, not an observation. Delete the row.")
     return values

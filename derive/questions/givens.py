@@ -26,7 +26,9 @@ def exact_or_rounded(value: Value, *, trusted: int = 26) -> Node:
     mantissa, exponent = MP.mpf(value).man_exp
     full = Fraction(int(mantissa)) * Fraction(2) ** int(exponent) * (-1 if value < 0 else 1)
     simple = full.limit_denominator(10 ** (trusted // 2 - 3))
-    if abs(simple - full) > abs(full) / 10**trusted or (full and abs(full) > 10 ** (trusted - 2)):
+    # With more digits than that, some fraction would fit any number.
+    is_plain_fraction = abs(simple.numerator) * simple.denominator < 10 ** (trusted - 3)
+    if abs(simple - full) > abs(full) / 10**trusted or not is_plain_fraction:
         return decimal(full, 5)
     return decimal(simple, 40) if simple.denominator > 1 and 10**12 % simple.denominator == 0 else lift(simple)
 

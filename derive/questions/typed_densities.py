@@ -12,8 +12,9 @@ from derive.model.model import Model, name_of
 from derive.notation.text import show
 from derive.notation.tree import Node, Sym, lift, names, op
 from derive.notation.vocabulary import CONSTANTS
+from derive.quadrature import Interval
 from derive.verify.arithmetic import MP, UndefinedError, Value
-from derive.verify.evaluate import evaluate
+from derive.verify.evaluate import bind, evaluate
 from derive.verify.judge import Judge
 from derive.verify.scope import Scope
 
@@ -35,10 +36,15 @@ def with_valid_ranges(model: Model) -> Model:
 def _total(law: Law, scope: Scope) -> Value | None:
     """None if the density is negative somewhere, or its total is infinite."""
     try:
-        total, size = (evaluate(law.total(body), scope) for body in (law.body, op("abs", law.body)))
+        low, high = (float(evaluate(end, scope)) for end in (law.support.low, law.support.high))
+        interval = Interval(np.asarray(low), np.asarray(high), 0)
+        points = interval.mapped(interval.scan(257))[0]
+        points = np.round(points[np.abs(points) < 1e6]) if law.support.discrete else points
+        values = evaluate(law.body, bind(law.variable, points, scope, new_axes=1)) if not law.support.values else 0
+        total = evaluate(law.total(law.body), scope)
     except UndefinedError:
         return None
-    return total if total > 0 and size - total <= 1e-12 * size else None
+    return total if total > 0 and not np.any(values < -1e-12) else None
 
 
 def _points(model: Model) -> list[Scope]:

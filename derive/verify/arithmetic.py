@@ -79,7 +79,8 @@ def _binomial(m: Value, k: Value) -> Value:
 
 def _times(a: Value, b: Value) -> Value:
     """Zero times infinity is zero, as in `0 * log(0)`."""
-    return a * b if not (is_plain(a) and is_plain(b)) or (a and b) else MP.zero
+    product = a * b
+    return MP.zero if type(product) is MP.mpf and product._mpf_ == mpmath.libmp.fnan and not (a and b) else product
 
 
 def _batch_times(a: Value, b: Value) -> Value:
@@ -88,7 +89,7 @@ def _batch_times(a: Value, b: Value) -> Value:
 
 
 def _power(base: Value, exponent: Value) -> Value:
-    if is_plain(exponent) and MP.isfinite(exponent) and abs(exponent) > 1e200:
+    if is_plain(exponent) and 1e200 < abs(float(exponent)) and MP.isfinite(exponent):
         raise UndefinedError
     return base**exponent
 

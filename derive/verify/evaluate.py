@@ -7,7 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from derive.notation.text import is_rounded, show
-from derive.notation.tree import Node, Num, Op, Sym, args_of, is_statistic
+from derive.notation.tree import TWO, Node, Num, Op, Sym, args_of, is_statistic
+from derive.notation.vocabulary import RELATIONS
 from derive.verify.arithmetic import EXACT, MP, UndefinedError, UnknownError, Value, apply, floats, is_batch, number
 from derive.verify.scope import Scope
 
@@ -20,6 +21,7 @@ FORMS: dict[str, Form] = {}  # Evaluated by a function that sees the formula.
 VECTOR_FORMS: dict[str, Form] = {}  # In a model of vectors, these go before the other forms and meanings.
 MEANINGS: dict[str, Meaning] = {}  # Stand for another formula.
 BINDINGS: dict[str, Callable[[Op, Value, Scope], Scope]] = {}  # How to give a value to `theta[k]` and the like.
+_ARITHMETIC = frozenset({"+", "neg", "*", "/", "^", "exp", "sqrt", *RELATIONS})  # Most of any formula, so tried first.
 _CONSTANTS = {"pi": MP.pi, "e": MP.e, "oo": MP.inf, "EulerGamma": MP.euler}
 
 
@@ -36,12 +38,18 @@ def meaning(node: Node, scope: Scope) -> Node | None:
     if isinstance(node, Sym):
         if node.name in scope.values:
             return None
-        if node not in scope.definitions and node**2 in scope.definitions:
-            return Op("sqrt", (node**2,))
+        if node not in scope.definitions and (square := Op("^", (node, TWO))) in scope.definitions:
+            return Op("sqrt", (square,))
     if node in scope.definitions:
         return scope.definitions[node]
     has_meaning = isinstance(node, Op) and node.head in MEANINGS and not _vector_form(node, scope)
-    return MEANINGS[node.head](node, scope) if isinstance(node, Op) and has_meaning else None
+    if not (isinstance(node, Op) and has_meaning):
+        return None
+    if (
+        key := (node, *scope.definitions, *scope.values)
+    ) not in scope.memory:  # It hangs on the names, not their values.
+        scope.memory[key] = MEANINGS[node.head](node, scope)
+    return scope.memory[key]
 
 
 def _vector_form(node: Op, scope: Scope) -> Form | None:
@@ -49,9 +57,12 @@ def _vector_form(node: Op, scope: Scope) -> Form | None:
 
 
 def evaluate(node: Node, scope: Scope) -> Value:
-    if isinstance(node, Num):
+    if type(node) is Op:
+        if node.head in _ARITHMETIC and not scope.model.is_multivariate and node not in scope.definitions:
+            return apply(node.head, *[evaluate(arg, scope) for arg in node.args])
+    elif type(node) is Num:
         return number(node.value)
-    if isinstance(node, Sym) and node.name in scope.values:
+    elif type(node) is Sym and node.name in scope.values:
         return number(scope.values[node.name])
     if (meant := meaning(node, scope)) is not None:
         return evaluate(meant, scope)
@@ -95,7 +106,9 @@ def bind(variable: Node, value: Value, scope: Scope, *, new_axes: int = 0) -> Sc
 
 
 def is_shown_rounded(node: Node) -> bool:
-    return is_rounded(node) if isinstance(node, Num) else any(map(is_shown_rounded, args_of(node)))
+    if isinstance(node, Num):
+        return node.value.denominator > 1 and is_rounded(node)
+    return isinstance(node, Op) and any(map(is_shown_rounded, node.args))
 
 
 def choose(branches: tuple[Node, ...], scope: Scope, value: Callable[[Node], Value], nothing: Value) -> Value:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from derive.model.law import Law
 from derive.model.model import Model, name_of, next_draw
-from derive.model.support import Support, bounds
+from derive.model.support import Support, bounds, literal
 from derive.notation.tree import Node, Sym, args_of, head_of, is_statistic, names, op, operands, renamed, walk
 from derive.notation.vocabulary import CONSTANTS
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, number
@@ -46,7 +46,7 @@ class Points:
             if a.ndim == 1 and a.dtype.kind == "f" and (name in model.sizes or not model.laws)
         }
         self.events = (*model.constraints, *self._from_data(), *self.conditions)
-        self._bounds: dict[str, list[Support]] = {}
+        self._bounds: dict[Node, list[Support]] = {}
         self._drawn: list[Scope] = []
         self._source = self._search_or_relax()
 
@@ -121,10 +121,12 @@ class Points:
 
     def _limits(self, variable: Node, supports: Iterable[Support], scope: Scope) -> tuple[float, float]:
         """The tightest bounds that can be evaluated so far."""
-        if (name := repr(variable)) not in self._bounds:
-            self._bounds[name] = [limit for event in self.events if (limit := bounds(variable, [event])) != Support()]
+        if variable not in self._bounds:
+            self._bounds[variable] = [
+                limit for event in self.events if (limit := bounds(variable, [event])) != Support()
+            ]
         low, high = -math.inf, math.inf
-        for support in (*supports, *self._bounds[name]):
+        for support in (*supports, *self._bounds[variable]):
             low, high = max(low, _known(support.low, scope, low)), min(high, _known(support.high, scope, high))
         return low, high
 
@@ -204,6 +206,6 @@ class Points:
 
 def _known(bound: Node, scope: Scope, otherwise: float) -> float:
     try:
-        return float(evaluate(bound, scope))
+        return float(evaluate(bound, scope) if (value := literal(bound)) is None else value)
     except (UndefinedError, UnknownError, TypeError):
         return otherwise

@@ -121,7 +121,7 @@ def _statistic(node: Op, scope: Scope) -> Value:
     if not single or _has_questions(term) or (scope.doubt.shaking and others):
         return _over_sample(node, columns, scope)
     if (key := (node, MP.prec, *others)) not in scope.memory:
-        alone = replace(scope, rank=0, doubt=Doubt())
+        alone = replace(scope, values={n: v for n, v in scope.values.items() if not is_batch(v)}, rank=0, doubt=Doubt())
         scope.memory[key] = _over_sample(node, columns, alone), alone.doubt.inexact
     value, inexact = scope.memory[key]
     scope.doubt.inexact |= inexact
