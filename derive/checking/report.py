@@ -54,7 +54,7 @@ class Report:
 
     @property
     def counts(self) -> dict[str, int]:
-        found = Counter(step.verdict for step in self.steps)
+        found = Counter[str](step.verdict for step in self.steps)
         return {verdict: found[verdict] for verdict in _WORST_FIRST}
 
     @property
@@ -133,7 +133,7 @@ def _example_record(example: Counterexample) -> dict[str, Any]:
 class _Writer:
     wording: Wording
 
-    def say(self, key: str, file: str = "report", **details: object) -> Prose:
+    def say(self, key: str, file: str = "report", /, **details: object) -> Prose:
         return self.wording.sentence(f"check/{file}.toml", key, details)
 
     def remark(self, finding: Finding, source: Source) -> Remark:

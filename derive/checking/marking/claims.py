@@ -239,7 +239,7 @@ def _same_maximum(left: Node, right: Node, glossary: Glossary) -> Iterator[Claim
         yield Claim(left, "=", right)
     elif head_of(right) == "argmax" or head_of(left) == "argmax":
         objective = args_of(right if head_of(right) == "argmax" else left)[0]
-        best = {u: op("map" if glossary.model.priors else "mle", u) for u in glossary.model.unknowns}
+        best: dict[Node, Node] = {u: op("map" if glossary.model.priors else "mle", u) for u in glossary.model.unknowns}
         best |= {about[0]: right} if head_of(right) != "argmax" else {}
         yield Claim(op("list", *(op("norm", op("diff", objective, v)) for v in about)), "=", ZERO, at=best)
 

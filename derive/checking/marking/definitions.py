@@ -59,14 +59,14 @@ def later_fault(
         if names(link.right)
         else {}
     )
-    later = [name for name in lines if name in walk(link.right) and isinstance(name, Sym)]
+    later: list[Node] = [name for name in lines if name in walk(link.right) and isinstance(name, Sym)]
     only_names = is_family(link.right) and all(
         {*map(Sym, names(args_of(arg)[1]))} <= {*later} for arg in args_of(link.right)
     )
     if not later or (finding.slip and not only_names):
         return None
     blamed = replace(finding, cause="wrong_definition", what=str(finding.line), slip=None, corrected=None, sign="=")
-    reached = [
+    reached: list[Node] = [
         name
         for name in lines
         if isinstance(name, Sym)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 from derive.checking.marking import searches  # noqa: F401  It registers its forms.
 from derive.checking.meaning.glossary import Glossary
@@ -18,6 +19,7 @@ from derive.notation.tree import (
     args_of,
     decimal,
     head_of,
+    lift,
     names,
     op,
     operands,
@@ -104,6 +106,8 @@ class Examiner:
         free = free_names(formulas)
         bounded = {*names(op("list", *claim.when))} - {*self.model.symbols}
         at = {key: value for key, value in self.ranges.items() if name_of(key) in free.keys() - bounded}
+        if self.model.is_multivariate and free.keys() == self.strangers(formulas) and "I" not in free:
+            at |= {Sym(name): _generic(name) for name in free if len(name) == 1}
         positive = [
             op(">", Sym(name), 0)
             for name in sorted(self.strangers(formulas) - bounded)
@@ -172,6 +176,12 @@ class Examiner:
             return bool(self.judge.judge(claim).holds)
         except NONSENSE:
             return False
+
+
+def _generic(name: str) -> Node:
+    """In a rule of matrix algebra, a capital is some symmetric matrix and a small letter some vector."""
+    a, b, c = (lift(Fraction(ord(name) % prime + 1, prime)) for prime in (7, 11, 13))
+    return op("list", op("list", 1 + a, b), op("list", b, 2 + c)) if name.isupper() else op("list", a, b - c)
 
 
 def _compared(formula: Node) -> Iterator[tuple[Node, ...]]:

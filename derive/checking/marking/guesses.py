@@ -22,7 +22,8 @@ _MOST_TRIES, _MOST_LETTERS, _MOST_SEARCHES = 140, 3, 6
 _STATISTICS = {
     "sum(x)": r"heads|success|ones\b|total|\bsum\b|defective|positive|wins|events",
     "n - sum(x)": r"tails|failures|zeros|zeroes|negative|losses",
-    "n": r"sample size|number of (obs|samples|data|trials|flips|tosses)|^ (\w+ ){0,2}(observations|samples|trials|flips|tosses)",
+    "n": r"sample size|number of (obs|samples|data|trials|flips|tosses)"
+    r"|^ (\w+ ){0,2}(observations|samples|trials|flips|tosses)",
     "mean(x)": r"mean|average",
     "max(x)": r"largest|maximum",
     "min(x)": r"smallest|minimum",
@@ -55,7 +56,7 @@ def _described(glossary: Glossary, settings: list[Setting]) -> list[Node]:
         (match.start(), statistic)
         for text in texts
         for statistic, cue in _statistics(glossary).items()
-        if (match := re.search(cue, text.replace("sample variance", "sample variance ")))
+        if (match := re.search(cue, text))
     ]
     return list(dict.fromkeys(statistic for _, statistic in sorted(found, key=lambda pair: pair[0])))
 
@@ -95,7 +96,7 @@ def _search(link: Link, letters: list[str], hints: dict[str, list[Node]], work: 
     unused = [
         Sym(name) for name in model.symbols if Sym(name) not in work.used and name not in (*model.laws, "pi", "e", "oo")
     ]
-    numbers = [value for value in dict.fromkeys([*unused, *_statistics(glossary)])]
+    numbers = list(dict.fromkeys([*unused, *_statistics(glossary)]))
     described = [name for name in letters if name in hints]
     others = [name for name in letters if name not in hints]
     firsts = [[hints[name][0] for name in described]] + (

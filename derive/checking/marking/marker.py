@@ -136,7 +136,7 @@ class Marker:
             return list(links(chain, course.readable[-1], position, self.glossary, self.variable))
 
     def _judged(self, readings: list[tuple[Link, Choices]], course: Course, finding: Finding) -> Finding:
-        memory, link = self.memory, readings[0][0]
+        link = readings[0][0]
         sides = sides_of(link, self.glossary)
         finding = replace(finding, is_result=has_quantity(sides.head) or self.glossary.unknown(sides.head) is not None)
         if excuses.is_set_to_zero(link, sides):
@@ -266,12 +266,18 @@ class Marker:
         )
         needs_place = is_equation and not has_estimate(sides.left - sides.right)
         is_free = not examiner.strangers(sides.left, sides.right) and self.glossary.has_model
+        is_trusted = not self.glossary.has_model and not examiner.strangers(sides.left, sides.right)
         decisive = [
             trial
             for trial, holds, _ in failed
             if holds is False
             and (trial.place or not needs_place)
-            and (is_free or not is_equation or (trial.place and trial.place.inner))
+            and (
+                is_free
+                or not is_equation
+                or (trial.place and trial.place.inner)
+                or (is_trusted and trial.world.beliefs)
+            )
         ]
         if is_free and all(trial.place and trial.place.inner for trial in decisive):
             decisive = []  # It does not follow, but it may still be true.

@@ -1,4 +1,4 @@
-"""The usual slips. Each rule offers the ways to undo its slip at one place in a formula; its name is its stable code."""
+"""The usual slips. A rule offers the ways to undo its slip at one place in a formula; its name is its code."""
 
 from collections.abc import Callable, Iterator
 

@@ -126,7 +126,8 @@ def _moment(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tuple
             for p in walk(t)
         )
         options: list[list[Node]] = [[], list(glossary.model.unknowns)][:: -1 if of_sample else 1]
-        held = reader.choices.pick("held", [*options, *[[DATA]] * reader.says("posterior")])
+        options += [[DATA]] if reader.says("posterior") else []
+        held = reader.choices.pick("held", options)
     held = [glossary.unknown(item) or item for item in held]
     asked = [*terms[:-1], op("|", terms[-1], both(*held)) if held else terms[-1]]
     if head in ("bias", "mse"):

@@ -63,9 +63,7 @@ def items(reader: Reader, nodes: Sequence[Node]) -> list[Node]:
         ]
         rest = items(reader, [node for node, is_drawn in zip(nodes, drawn, strict=True) if not is_drawn])
         later = [
-            found
-            for node in nodes[-1:]
-            if isinstance(node, Name) and name_of(found := reader.read(node)).endswith("_new")
+            new for node in nodes[-1:] if isinstance(node, Name) and name_of(new := reader.read(node)).endswith("_new")
         ]
         return [*[DATA] * any(drawn), *later, *rest]
     nodes = [part for node in nodes for part in operands(node, "and")]
@@ -145,7 +143,8 @@ def _is_sample(reader: Reader, item: Node) -> bool:
 
 def conditions(reader: Reader, given: Sequence[Node]) -> list[Node]:
     """What follows a bar: `DATA`, events and unknowns that are held. Constants are held anyway."""
-    glossary, found = reader.glossary, []
+    glossary = reader.glossary
+    found: list[Node] = []
     for item in items(reader, given):
         defined = glossary.definitions.get(item, item)
         is_summary = head_of(item) not in _EVENTS and any(is_statistic(p) or head_of(p) == "sum" for p in walk(defined))
@@ -194,7 +193,7 @@ def density(reader: Reader, name: Name, subjects: Sequence[Node], given: Sequenc
         held = [*held, label]
     elif len(what) == 1 and (label in glossary.definitions or any(map(is_statistic, walk(label)))):
         return op("density_of", label, what[0])
-    if len(what) > 1 and _drawn(what[0]) in map(Sym, glossary.model.sizes) and not held and not glossary.model.priors:
+    if len(what) > 1 and _is_sample(reader, _drawn(what[0])) and not held and not glossary.model.priors:
         what, held = what[:1], what[1:]  # `f(x, theta)`.
     if len(what) == 1 and (found := _of_value(reader, name, what[0], held)):
         return found

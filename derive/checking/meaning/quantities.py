@@ -89,7 +89,7 @@ def _likelihood(reader: Reader, name: Name, about_one: bool) -> Node:
         head_of(part) == "log" for term in terms for part in walk(term, lambda p: head_of(p) in ("exp", "^"))
     )
     is_log = name.letter not in ("L", "likelihood", "Lik", "lik") or (looks_logged and reader.alone == name)
-    options: list[Node] = [LOG_LIKELIHOOD, LIKELIHOOD][:: 1 if is_log else -1]
+    options: list[Node] = [LOG_LIKELIHOOD, LIKELIHOOD] if is_log else [LIKELIHOOD, LOG_LIKELIHOOD]
     hinted = list(options) if reader.alone == name and not name.primes and reader.says("likelihood") else []
     if name.letter.lower() == "nll" or (stated and reader.says(r"negative|\bnll|\bloss|minimi[sz]")):
         options, hinted = [-LOG_LIKELIHOOD, *options], [-LOG_LIKELIHOOD]

@@ -52,7 +52,7 @@ class Reader:
     def convention(self, key: Hashable, options: Sequence[T], hinted: Sequence[T] = ()) -> T:
         """Once the work has made a convention clear, only the prose can change it."""
         usual = [self.glossary.settled[key]] if key in self.glossary.settled else options
-        return self.choices.pick(("convention", key), list(dict.fromkeys([*usual, *hinted])))  # type: ignore[arg-type]
+        return self.choices.pick(("convention", key), list(dict.fromkeys([*usual, *hinted])))
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.setting.sentence))
@@ -189,14 +189,21 @@ class Reader:
                 if plain in (Sym("C"), Sym("c")) and not glossary.is_known(name.letter)
                 else op("transpose", plain)
             )
-        if sample := glossary.sample(name.letter):
-            if drawn := self._of_sample(sample, name):
-                return drawn
+        if (sample := glossary.sample(name.letter)) and (drawn := self._of_sample(sample, name)):
+            return drawn
         if found := glossary.symbol(name.text):
             return found
-        if found := quantities.named(self, name, (), ()):
+        if found := quantities.named(self, name, (), ()) or self._entry(name):
             return found
         return self._indexed(name) if self._is_indexed(name) or self._is_component(name) else self._plain(name)
+
+    def _entry(self, name: Name) -> Node | None:
+        """`\\Sigma_{n, 1, 2}` is an entry of the matrix `\\Sigma_n`."""
+        for cut in range(len(name.sub) - 1, 0, -1) if self.glossary.model.is_multivariate else ():
+            stem = replace(name, sub=name.sub[:cut]).text
+            if base := self.glossary.symbol(stem) or (Sym(stem) if Sym(stem) in self.glossary.definitions else None):
+                return op("index", base, *map(self.read, name.sub[cut:]))
+        return None
 
     def _plain(self, name: Name) -> Node:
         if name.letter == "data":

@@ -40,6 +40,7 @@ from derive.verify.quantities import law_of, summed_over
 MOST_PARTS, MOST_OPERATORS = 5000, 4
 _CALCULUS = ("diff", "integral", "sum", "prod", "E", "Var", "limit", "argmax")
 _QUANTITIES = QUESTIONS.keys() - {"limit"} | {"density_of"}
+_COMPONENTS = (Sym("j"), Sym("k"), Sym("l"))
 _FRESH = Sym("_variable")
 
 
@@ -65,11 +66,7 @@ def spelt(
     formula: Node, glossary: Glossary, beliefs: Mapping[Node, Node] | None = None, *, keep_names: bool = False
 ) -> Node:
     """`beliefs` are values that the writer gave to names, in place of their definitions."""
-    definitions = (
-        {}
-        if keep_names
-        else {**glossary.definitions, **{k: v for k, v in (beliefs or {}).items() if isinstance(k, Sym)}}
-    )
+    definitions = {} if keep_names else {**glossary.definitions, **(beliefs or {})}
     return _explicit(_Inliner(glossary, definitions).of(formula), glossary)
 
 
@@ -112,7 +109,7 @@ class _Inliner:
             raise UnreadableError("too_large")
         if isinstance(node, Sym):
             function = self.glossary.functions.get(node.name)
-            meant = self.definitions.get(node, function and function.body)
+            meant = self.definitions.get(node, function.body if function else None)
             return node if meant is None or node in hidden else self.of(meant, hidden | {node}, in_calculus)
         if not isinstance(node, Op):
             return node
@@ -268,7 +265,7 @@ class _Explicit:
         size = glossary.model.sizes[name_of(samples[0])] if samples else glossary.size
         sizes = (size, glossary.model.values.get(size))
         over_draws = high in sizes or (
-            high == NOTHING and not (bases and all(map(glossary.is_array, bases)) and index in map(Sym, "jkl"))
+            high == NOTHING and not (bases and all(map(glossary.is_array, bases)) and index in _COMPONENTS)
         )
         if high == NOTHING and not bases and head == "sum" and self._law(body, index):
             return self._total(body, index)
@@ -295,7 +292,7 @@ class _Explicit:
             and low == ONE
             and high in sizes
             and name_of(index) not in free_names(body)
-            and any(part in map(Sym, glossary.model.sizes) for part in walk(body, is_statistic))
+            and any(isinstance(part, Sym) and part.name in glossary.model.sizes for part in walk(body, is_statistic))
         ):
             return op(head, body)
         by_draw = {old: op("draw", new, index) for old, new in draws.items() if over_draws and glossary.is_array(new)}
@@ -306,14 +303,16 @@ class _Explicit:
         model, free = self.glossary.model, free_names(formula)
 
         def is_draw(base: Node, position: Node) -> bool:
-            is_component = self.glossary.is_array(base) and position in map(Sym, "jkl")
+            is_component = self.glossary.is_array(base) and position in _COMPONENTS
             return name_of(position) in free and not self.glossary.is_known(name_of(position)) and not is_component
 
         draws = [
             (b, p) for b, p in _indexings(formula) if isinstance(b, Sym) and b.name in model.sizes and is_draw(b, p)
         ]
         order = list(dict.fromkeys(position for _, position in draws))
-        values = {op("index", b, p): op("index", b, lift(order.index(p) + 1)) if order[1:] else b for b, p in draws}
+        values: dict[Node, Node] = {
+            op("index", b, p): op("index", b, lift(order.index(p) + 1)) if order[1:] else b for b, p in draws
+        }
         return rewrite(_outside_binders(formula, values), _without_idle_at)
 
 

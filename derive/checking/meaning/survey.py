@@ -136,11 +136,11 @@ class _Letters:
     def match(self, glossary: Glossary) -> None:
         model = glossary.model
         used = {glossary.symbol(text) for name in self.written for text in (name.letter, name.text)}
-        lacking = [law.variable for law in model.observed if law.variable not in used]
+        unused = [law.variable for law in model.observed if law.variable not in used]
         spare = [letter for letter in self.samples() if not glossary.symbol(letter)]
-        for letter, sample in zip(spare, lacking, strict=False):
+        for letter, variable in zip(spare, unused, strict=False):
             glossary.letters |= {
-                case: sample
+                case: variable
                 for case in (letter, letter.swapcase())
                 if not glossary.symbol(case) and (case == letter or case not in self.stated)
             }
@@ -235,31 +235,22 @@ def _new_parts(glossary: Glossary, side: Node) -> list[Node]:
 def _candidates(glossary: Glossary, left: Node, right: Node, is_first: bool, sign: str) -> Iterator[tuple[Node, Node]]:
     """A new name, alone on one side or within a simple left side such as `1/sigma_n^2`, with its value."""
     on_left, on_right = _new_parts(glossary, left), _new_parts(glossary, right)
-    is_differential = Sym("d") in on_left and head_of(left) == "*"
-    if is_first and len(on_left) == 1 and sign != "=:" and not is_differential:
-        is_simple = left == on_left[0] or (
-            right != ZERO
-            and len([*walk(left)]) < 12
-            and not has_quantity(left)
-            and head_of(left) != "+"
-            and not any(head_of(p) in ("diff", "sum", "prod") for p in walk(left))
-            and (len(names(left)) == 1 or "_" in name_of(on_left[0]))
-        )
-        if (
-            is_simple
-            and (sign != "\\propto" or head_of(left) == "apply")
-            and name_of(on_left[0]) not in names(right)
-            and (value := isolate(on_left[0], left, right))
-        ):
-            yield on_left[0], value
-    if (
-        sign != "\\propto"
-        and on_right == [right]
-        and name_of(right) not in names(left)
-        and not CONSTANT.fullmatch(name_of(right))
-    ) or (on_right == [right] and sign == "=:"):
-        if sign == "=:" or isinstance(right, Sym) or (len(name_of(right)) == 1 and not has_quantity(left)):
-            yield right, left
+    if is_first and len(on_left) == 1 and sign != "=:" and _is_simple(left, on_left[0], right, sign):
+        value = isolate(on_left[0], left, right)
+        yield from [(on_left[0], value)] if value and name_of(on_left[0]) not in names(right) else []
+    if on_right == [right] and name_of(right) not in names(left) and sign != "\\propto":
+        is_function = len(name_of(right)) == 1 and not has_quantity(left)
+        is_name = (isinstance(right, Sym) or is_function) and not CONSTANT.fullmatch(name_of(right))
+        yield from [(right, left)] * (is_name or sign == "=:")
+
+
+def _is_simple(left: Node, new: Node, right: Node, sign: str) -> bool:
+    if sign == "\\propto":
+        return head_of(left) == "apply"
+    parts = list(walk(left))
+    is_short = len(parts) < 12 and not any(head_of(part) in ("+", "diff", "sum", "prod") for part in parts)
+    is_marked = len(names(left)) == 1 or "_" in name_of(new)
+    return left == new or (is_short and is_marked and right != ZERO and not has_quantity(left))
 
 
 def _enter(glossary: Glossary, name: Node, value: Node, setting: Setting) -> bool:

@@ -127,7 +127,7 @@ class Atoms(ABC):
         for k, item in enumerate(self.items):
             marks = marks[:k] + "," + marks[k + 1 :] if isinstance(item, Group) and _is_comma(item) else marks
         commas = {found.start() for found in re.finditer(r"(?<=\d),(?=\d{3}(?![\d.]))", marks)}
-        if commas and self.choices.pick(self.key("thousands"), (True, False)):
+        if commas and self.choices.pick(self.key("comma"), ("thousands", "list")) == "thousands":
             self.items = [item for k, item in enumerate(self.items) if k not in commas]
         return self.items
 

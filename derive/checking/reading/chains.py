@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from derive.checking.reading.groups import Group, Item, grouped
 from derive.checking.reading.macros import expand
@@ -116,7 +117,7 @@ def _pieces(items: list[Item], words: Container[str]) -> Iterator[_Piece]:
         if after:
             yield piece
             said = f"{piece.remark if not piece.items else ''} {text if after == 'remark' else ''}".strip().lower()
-            keeps = not piece.items and (piece.after == "arrow" or after == "gap" or piece.after == "row" != "arrow")
+            keeps = not piece.items and (piece.after == "arrow" or after == "gap" or piece.after == "row")
             piece = _Piece([], piece.after if keeps and after != "arrow" else after, said, keeps and text == "\\quad")
         previous = text
     yield piece
@@ -168,7 +169,7 @@ def _extend(chains: list[Chain], pieces: list[_Piece], setting: Setting) -> None
     for piece in pieces:
         in_row = in_row and piece.after not in ("row", "arrow")
         cuts = [-1, *(k for k, item in enumerate(piece.items) if _is_relation(item)), len(piece.items)]
-        sides: list[Side] = [piece.items[start + 1 : end] for start, end in zip(cuts, cuts[1:], strict=False)]
+        sides: list[Side] = [piece.items[start + 1 : end] for start, end in pairwise(cuts)]
         signs = [item for item in piece.items if isinstance(item, Token) and _is_relation(item)]
         near = replace(setting, before=f"{setting.before}$ {piece.remark}") if piece.remark else setting
         chain = Chain(sides, signs, near, implied=piece.after == "arrow", opens_formula=piece is pieces[0])

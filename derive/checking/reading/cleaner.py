@@ -10,9 +10,29 @@ from derive.notation.vocabulary import GREEK
 _BLOCKS = re.compile(r"[dr]?cases|[pbvB]?(small)?matrix")
 _TEXT = ("\\text", "\\textrm", "\\textit", "\\textbf", "\\textsf", "\\texttt", "\\textnormal", "\\mbox", "\\textsc")
 _UPRIGHT = ("\\mathrm", "\\operatorname", "\\mathit", "\\mathsf", "\\mathtt", "\\rm", "\\emph", "\\hbox", *_TEXT)
-_DROPPED = ("\\label", "\\tag", "\\hspace", "\\vspace", "\\phantom", "\\hphantom", "\\vphantom", "\\color", "\\eqref")
+_DROPPED: tuple[str, ...] = (
+    "\\label",
+    "\\tag",
+    "\\hspace",
+    "\\vspace",
+    "\\phantom",
+    "\\hphantom",
+    "\\vphantom",
+    "\\color",
+    "\\eqref",
+)
 _DROPPED += ("\\textcolor", "\\colorbox", "\\ref", "\\footnote", "\\mspace", "\\cite", "\\cancelto")
-_WRAPPERS = ("\\boxed", "\\fbox", "\\mathop", "\\mathrel", "\\mathbin", "\\cancel", "\\bcancel", "\\smash", "\\Aboxed")
+_WRAPPERS: tuple[str, ...] = (
+    "\\boxed",
+    "\\fbox",
+    "\\mathop",
+    "\\mathrel",
+    "\\mathbin",
+    "\\cancel",
+    "\\bcancel",
+    "\\smash",
+    "\\Aboxed",
+)
 _WRAPPERS += ("\\lefteqn", "\\mathclap", "\\shoveleft", "\\shoveright", "\\substack", "\\alert", "\\underline")
 
 

@@ -85,7 +85,8 @@ class Grammar(Atoms):
 
     def _stops(self, *, narrow_first: bool) -> list[int]:
         """Where an operand with no brackets may end: at the next operator, after one factor, or with the term."""
-        start, ends, natural = self.position, [], None
+        start, natural = self.position, None
+        ends: list[int] = []
         while not ends or not (self._at_end() or (self.peek() == "/" and not narrow_first)):
             breaks = self.peek() in ("*", "/", *_BIG, *_PREFIXES, "\\frac", *(BRACKETS if narrow_first else ()))
             natural = natural or (self.position if ends and breaks else None)
@@ -190,7 +191,8 @@ class Grammar(Atoms):
     def _evaluated(self, body: Node) -> Node:
         """`[F]_a^b`, or `F |_{x = a}`."""
         below, above = self.scripts()
-        low, variable = self.inner(below).whole(), NOTHING
+        low = self.inner(below).whole()
+        variable: Node = NOTHING
         if not above:
             for point in operands(low, "list"):
                 body = op("at", body, *(args_of(point) if head_of(point) == "=" else (NOTHING, point)))
@@ -272,12 +274,11 @@ class Grammar(Atoms):
         if self._at_differential() and self.peek(2) not in _ENDS and self.peek(2) not in ("^", "_"):
             variable = self._differential()
             return op("integral", self.product(), variable, low, high)
-        if self.peek() == "\\frac" and (
-            top := self.inner(self.items[self.position + 1 : self.position + 2]).argument()
-        ):
-            if len(top) == 2 and top[0].text == "d" and not any(i.text == "d" for i in self.items[self.position :]):
-                self.position += 2
-                return op("integral", ONE / self.inner(self.argument()).whole(), self.inner(top[1:]).whole(), low, high)
+        rest = self.items[self.position + 1 :]
+        top = self.inner(rest[:1]).argument() if self.peek() == "\\frac" else []
+        if len(top) == 2 and top[0].text == "d" and not any(item.text == "d" for item in rest):
+            self.position += 2
+            return op("integral", ONE / self.inner(self.argument()).whole(), self.inner(top[1:]).whole(), low, high)
         self.integrals += 1
         body = ONE if self._at_differential() else self.total()
         self.integrals -= 1

@@ -20,7 +20,8 @@ _CUSTOMARY = re.compile(r"\b(L|l|ell|p|f|I|N)'*\((?!1)|\bE\[|(hat|bar)\b|_i\b|^[
 _COMMANDS = {*GREEK, "ell", "sum", "prod", "sqrt"}
 _ARROW = re.compile(r"=>|⇒|<=>")
 _LABEL = re.compile(
-    r"^\s*(?:\(?\d+[.)]\s|[-*]\s(?=\S.*=)|[A-Za-z][A-Za-z -]{2,}[:,]\s)?\s*(?:(?:[Ll]et|[Ss]o|[Tt]hen|[Hh]ence|[Tt]hus|[Ww]here)\s)?"
+    r"^\s*(?:\(?\d+[.)]\s|[-*]\s(?=\S.*=)|[A-Za-z][A-Za-z -]{2,}[:,]\s)?"
+    r"\s*(?:(?:[Ll]et|[Ss]o|[Tt]hen|[Hh]ence|[Tt]hus|[Ww]here)\s)?"
 )
 
 

@@ -1,0 +1,55 @@
+"""What each kind of step claims, and when a step that fails is still no mistake."""
+
+import pytest
+
+from derive.checking import check
+
+COIN, WAITS, COUNTS = "x ~ Bernoulli(p)", "x ~ Exponential(lambda)", "lambda ~ Gamma(a, rate=b); x ~ Poisson(lambda)"
+
+
+def verdicts(work: str, model: str | None) -> str:
+    return " ".join(step.verdict for step in check(work, model).steps)
+
+
+@pytest.mark.parametrize(
+    ("work", "model", "expected"),
+    [
+        (r"$\hat p = \bar x$", COIN, "right"),
+        (r"$\hat p = 1 - \bar x$", COIN, "wrong"),
+        (r"$p(\lambda | x) \propto \lambda^{a + n \bar x - 1} e^{-(b + n) \lambda}$", COUNTS, "right"),
+        (r"$p(\lambda | x) = \lambda^{a + n \bar x - 1} e^{-(b + n) \lambda}$", COUNTS, "wrong"),
+        (r"$\ell(\lambda) = n \bar x \log \lambda - n \lambda$", COUNTS, "right"),
+        (r"$\ell(\lambda) = n \bar x \log \lambda - n \lambda - \sum \log (x_i + 1)!$", COUNTS, "wrong"),
+        (r"$\ell'(\lambda) = 1/\lambda - \bar x = 0$", WAITS, "wrong definition"),
+        (r"$$\ell''(\lambda) = -n/\lambda^2 > 0$$", WAITS, "right wrong"),
+        (r"$\ln 2 = 0.693$, $\ln 2 \approx 69\%$, $\ln 2 = 0.695$", WAITS, "right right wrong"),
+        (r"$\ell(\lambda) = n \log \lambda - \lambda \zeta(w)$", WAITS, "unchecked"),
+        (r"$$\ell(\lambda) = n \log (\lambda - \lambda \sum x_i$$", WAITS, "unchecked"),
+        (r"$$\hat\lambda = 7/31$$", WAITS, "unchecked"),
+        (r"Take $n = 7$ and $\sum x_i = 31$: $$\hat\lambda = 7/31$$", WAITS, "definition definition right"),
+        (r"Take $n = 7$ and $\sum x_i = 31$: $$\hat\lambda = 31/7$$", WAITS, "definition definition wrong"),
+        (r"$$Var(\hat\lambda) \approx \lambda^2/n$$", WAITS, "unchecked"),
+        (r"$$(a + b)^2 = a^2 + 2ab + b^2 = a^2 + b^2$$", None, "right wrong"),
+    ],
+)
+def test_verdicts(work: str, model: str | None, expected: str) -> None:
+    assert verdicts(work, model) == expected
+
+
+def test_a_second_slip_is_found_beside_the_first() -> None:
+    work = "\n".join(
+        [
+            r"$$\ell(\lambda) = \log\lambda - \lambda \sum x_i$$",
+            r"$$\ell'(\lambda) = 1/\lambda - \sum x_i$$",
+            r"$$\hat\lambda = \sum x_i$$",
+        ]
+    )
+    report = check(work, WAITS)
+    assert [(step.verdict, step.carries) for step in report.steps] == [("wrong", None), ("right", 1), ("wrong", None)]
+    assert report.result_is_right is False
+
+
+def test_with_no_model_the_first_line_is_trusted_and_the_rest_is_checked() -> None:
+    start = r"$$L(\theta) = \theta^n e^{-\theta \sum x_i}$$ $$\ell(\theta) = n \log\theta - \theta \sum x_i$$"
+    assert verdicts(start + r"$$\hat\theta = 1/\bar x$$", None) == "definition right right"
+    assert verdicts(start + r"$$\hat\theta = \bar x$$", None) == "definition right wrong"
