@@ -64,6 +64,25 @@ def over_one_denominator(expr: sp.Expr) -> sp.Expr:
 
 
 def crossing(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Crossing | None:
+    return _in_bracket(expr, variable, facts) or _in_variable(expr, variable, facts)
+
+
+def _in_bracket(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Crossing | None:
+    """Multiplied out, `(1 - p)^5` would no longer show as one function. So take `1 - p` for the variable."""
+    high = (power.base for power in expr.atoms(sp.Pow) if power.exp.is_Integer and power.exp > 2)
+    for base in sorted({base for base in high if base.is_Add and base.has(variable)}, key=str):
+        if not (rate := base.diff(variable)).is_number or facts.sign(base) != 1:
+            continue
+        stand_in, turn = sp.Dummy(positive=True), sp.sign(rate)
+        moved = expr.xreplace({variable: (stand_in - base.xreplace({variable: sp.S.Zero})) / rate})
+        ceiling = [1 - stand_in > 0] if facts.sign(1 - base) == 1 else []
+        if found := _in_variable(moved, stand_in, facts.assuming(*ceiling)):
+            outside, rising = (part.xreplace({stand_in: base}) for part in (found.outside, found.rising))
+            return Crossing(outside, turn * rising, tuple(c * turn**k for k, c in enumerate(found.coefficients)))
+    return None
+
+
+def _in_variable(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Crossing | None:
     factors = sp.Mul.make_args(over_one_denominator(expr))
     # To learn that a bracket has no fixed sign takes long, and a line needs no such proof.
     brackets = sp.Mul(*(factor for factor in factors if factor.is_Add and factor.has(variable)))
