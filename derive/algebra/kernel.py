@@ -82,6 +82,8 @@ class Kernel:
             return product if product.is_Mul and not product.args[0].is_Number else None
         if power == 1 and not total.is_rational_function(self.span.x):
             return None
+        if not power.is_Integer and self.span.x.is_positive and is_binomial(total, self.span.x):
+            return None  # `1 - x^3` is ready for a substitution as it is.
         product = factored(total)
         varying = [factor for factor in sp.Mul.make_args(product) if factor.has(self.span.x)]
         return product if len(varying) > 1 or not all(factor.is_Add for factor in varying) else None
@@ -133,6 +135,12 @@ class Kernel:
                         base, self.constant = other, self.constant * ratio**power
                         break
         self.powers[base] = self.powers.get(base, sp.S.Zero) + power
+
+
+def is_binomial(total: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether it is `a + b*x^k`."""
+    constant, rest = total.as_independent(x, as_Add=True)
+    return bool(constant != 0 and rest.as_independent(x, as_Add=False)[1].as_base_exp()[0] == x and not rest.is_Add)
 
 
 def _is_log_term(term: sp.Expr, x: sp.Symbol) -> bool:

@@ -1,6 +1,7 @@
 """The end of every derivation: formula = numbers = result."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import sympy as sp
 
@@ -48,8 +49,10 @@ def with_numbers(work: Work, question: Node, result: Result) -> Derivation:
     with work.where(*[] if result.support is None else [result.support]):
         if _filled(work, general) != general and work.givens.early != work.givens.all:
             _show_numbers(work, question, result.formula, formula, value, family)
-        elif value is not None and work.last != result.formula and as_decimals(value) != formula:
-            work.show(question, result.formula, "core.result")
+        elif value is not None and work.last != result.formula:
+            # The last line may be about something else, such as a second derivative. A numeral needs no repeating.
+            with work.aside() if _is_numeral(formula) else nullcontext():
+                work.show(question, result.formula, "core.result")
         if value is not None:
             _show_decimal(work, value, result.exact)
     if value is not None and (is_shown_rounded(formula) or work.model.arrays.keys() & set(names(formula))):
@@ -119,7 +122,7 @@ def _conditioned(question: Node) -> Node | None:
 
 def _show_decimal(work: Work, value: Value, exact: bool) -> None:
     shown = as_decimals(value)
-    if work.last is not None and not isinstance(value, bool) and (shown != work.last or not exact):
+    if work.last is not None and not isinstance(value, bool) and shown != work.last:
         relation: Relation = "approx" if is_shown_rounded(shown) or not exact else "="
         if not (is_shown_rounded(work.last) and _is_numeral(work.last)):
             work.then(shown, "core.decimal", relation=relation, key=True)

@@ -89,7 +89,7 @@ def _batch_times(a: Value, b: Value) -> Value:
 
 
 def _power(base: Value, exponent: Value) -> Value:
-    if is_plain(exponent) and 1e200 < abs(float(exponent)) and MP.isfinite(exponent):
+    if is_plain(exponent) and abs(float(exponent)) > 1e200 and MP.isfinite(exponent):
         raise UndefinedError
     return base**exponent
 

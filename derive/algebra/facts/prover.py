@@ -138,7 +138,9 @@ class Prover:
         for fact, strict in reversed(self.assumed):
             if not fact.has(part) or (part.is_Symbol and max(fact.free_symbols, key=self._rank) != part):
                 continue
-            terms = sp.Add.make_args(fact if all(t.is_Atom or (-t).is_Atom for t in fact.args) else sp.expand_mul(fact))
+            terms = sp.Add.make_args(
+                fact if fact.is_Add and all(t.is_Atom or (-t).is_Atom for t in fact.args) else sp.expand_mul(fact)
+            )
             slope = sp.Add(*(term / part for term in terms if term.has(part)))
             if not slope.has(part) and (sign := self.signs(slope)) in (POSITIVE, NEGATIVE):
                 value, side = -sp.Add(*(term for term in terms if not term.has(part))) / slope, next(iter(sign))

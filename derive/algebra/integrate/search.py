@@ -40,6 +40,7 @@ INTEGRAL_RULES: tuple[Rule, ...] = (
     substitutions.linear,
     pieces.terms,
     pieces.symmetry,
+    substitutions.rejoined,
     substitutions.inner_function,
     pieces.at_zero,
     pieces.steps,

@@ -7,7 +7,7 @@ import sympy as sp
 from derive.algebra.asymptotics import UndecidedError, limit_at
 from derive.algebra.equations import inverse
 from derive.algebra.integrate.records import Integration, Rewrite
-from derive.algebra.kernel import Kernel
+from derive.algebra.kernel import Kernel, is_binomial
 from derive.algebra.span import Span, coefficients
 from derive.algebra.tidy import length, tidy
 from derive.errors import UnsolvedError
@@ -40,6 +40,8 @@ def _changed(kernel: Kernel, function: sp.Expr) -> Iterator[Rewrite]:
         if (old := inverse(function, x, new.x, span.inner_facts)) is None or old.has(*(Phi, GammaP, BetaI)):
             return
         body = body.xreplace({x: old})
+    if any(power.exp == 2 and power.base.has(sp.log(new.x)) for power in body.atoms(sp.Pow)) and body.has(sp.exp):
+        return  # A Gaussian in log(u) is no simpler than the one in x.
     details = {"new": new.x, "function": function}
     yield Rewrite("substitute", new.total(_simplified(body, new)), details=details)
 
@@ -76,6 +78,14 @@ def linear(kernel: Kernel) -> Iterator[Rewrite]:
         yield from _changed(kernel, x + tidy(squares[0][1] / (2 * squares[0][2])))
     elif span.high == 0 and squares:
         yield from _changed(kernel, -x)
+
+
+def rejoined(kernel: Kernel) -> Iterator[Rewrite]:
+    """`(1 - x)^k (1 + x)^k` is `(1 - x^2)^k`."""
+    sums = {base: power for base, power in kernel.powers.items() if base.is_Add and not power.is_Integer}
+    alike = len(sums) > 1 and len(set(sums.values())) == 1 and kernel.span.x.is_positive
+    if alike and is_binomial(product := sp.expand(sp.Mul(*sums)), kernel.span.x):
+        yield Rewrite("rejoin", kernel.span.total(kernel.without(*sums) * product ** next(iter(sums.values()))))
 
 
 def inner_function(kernel: Kernel) -> Iterator[Rewrite]:
