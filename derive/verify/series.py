@@ -40,28 +40,39 @@ def _series(term: Integrand, length: float, rank: int, weights: Array) -> Area:
             spent = spent | (weights + np.maximum(total.log_size, 0) < np.nanmax(weights + total.log_size) - 45)
         if end >= length or (len(blocks) > 1 and np.all(spent)):
             return total
-        if np.size(log) > 1 and end * np.size(log) >= _LARGEST_BATCH and len(blocks) > 3:
+        smooth = not (np.any(signs > 0, axis=0) & np.any(signs < 0, axis=0)).any()
+        alone = np.size(log) == 1
+        if smooth and (
+            end >= _LONGEST_ALONE and length > _LONGEST_FINITE if alone else end > 1000 and length == np.inf
+        ):
+            return add_areas([total, _slow_tail(term, end, length, rank, weights)])
+        if len(blocks) > 3 and end * np.size(log) >= _LARGEST_BATCH and (not alone or length > _LONGEST_FINITE):
             return add_areas([total, _geometric_rest(blocks, total)])
-        if np.size(log) == 1 and end >= _LONGEST_ALONE and length > _LONGEST_FINITE:
-            alternates = rank or np.ptp(signs) > 1
-            return add_areas([total, _geometric_rest(blocks, total) if alternates else _slow_tail(term, end, length)])
         start, end = end, 2 * end
 
 
-def _slow_tail(term: Integrand, start: int, length: float) -> Area:
-    """The terms from `start` on total the area under the line that joins them, which is all but smooth out there."""
+def _slow_tail(term: Integrand, start: int, length: float, rank: int, weights: Array) -> Area:
+    """Euler and Maclaurin's formula, on the curve that joins the logs of the terms by parabolas."""
 
     def joined(points: Array) -> tuple[Array, Array]:
-        share = points % 1
-        (left, left_sign), (right, right_sign) = (term(points - share + side) for side in (0, 1))
-        return log_sum(np.stack([left + np.log1p(-share), right + np.log(share)]), np.stack([left_sign, right_sign]))
+        centre = np.minimum(np.round(points), length - 2)
+        (left, _), (middle, sign), (right, _) = (term(centre + side) for side in (-1, 0, 1))
+        offset = points - centre
+        bend = offset * (right - left) / 2 + offset**2 * (right - 2 * middle + left) / 2
+        return middle + np.where(np.isfinite(bend), bend, 0.0), sign
 
-    ends = [start, *_FAR] if length == np.inf else [start, length - 1]
-    blocks = [integrate(joined, *stretch) for stretch in pairwise(ends)]
-    logs, signs = term(np.array([ends[0], ends[-1]], float))
-    halves = [Area(log, sign, log - 30, log) for log, sign in zip(logs - np.log(2), signs, strict=True)]
-    found = add_areas([*blocks, *halves])
-    return add_areas([found, _geometric_rest(blocks, found)]) if length == np.inf else found
+    def weighted(index: float, weight: float) -> Area:
+        log, sign = (part[0] for part in term(np.full((2,) + (1,) * rank, index)))
+        return Area(log + np.log(abs(weight)), sign * np.sign(weight), log - 18, log)
+
+    ends = [start, length - 1] if length < np.inf else [start, _FAR[-1]] if rank else [start, *_FAR]
+    blocks = [integrate(joined, *stretch, rank, weights=weights) for stretch in pairwise(ends)]
+    corrections = ((start, 1 / 2), (start + 1, -1 / 24), (start - 1, 1 / 24), (ends[-1], 1 / 2))
+    found = add_areas([*blocks, *(weighted(*correction) for correction in corrections)])
+    if len(blocks) > 1:
+        return add_areas([found, _geometric_rest(blocks, found)])
+    beyond = weighted(ends[-1], ends[-1]).log if length == np.inf else -np.inf
+    return found._replace(log_error=np.logaddexp(found.log_error, beyond))
 
 
 def _geometric_rest(blocks: list[Area], total: Area) -> Area:
