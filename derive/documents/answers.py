@@ -3,9 +3,8 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import product
 
-from derive.documents.lines import Equation, Placed, note, shown_relation
+from derive.documents.lines import Equation, Placed, chained, note, shown_relation
 from derive.documents.prose import Prose, with_code
 from derive.documents.wording import Wording
 from derive.notation.tree import (
@@ -14,7 +13,6 @@ from derive.notation.tree import (
     Node,
     Num,
     Op,
-    both,
     decimal,
     head_of,
     lift,
@@ -92,18 +90,6 @@ def _law(derivation: Derivation, steps: list[Placed]) -> Equation | None:
     return Equation(subject, (("~", named[-1] if named and len([*walk(law)]) > _LONGEST / 2 else law),))
 
 
-def _chained(conditions: tuple[Node, ...]) -> list[Node]:
-    """`k >= 1` and `k <= K` read `1 <= k <= K`."""
-    events = list(conditions)
-    for lower, upper in product(conditions, repeat=2):
-        match lower, upper:
-            case Op(">" | ">=" as sign, (middle, low)), Op("<" | "<=", (same, _)) if middle == same:
-                if lower in events and upper in events:
-                    events[events.index(lower)] = both(op(sign.replace(">", "<"), low, middle), upper)
-                    events.remove(upper)
-    return events
-
-
 def answer_of(derivation: Derivation, steps: list[Placed], wording: Wording) -> Answer:
     if derivation.error is not None:
         return Answer(None, (wording.phrase(derivation.error_kind or "unsolved", cause=with_code(derivation.error)),))
@@ -113,6 +99,6 @@ def answer_of(derivation: Derivation, steps: list[Placed], wording: Wording) -> 
     links = tuple((shown_relation(relation, side), side) for side in sides)
     equation = Equation(derivation.question, links, note(filter(None, [derivation.support]), wording))
     remarks = (
-        (wording.phrase("conditions", conditions=_chained(derivation.conditions)),) if derivation.conditions else ()
+        (wording.phrase("conditions", conditions=chained(derivation.conditions)),) if derivation.conditions else ()
     )
     return Answer(equation, remarks, _law(derivation, steps))

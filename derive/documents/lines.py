@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from derive.documents.prose import Prose
 from derive.documents.wording import Wording
 from derive.notation.marks import is_approximate
-from derive.notation.tree import INFINITY, Node, Num, args_of, both, operands, walk
+from derive.notation.tree import INFINITY, ZERO, Node, Num, Op, Sym, args_of, both, names, op, operands, walk
 from derive.steps import Claim, Step, Table
 
 _EXACT = ("=", ":=")
@@ -37,7 +38,7 @@ class Placed:
     position: int
     chain: int  # The position of the step that began its chain.
     opening: Step  # That step.
-    identity: Hashable
+    identity: Hashable  # The same for a line that would only repeat it.
 
 
 def shown_relation(relation: str, *sides: Node) -> str:
@@ -57,29 +58,46 @@ def placed(steps: Sequence[Step]) -> Iterator[Placed]:
     chain = 0
     for position, step in enumerate(steps):
         if (claim := step.claim) is None:
-            yield Placed(
-                step, None, position, position, step, (step.rule, repr(step.details), step.table, whole and whole.right)
-            )
+            remark = (step.rule, repr(step.details), step.table, whole and whole.right)
+            yield Placed(step, None, position, position, step, remark)
             continue
+        # An equation to be solved is another one under another derivative.
+        context = whole.left if whole and claim.right == ZERO else None
         relation = _composed(whole.relation, claim.relation) if step.continues and whole else None
         if whole and relation:
             whole = replace(claim, left=whole.left, relation=relation)  # type: ignore[arg-type]
         else:
             whole, chain = claim, position
-        yield Placed(
-            step,
-            whole,
-            position,
-            chain,
-            steps[chain],
-            (claim.left, claim.relation, claim.right, tuple(claim.at.items())),
-        )
+        identity = (whole.left, claim.relation, claim.right, context)
+        yield Placed(step, whole, position, chain, steps[chain], identity)
+
+
+def chained(conditions: Sequence[Node]) -> list[Node]:
+    """`k >= 1` and `k <= K` read `1 <= k <= K`."""
+    events = list(conditions)
+    for lower, upper in product(conditions, repeat=2):
+        match lower, upper:
+            case Op(">" | ">=" as sign, (middle, low)), Op("<" | "<=", (same, _)) if middle == same:
+                if lower in events and upper in events:
+                    events[events.index(lower)] = both(op(sign.replace(">", "<"), low, middle), upper)
+                    events.remove(upper)
+    return events
 
 
 def note(events: Iterable[Node], wording: Wording) -> Prose:
     """Where a line holds. The whole real line needs no mention."""
     bounds = [event for event in operands(both(*events), "and") if not {INFINITY, -INFINITY} & set(args_of(event))]
-    return wording.phrase("when", condition=both(*bounds)) if bounds else Prose()
+    return wording.phrase("when", condition=both(*chained(bounds))) if bounds else Prose()
+
+
+def _bearing_on(claim: Claim, unknowns: Sequence[Node]) -> Iterable[Node]:
+    """The range of an unknown goes without saying beside a named distribution, or beside a constant."""
+    is_constant = isinstance(claim.left, Sym) and not any(
+        set(names(each)) & set(names(claim.right)) for each in unknowns
+    )
+    if not (is_constant or claim.relation == "~"):
+        return claim.when
+    return [event for event in claim.when if not any(part in unknowns for part in walk(event))]
 
 
 def _headed(table: Table | None, wording: Wording) -> Table | None:
@@ -115,7 +133,9 @@ def lines(steps: list[Placed], wording: Wording, *, summary: bool = False) -> li
         relation = step.claim.relation if adjacent else whole.relation
         noted = follows and above and above.whole and above.whole.when == whole.when
         link = (shown_relation(whole.relation, whole.right), whole.right)
-        equation = Equation(whole.left, (link,), Prose() if noted else note(whole.when, wording))
+        equation = Equation(
+            whole.left, (link,), Prose() if noted else note(_bearing_on(whole, wording.style.unknowns), wording)
+        )
         goes_on = adjacent or (follows and whole.relation == "=")
         result.append(Line(reason, equation, shown_relation(relation, whole.right) if goes_on else None, table))
     return result

@@ -94,7 +94,7 @@ def data_table(model: Model) -> Table | None:
     if not (names := _columns(model)):
         return None
     lines = [(Sym(name), *(_entry(value, model) for value in model.arrays[name].tolist())) for name in names]
-    is_across = len(names) < len(lines[0]) <= _MOST_ACROSS + 1
+    is_across = bool(model.laws) and len(names) < len(lines[0]) <= _MOST_ACROSS + 1
     first, *rest = lines if is_across else zip(*lines, strict=True)
     return Table(first, tuple(rest))
 

@@ -139,7 +139,9 @@ class _Marker:
                 return self.density(Sym(f"{names(args[0])[0]}_new"), given=(DATA,))
             case "updates":
                 x = Sym(next(iter(style.sizes), "x"))
-                return self.density(*args, given=(op("index", x, 1), Sym("..."), op("index", x, Sym("k"))))
+                return self.density(
+                    *args, given=(op("index", x, 1), Sym("..."), op("index", x, style.sizes.get(x.name, Sym("n"))))
+                )
             case "evidence":
                 return self.density(DATA)
             case "jeffreys" | "conjugate":

@@ -146,8 +146,9 @@ class _Writer(Order):
                 below.append((base, -exponent))
             else:
                 above.append((base, exponent))
-        if negative and (k := self.reversible(above)) is not None:
-            above[k], negative = (-above[k][0], sp.S.One), False
+        for side in (above, below):
+            if negative and (k := self.reversible(side, in_numerator=side is above)) is not None:
+                side[k], negative = (-side[k][0], sp.S.One), False
         size, above, below = under_one_root(abs(coefficient), above, below)
         above, below = with_pi_together(above), with_pi_together(below)
         top, bottom = (size.p, size.q) if self.is_split(size, bool(below)) else (size, 1)

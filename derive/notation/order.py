@@ -61,14 +61,16 @@ class Order:
         from_z = any(term.is_Symbol and term.name == "z" for term in (-difference).args)  # A transformed variable.
         return from_z or (bool(is_constant) and not all(map(_is_greek, difference.free_symbols)))
 
-    def reversible(self, powers: Powers) -> int | None:
+    def reversible(self, powers: Powers, *, in_numerator: bool) -> int | None:
         """A difference of unknown sign that can take in a minus sign: `(a - b)/c`, and not `-(b - a)/c`."""
         for k, (base, exponent) in enumerate(powers):
-            if base.is_Add and exponent == 1 and self.sign(base) is None:
-                of_main = len(powers) == 1 and self.holds_main(base) and not is_negative(-base)
-                moving = [term for term in base.args if (self.holds_main(term) if of_main else not term.is_Number)]
-                if all(is_negative(term) != of_main for term in moving):
-                    return k
+            if not base.is_Add or exponent != 1:
+                continue
+            of_main = len(powers) == 1 and self.holds_main(base) and not is_negative(-base)
+            moving = [term for term in base.args if (self.holds_main(term) if of_main else not term.is_Number)]
+            is_better = in_numerator and all(is_negative(term) != of_main for term in moving)
+            if (is_better or _is_difference_of_powers(base)) and self.sign(base) is None:
+                return k
         return None
 
     def stands_beside(self, base: sp.Expr, exponent: sp.Expr, is_alone: bool, below: Powers) -> bool:
@@ -97,6 +99,14 @@ class Order:
             return 7, False
         kernel = self.holds_main(base) and not exponent.is_Number
         return (5 if kernel else 4 if base.is_Function else 3), not base.is_Symbol
+
+
+def _is_difference_of_powers(total: sp.Expr) -> bool:
+    """As an antiderivative leaves between its limits. Either may stand first."""
+    powers = [term.as_coeff_Mul()[1] for term in total.args]
+    return sorted(map(is_negative, total.args)) == [False, True] and all(
+        p.is_Pow and not p.exp.is_Number for p in powers
+    )
 
 
 def _is_greek(symbol: sp.Symbol) -> bool:

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from itertools import chain
 
 from derive.documents.dialects import Text
 from derive.documents.lines import Equation, Line
@@ -14,10 +14,9 @@ from derive.documents.tex import Tex
 from derive.documents.worked import Part, Worked
 from derive.steps import Table
 
-ROOM, _HEIGHT, _CHARACTERS = 36.0, 20.0, 85
-_TEXT, _TALL, _AROUND = 1.2, 3.0, 0.6
+ROOM, _HEIGHT, _CHARACTERS = 36.0, 21.5, 85
+_TEXT, _TALL, _AROUND = 1.2, 2.8, 0.6
 _TABLE_ROWS = 8
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,15 @@ class Slides:
         return self.pages(part.lines, _HEIGHT - self.height(part.question) + _TEXT)
 
     def pages(self, lines: Iterable[Line], room: float) -> list[list[Line]]:
-        short = [piece for line in lines for piece in _with_short_tables(line)]
-        return _filled(short, [*map(self.height, short)], room)
+        """A slide that takes up a calculation begins with the line that it goes on from."""
+        pages: list[list[Line]] = []
+        for line in chain.from_iterable(map(_with_short_tables, lines)):
+            if pages and sum(map(self.height, [*pages[-1], line])) <= room:
+                pages[-1].append(line)
+                continue
+            above = Line(Prose(), pages[-1][-1].equation if pages and (line.relation or line.boxed) else None)
+            pages.append([above, line] if above.equation and self.height(above) + self.height(line) <= room else [line])
+        return pages
 
     def height(self, item: Prose | Equation | Table | Line | None) -> float:
         match item:
@@ -62,22 +68,8 @@ def _with_short_tables(line: Line) -> Iterator[Line]:
 
 
 def _row_height(row: str) -> float:
-    levels = bool(re.search(r"\\(frac|sum|prod|int|binom|Big)", row)) + 0.3 * bool(
+    row = re.sub(r"\^\{[^{}]*\\sum", "", row)  # A sum in an exponent is small.
+    levels = bool(re.search(r"\\(frac|sum|prod|int|binom|Big)", row)) + 0.2 * bool(
         re.search(r"\\frac.*\\(frac|sum)", row)
     )
     return max(_TEXT + 0.2, levels * _TALL, (row.count("\\\\") + 1) * (_TEXT + 0.3 * levels + 0.1))
-
-
-def _filled(items: Sequence[T], heights: Sequence[float], room: float) -> list[list[T]]:
-    pages: list[list[T]] = []
-    used = math.inf
-    for item, height in zip(items, heights, strict=True):
-        if used + height > room:
-            pages.append([])
-            used = 0
-        pages[-1].append(item)
-        used += height
-    # A last line is not left alone on a slide, with no sight of what it follows from.
-    if len(pages) > 1 and len(pages[-1]) == 1 and len(pages[-2]) > 2 and sum(heights[-2:]) <= room:
-        pages[-1].insert(0, pages[-2].pop())
-    return pages

@@ -1,16 +1,14 @@
 """Every case renders in every format. This solves them all again and compiles each, so it runs only with CI=true."""
 
-import os
-
 import nbformat
 import pytest
 from support.cases import CASES, load
-from support.typesetting import overfull
+from support.typesetting import overfull, slow
 
 import derive
 
 pytestmark = [
-    pytest.mark.skipif(os.environ.get("CI") != "true", reason="slow; set CI=true"),
+    slow,
     pytest.mark.filterwarnings("error::derive.documents.wording.WordingWarning"),
 ]
 

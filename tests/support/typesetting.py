@@ -11,6 +11,8 @@ import pytest
 import derive
 from derive.documents.pdf import run_tex
 
+slow = pytest.mark.skipif(os.environ.get("CI") != "true", reason="slow; set CI=true")
+
 
 def program(*names):
     if (found := next(filter(None, map(shutil.which, names)), None)) is None:
