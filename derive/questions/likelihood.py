@@ -189,8 +189,8 @@ def show_objective(work: Work) -> None:
 @question("loglik")
 def _loglik(work: Work, node: Op) -> Result:
     formula = show_loglik(work)
-    for event in likelihood(work).support:
-        work.require(event)
+    # The facts take the support for granted, so `require` would not state it.
+    work.conditions += [event for event in _where(work) if event not in work.conditions]
     return Result(formula)
 
 
