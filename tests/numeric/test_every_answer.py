@@ -1,7 +1,7 @@
 """The compiled function, the exported module and mpmath agree on the answers of the test cases.
 
 Each answer is derived without the case's data, which become arguments: first as they are, and then resampled.
-A seeded tenth of the cases runs by default, and all of them with CI=true.
+A few seeded cases run by default, and all of them with CI=true.
 """
 
 import inspect
@@ -32,7 +32,7 @@ PATHS = [
         family in load(path).get("model", "") for family in ("Mv", "Wishart", "Dirichlet", "Categorical", "Multinomial")
     )
 ]
-CHOSEN = PATHS if os.environ.get("CI") == "true" else random.Random(0).sample(PATHS, len(PATHS) // 20)
+CHOSEN = PATHS if os.environ.get("CI") == "true" else random.Random(0).sample(PATHS, 4)
 
 
 def arguments_at(case, full, model, point):
