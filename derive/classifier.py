@@ -97,10 +97,17 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         except (NoAnswerError, InputError) as error:
             raise InputError(f"In the class {self.classes_.tolist()[k]!r}: {error}") from None
 
+    def _checked(self, X: Any) -> np.ndarray:
+        """On a small, plain array, scikit-learn's own checks would take longer than the prediction."""
+        is_plain = type(X) is np.ndarray and X.dtype == float and X.size and not hasattr(self, "feature_names_in_")
+        if is_plain and X.shape[1:] == (getattr(self, "n_features_in_", None),) and np.isfinite(X.sum()):
+            return np.ascontiguousarray(X)
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=float, order="C", reset=False)
+
     def _scores(self, X: Any) -> np.ndarray:
         """One row a class: the log of its prior times its density, less the largest of these."""
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=float, order="C", reset=False)
+        X = self._checked(X)
         scores = np.full((len(self.classes_), len(X)), -np.inf)
         for row, prior, log_density in zip(scores, self.priors_, self._log_densities(), strict=True):
             if log_density is not None:

@@ -67,9 +67,9 @@ def _of_rows(model: Model, estimates: list[Node], log_density: Node) -> Callable
         constants = _columns([name, *totals], rows)
         if not model.priors:
             constants = _parameters(model, _all(estimator(**constants), len(estimates))) if estimates else {}
-        log_density = partial(_called, density.fitted(**constants), new)
-        log_density(np.resize(rows, (1, rows.shape[1])))  # So that the factors are found now.
-        return log_density
+        function = density.fitted(**constants)
+        _called(function, new, np.resize(rows, (1, rows.shape[1])))  # So that it is checked and factorised now.
+        return function.shortcut(new[0]) or partial(_called, function, new)
 
     return fitted
 

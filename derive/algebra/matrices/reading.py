@@ -25,13 +25,13 @@ class Algebra(Ring):
 
     def __init__(self, shapes: Shapes, scalar: Callable[[Node], sp.Expr], values: Mapping[Node, Node]) -> None:
         super().__init__(self.number)
-        self.model, self.values, self._scalar, self._shapes = shapes.model, values, scalar, shapes
+        self.model, self.values, self._scalar, self.shapes = shapes.model, values, scalar, shapes
         self.factors: dict[Node, Factor] = {}
         self.positive: set[Node] = set()
         self.learn(shapes)
 
     def learn(self, shapes: Shapes) -> None:
-        self._shapes = shapes
+        self.shapes = shapes
         for name, shape in shapes.arrays.items():
             self.factors.setdefault(Sym(name), Factor(Sym(name), shape, shapes.domain(name) == "definite"))
 
@@ -74,7 +74,7 @@ class Algebra(Ring):
         return self._operation(node, [self.read(arg) for arg in node.args])
 
     def _name(self, node: Sym) -> sp.Expr:
-        symbol, shapes = self._scalar(node), self._shapes
+        symbol, shapes = self._scalar(node), self.shapes
         is_count = node in shapes.dimensions or node in self.model.sizes.values()
         if is_count or node in self.positive or (symbol.is_Symbol and shapes.domain(node.name) == "positive"):
             return sp.Symbol(node.name, positive=True, **({"integer": True} if is_count else {}))
@@ -82,7 +82,7 @@ class Algebra(Ring):
 
     def _opaque(self, node: Node) -> Quantity:
         if head_of(node) == "vector":
-            return single(Factor(node, Shape(args_of(node)[3], self._shapes.of(args_of(node)[0]).rows)))
+            return single(Factor(node, Shape(args_of(node)[3], self.shapes.of(args_of(node)[0]).rows)))
         return self.symbol(Form(node), **({"positive": True} if head_of(node) == "MvGamma" else {}))
 
     def _statistic(self, node: Op) -> Quantity:
@@ -114,7 +114,7 @@ class Algebra(Ring):
                 return self.inverse(operand)
             case "det" | "trace", [operand]:
                 if isinstance(operand, Poly) and ANY_SIZE in operand.shape:
-                    operand = self.sized(node.args[0], self._shapes.size_of_identity(node.args[0]))
+                    operand = self.sized(node.args[0], self.shapes.size_of_identity(node.args[0]))
                 return self.determinant(operand) if node.head == "det" else self.trace(operand)
             case "norm", [operand]:
                 return sp.sqrt(self.trace(self.times(self.transposed(operand), operand)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from derive.errors import InputError
 from derive.model.law import Law, read_law
@@ -36,13 +36,13 @@ class Shapes:
         name_axes(inference, self.model, {name for formula in formulas for name in names(formula)})
         return Shapes(self.model, inference, self._domains)
 
-    @property
+    @cached_property
     def arrays(self) -> dict[str, Shape]:
         """Each vector and matrix. That of a sample is the shape of one draw."""
         shapes = self._inference.shapes.items()
         return {name: self._inference.settled(shape) for name, shape in shapes if shape.axes and name.isidentifier()}
 
-    @property
+    @cached_property
     def dimensions(self) -> dict[Node, int | None]:
         """The symbol of each dimension, with its value where the given values or the model's own lists show it."""
         axes = [axis for shape in self.arrays.values() for axis in shape if axis is not None]

@@ -11,7 +11,7 @@ from derive.model.support import literal
 from derive.notation.parser import parse
 from derive.notation.text import show
 from derive.notation.tree import Node, Sym, args_of, head_of, op
-from derive.numeric.data.arguments import as_numbers
+from derive.numeric.data.numbers import as_numbers
 from derive.numeric.vectors.layout import Layout
 
 _ASYMMETRY = 1e-8

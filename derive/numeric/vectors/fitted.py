@@ -14,6 +14,7 @@ from derive.numeric.data.arguments import keyword_of
 from derive.numeric.vectors.arguments import Arguments
 from derive.numeric.vectors.cholesky import NotDefiniteError
 from derive.numeric.vectors.evaluation import Evaluation
+from derive.numeric.vectors.folding import OfRows, folded
 from derive.numeric.vectors.formulas import Answer, Formulas
 
 _ROUNDING = 1e-9
@@ -33,6 +34,12 @@ class Fitted:
                     raise InputError(f"The model needs {_demand(event, value)}.")
             results = tuple(self._result(answer, value) for answer in self._formulas.answers)
         return results[0] if len(results) == 1 else results
+
+    def shortcut(self, name: str) -> OfRows | None:
+        """The only answer as a function of rows that the caller has checked. Call it in full once before."""
+        (answer,) = self._formulas.answers
+        is_plain = self._formulas.points == {name} and not self._constants.rank
+        return folded(answer.formula, Sym(name), self._constants) if is_plain else None
 
     def _at(self, points: dict[str, Any]) -> Evaluation:
         added = replace(self._arguments, values={}, lengths=dict(self._arguments.lengths))

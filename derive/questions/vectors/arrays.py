@@ -1,6 +1,7 @@
 """What the given arrays, numbers and statistics make of a formula."""
 
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import groupby, islice
 
@@ -118,6 +119,9 @@ class Arrays:
         if is_statistic(node) and node.head == "sum" and (name := self._short_sample(node)):
             draws = (written_out(draw) for draw in self.points[0].samples[name].draws)
             return add(*(_for_draw(node.args[0], Sym(name), draw) for draw in draws))
+        if node.head == "MvGamma" and (size := self.value(node.args[0])) is not None:
+            gammas = (op("Gamma", node.args[1] - lift(k) / 2) for k in range(int(size)))
+            return mul(Sym("pi") ** lift(Fraction(int(size * (size - 1)), 4)), *gammas)
         if node.head not in ("sum", "prod", "vector") or len(node.args) != 4:
             return None
         body, index, *ends = node.args

@@ -9,7 +9,7 @@ from derive.model.model import name_of, next_draw
 from derive.notation.text import show
 from derive.notation.tree import DATA, ONE, Node, Op, Sym, args_of, mul, names, op, split_condition
 from derive.questions.registry import answer, question
-from derive.questions.vectors import categories, estimates, expectations, information, likelihood, limits, modes
+from derive.questions.vectors import categories, estimates, expectations, information, likelihood, limits, modes, slices
 from derive.questions.vectors.board import Board, board_of, given
 from derive.questions.vectors.posterior import posterior_of
 from derive.questions.vectors.scalars import VALUE, delegated
@@ -150,8 +150,9 @@ _register("posterior", _posterior)
 _register("predictive", _predictive, categories.predictive)
 _register("evidence", _evidence)
 _register("distribution", _distribution)
-_register("E Var Cov", expectations.moment, categories.moment)
-_register("P", expectations.probability, categories.probability)
+_register("E", slices.mean_or_probability, categories.moment)
+_register("Var Cov", expectations.moment, categories.moment)
+_register("P", slices.mean_or_probability, categories.probability)
 _register("limit", limits.limit)
 _register("quantile", _quantile)
 _register("interval", _interval)

@@ -35,10 +35,9 @@ def size_of(board: Board) -> Node:
 
 def component(board: Board, vector: Node, position: Node) -> Node:
     """Functions of a vector act on each of its components."""
-    shape = board.shapes.including([], board.work.definitions).of(vector)
-    if vector in board.values or (isinstance(vector, Sym) and vector in board.work.definitions):
-        return component(board, board.values.get(vector) or board.work.definitions[vector], position)
-    if not shape.axes:
+    if vector in board.values:
+        return component(board, board.values[vector], position)
+    if not board.shapes.of(vector).axes:
         return picked(board, vector)
     match vector:
         case Op("vector", (body, index, *_)):
@@ -60,11 +59,11 @@ def picked(board: Board, formula: Node) -> Node:
     def pick(part: Node) -> Node | None:
         if part in board.values:
             return picked(board, board.values[part])
-        if head_of(part) != "index" or (
-            isinstance(base := args_of(part)[0], Sym) and base not in (*board.work.definitions, *board.values)
-        ):
+        if head_of(part) != "index":
             return None
         base, *positions = args_of(part)
+        if isinstance(base, Sym) and base.name in board.shapes.arrays and base not in board.values:
+            return None
         for position in positions:
             base = component(board, base, picked(board, position))
         return base
