@@ -59,4 +59,4 @@ def findings_in(source: Source, model: Model | None) -> list[Finding]:
     chains, mentions = chains_in(source.text, words) if source.is_tex else (plain_chains(source.text), [])
     if sum(len(chain.signs) for chain in chains) > MOST_STEPS:
         raise InputError(f"`{source.name}` has more than {MOST_STEPS:,} steps. Check it in parts.")
-    return list(Marker(surveyed(chains, [*mentions], model)).findings())
+    return Marker(surveyed(chains, [*mentions], model)).findings()

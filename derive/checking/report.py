@@ -138,7 +138,7 @@ class _Writer:
 
     def remark(self, finding: Finding, source: Source) -> Remark:
         slip_line = finding.carries or (
-            int(finding.what) if finding.cause in ("may_carry", "wrong_definition") else finding.line
+            int(finding.what) if finding.cause in ("may_carry", "wrong_definition", "wrong_objective") else finding.line
         )
         details = {"what": Prose((Code(finding.what[:60]),)), "line": source.places[slip_line - 1].line}
         return Remark(

@@ -8,7 +8,7 @@ from derive.checking.marking.links import Link
 from derive.checking.marking.rounding import within_rounding
 from derive.checking.meaning.families import as_densities, is_family
 from derive.checking.meaning.glossary import Glossary
-from derive.checking.meaning.quantities import LIKELIHOOD, kernel
+from derive.checking.meaning.quantities import LIKELIHOOD, kernel, unhatted
 from derive.checking.meaning.spelling import free_names, has_quantity, spelt
 from derive.checking.meaning.survey import CONSTANT
 from derive.checking.reading.choices import UnreadableError
@@ -31,6 +31,7 @@ from derive.notation.tree import (
 )
 from derive.steps import Claim, Relation
 
+APPROXIMATE = r"asymptot|approximat|large|limit|clt\b"
 _DENSITIES = ("likelihood", "posterior", "pdf", "predictive", "density_of")
 _DROPS_CONSTANTS = (
     r"up to|ignor|drop|omit|discard|neglect|free of|n.t (depend|involv)|independent of|proportional|kernel"
@@ -151,6 +152,7 @@ def claims(link: Link, sides: Sides, glossary: Glossary, *, after_slack: bool) -
     is_law = link.sign == "~" and is_family(link.right) and not has_quantity(link.left)
     if is_law and glossary.model.is_multivariate and head_of(left) != "distribution":
         yield Claim(spelt(link.left, glossary), "~", spelt(link.right, glossary))
+    yield from _asymptotic(link, left, right)
     if head_of(left) == "distribution" and is_family(right):
         yield Claim(args_of(left)[0], "~", right)
     elif head_of(left) == "density_of" and isinstance(args_of(left)[1], Sym):
@@ -170,6 +172,16 @@ def claims(link: Link, sides: Sides, glossary: Glossary, *, after_slack: bool) -
             link, sides, glossary
         ):
             yield from _up_to_constants(link, sides, glossary)
+
+
+def _asymptotic(link: Link, left: Node, right: Node) -> Iterator[Claim]:
+    """In large samples, a maximum-likelihood estimate is Gaussian, and its variance is the Cramér–Rao bound."""
+    match left, right:
+        case Op("Var", (Op("mle", (target,)),)), _ if link.sign == "approx":
+            yield Claim(op("crlb", target), "=", unhatted(right))
+        case Op("distribution", (Op("mle", (target,)),)), Op("Normal", (mean, spread)) if link.says(APPROXIMATE):
+            stated = op("list", args_of(mean)[1], unhatted(args_of(spread)[1]))
+            yield Claim(op("list", target, op("crlb", target)), "=", stated)
 
 
 def _is_family_of_unknown(link: Link, sides: Sides, glossary: Glossary) -> bool:

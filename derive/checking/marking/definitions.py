@@ -7,6 +7,7 @@ from itertools import islice
 
 from derive.checking.findings import Finding
 from derive.checking.marking.diagnosis import holds_with
+from derive.checking.marking.links import Link
 from derive.checking.marking.slips import SLIPS, variants
 from derive.checking.marking.trials import Course, Memory, Trial
 from derive.checking.meaning.families import is_family
@@ -43,6 +44,13 @@ def announced(chain: Chain, glossary: Glossary) -> Node | None:
         "precision": spread**-ONE,
     }
     return moments.get(word, op("map", unknown))
+
+
+def objective_line(link: Link, work: Work) -> int:
+    """Where the function that a step differentiates is defined; 0 if it is none of the writer's own."""
+    slopes = [args_of(part)[0] for part in walk(link.head) if head_of(part) == "diff"]
+    named = {names(body)[0] for body in slopes if isinstance(body, Sym) or head_of(body) == "apply"}
+    return next((chain.signs[k].line for (chain, k), name in work.defining.items() if names(name)[0] in named), 0)
 
 
 def later_fault(

@@ -8,15 +8,15 @@ from derive.checking.marking.claims import Sides
 from derive.checking.marking.examiner import AVERAGES, Examiner
 from derive.checking.marking.links import Link
 from derive.checking.meaning.isolate import isolate
-from derive.checking.meaning.quantities import ESTIMATES
+from derive.checking.meaning.quantities import ESTIMATES, unhatted
 from derive.checking.meaning.spelling import free_names, has_quantity
 from derive.model.model import name_of
 from derive.model.support import Support
-from derive.notation.tree import ZERO, Node, args_of, head_of, is_statistic, op, renamed, rewrite, walk
+from derive.notation.tree import ZERO, Node, args_of, head_of, is_statistic, op, renamed, walk
 from derive.steps import Claim
 
 SOLVING = re.compile(
-    r"zero|\bset|solv|vanish|first.order|stationar|root|equat|maxim|minim|moments|critical|mode\b|normal eq|multipl"
+    r"zero|\bset|solv|vanish|first.order|stationar|root|equat|maxim|minim|moment|critical|mode\b|normal eq|multipl"
 )
 _REMEMBERED = 4
 
@@ -28,10 +28,6 @@ def has_estimate(formula: Node) -> bool:
 def is_fitted(formula: Node) -> bool:
     """Whether it holds an estimate other than inside an expectation."""
     return any(head_of(part) in ESTIMATES for part in walk(formula, lambda part: head_of(part) in AVERAGES))
-
-
-def unhatted(formula: Node) -> Node:
-    return rewrite(formula, lambda part: args_of(part)[0] if head_of(part) in ESTIMATES else None)
 
 
 @dataclass(frozen=True)
@@ -109,7 +105,7 @@ class Equations:
         kinds = ["map"] * bool(model.priors) + ["mle"] * (
             not model.priors or glossary.mentions(r"\bmle|maximum.likelihood")
         )
-        for kind in [*kinds, *["mom"] * glossary.mentions("moments")]:
+        for kind in [*kinds, *["mom"] * glossary.mentions("moment")]:
             values: dict[Node, Node] = {unknown: op(kind, unknown) for unknown in model.unknowns}
             yield Place(values | {name: renamed(value, values) for name, value in self.multipliers.items()})
 

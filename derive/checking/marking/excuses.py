@@ -2,7 +2,7 @@
 
 import re
 
-from derive.checking.marking.claims import Sides
+from derive.checking.marking.claims import APPROXIMATE, Sides
 from derive.checking.marking.equations import has_estimate
 from derive.checking.marking.examiner import AVERAGES, Examiner
 from derive.checking.marking.links import Link
@@ -17,7 +17,6 @@ SUPPOSING = (
     r"\b(if|when|whenever|unless|suppos\w*|assum\w*|provided|case|whether|example|e\.g|say|hypothes\w*|otherwise)\b"
 )
 _DENYING = r"\b(not true|not the case|wrong|incorrect|mistake|tempt\w*|naive\w*|false|instead of|rather than|never)\b"
-_APPROXIMATE = r"asymptot|approximat|large|limit|clt\b"
 _CONCLUDING = r"\b(so|thus|hence|therefore|gives?|get|yields?|obtain|find|solv\w*|then)\b"
 
 Excuse = tuple[str, str, str]  # A verdict, the key of its sentence, and what that quotes.
@@ -118,11 +117,13 @@ def doubt(link: Link, sides: Sides, memory: Memory, course: Course, is_equation:
     }
     labels = {*free_names(left)} ^ {*free_names(right)} if link.is_first else set()
     strangers |= {name for name in labels if Sym(name) in examiner.ranges and not examiner.glossary.is_known(name)}
+    if not examiner.glossary.has_model:  # The letters of the lines that were taken on trust are then the model's.
+        strangers -= examiner.strangers(*(value for world in memory.worlds for value in world.beliefs.values()))
     if strangers:
         return "unchecked", "undefined", min(strangers).replace("_(", "(")
     if any(is_broken(side) for side in link.chain.sides[link.position : link.position + 2]):
         return "unchecked", "bracket", ""
-    if (link.sign == "approx" and names(right)) or (link.sign == "~" and link.says(_APPROXIMATE)):
+    if (link.sign == "approx" and names(right)) or (link.sign == "~" and link.says(APPROXIMATE)):
         return "unchecked", "approximate", ""
     if link.is_first and link.says(_DENYING) and not link.chain.setting.display:
         return "unchecked", "denied", ""

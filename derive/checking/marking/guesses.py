@@ -103,8 +103,8 @@ def _search(link: Link, letters: list[str], hints: dict[str, list[Node]], work: 
         [[each] for each in hints[described[0]][1:]] if len(described) == 1 else []
     )
     tries = ((*first, *rest) for rest in permutations(numbers, len(others)) for first in firsts)
-    for values in islice(tries, _MOST_TRIES):
-        guess: dict[Node, Node] = dict(zip(map(Sym, [*described, *others]), values, strict=True))
+    for values in [(), *islice(tries, _MOST_TRIES)]:  # With no guess at all, the step may hold for any value.
+        guess: dict[Node, Node] = dict(zip(map(Sym, [*described, *others]), values, strict=False))
         glossary.definitions.update(guess)
         with suppress(UnreadableError, *NONSENSE):
             if any(trial.verdict().holds for trial in islice(in_truth(link, memory, Course(has_slack=True)), 2)):

@@ -4,20 +4,22 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import tee
 
 from derive.checking.findings import Finding, Outcome
 from derive.checking.marking import excuses
 from derive.checking.marking.beliefs import believed
 from derive.checking.marking.claims import Sides, is_density, sides_of
-from derive.checking.marking.definitions import announced, later_fault
+from derive.checking.marking.definitions import announced, later_fault, objective_line
 from derive.checking.marking.diagnosis import diagnosed
-from derive.checking.marking.equations import has_estimate, is_fitted, unhatted
+from derive.checking.marking.equations import has_estimate, is_fitted
 from derive.checking.marking.examiner import AVERAGES, NONSENSE, Examiner, World
 from derive.checking.marking.guesses import guess_letters
 from derive.checking.marking.links import Link, events_of, last_variable, links
 from derive.checking.marking.trials import Course, Memory, Trial, following, in_truth
+from derive.checking.meaning.families import is_family
 from derive.checking.meaning.isolate import isolate
-from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD
+from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD, unhatted
 from derive.checking.meaning.spelling import has_quantity
 from derive.checking.meaning.survey import INTRODUCES, Work
 from derive.checking.reading.chains import INEQUALITIES, Chain
@@ -25,6 +27,7 @@ from derive.checking.reading.choices import Choices, UnreadableError
 from derive.checking.reading.names import NOTHING
 from derive.notation.tree import ZERO, Node, Num, Op, Sym, args_of, head_of, names, op, walk
 
+_OTHER_AIMS = "penal|ridge|regulari|least squares|moment"
 _NO_CLAIM = ("\\in", "\\to", "!=")
 
 
@@ -44,10 +47,21 @@ class Marker:
         self.work, self.glossary = work, work.glossary
         self.memory = Memory([Examiner(work.glossary, work.glossary.model)])
         self.variable: Node = NOTHING
+        self.objective = 0  # The line that defines the function whose derivative was last set to zero.
+        self.off_target: dict[int, int] = {}  # Such lines, each with that of the false estimate that it led to.
         self.first_slip: int | None = None
         self.blamed: dict[Node, Finding] = {}  # Definitions further on, which have made a step false.
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> list[Finding]:
+        found = list(self._in_order())
+        return [
+            replace(each, verdict="wrong", cause="wrong_objective", what=str(self.off_target[each.line]))
+            if each.line in self.off_target and each.verdict == "definition"
+            else each
+            for each in found
+        ]
+
+    def _in_order(self) -> Iterator[Finding]:
         if self.glossary.has_model:
             guess_letters(self.work, self.memory)
         self.stating = {
@@ -141,23 +155,40 @@ class Marker:
         finding = replace(finding, is_result=has_quantity(sides.head) or self.glossary.unknown(sides.head) is not None)
         if excuses.is_set_to_zero(link, sides):
             self._remember(link, sides, course, is_equation=True)
+            self.objective = objective_line(link, self.work)
             return replace(finding, verdict="definition", cause="set_to_zero", is_result=False)
         failed: list[tuple[Trial, bool | None, str]] = []
         for trial, choices in self._trials(readings, course):
             verdict = trial.verdict()
+            if verdict.holds and self._is_off_target(trial, failed):
+                course.slip = self.objective
+                self.off_target[self.objective] = finding.line
             if verdict.holds:
                 return self._accepted(trial, choices, course, finding)
             failed += [(trial, verdict.holds, verdict.why)] * (trial.link == link)
         return self._refused(link, readings[0][1], failed, course, finding)
 
+    def _is_off_target(self, trial: Trial, failed: list[tuple[Trial, bool | None, str]]) -> bool:
+        """Whether the writer's own objective, rightly solved, has led to something that is not the estimate."""
+        is_solved = bool(trial.place and trial.place.inner) and is_fitted(trial.sides.head) and not trial.carries
+        is_false = any(holds is False and other.place and not other.place.inner for other, holds, _ in failed)
+        is_meant = self.glossary.has_model and not self.glossary.mentions(_OTHER_AIMS)
+        return bool(self.objective) and is_solved and is_false and is_meant and not self.first_slip
+
     def _trials(self, readings: list[tuple[Link, Choices]], course: Course) -> Iterator[tuple[Trial, Choices]]:
         """After a slip, a step may also go back to a side before it: a typo spoils nothing."""
         link = readings[0][0]
-        earlier = (
+        earlier, again = tee(
             pair for start in course.readable[:-1][:3] for pair in self._or_nothing(link.chain, start, link.position)
         )
         limited = ((replace(link, when=(*link.when, *when)), readings[0][1]) for when in self._conditions_near(link))
-        stages = [(in_truth, readings), (in_truth, earlier), (in_truth, limited), (following, readings)]
+        stages = [
+            (in_truth, readings),
+            (in_truth, earlier),
+            (in_truth, limited),
+            (following, readings),
+            (following, again),
+        ]
         for stage, pairs in stages:
             for each, choices in pairs:
                 if self.glossary.has_model or stage is following or not self._needs_model(each):
@@ -281,6 +312,8 @@ class Marker:
         ]
         if is_free and all(trial.place and trial.place.inner for trial in decisive):
             decisive = []  # It does not follow, but it may still be true.
+        if not names(sides.right):
+            decisive = [trial for trial in decisive if trial.examiner is examiner]
         if not excuse and not decisive:
             excuse = "unchecked", "no_value", next((why for *_, why in failed if why), "")
         if not excuse and self.first_slip and self._may_carry(link, sides, failed):
@@ -346,7 +379,8 @@ class Marker:
             memory.examiners[1:] = [Examiner(glossary, model)]
             return "definition", "value", ""
         if not glossary.has_model and self._starts_afresh(link, sides, is_equation):
-            self._remember(link, sides, course, is_equation=is_equation)
+            if not is_family(link.right):
+                self._remember(link, sides, course, is_equation=is_equation)
             return "definition", "no_model", ""
         return excuses.supposition(link, sides, memory, course)
 

@@ -9,6 +9,7 @@ from derive.checking.marking.equations import Equations, Place
 from derive.checking.marking.examiner import TRUTH, Examiner, World
 from derive.checking.marking.links import Link
 from derive.checking.meaning.quantities import ESTIMATES
+from derive.checking.meaning.spelling import has_quantity
 from derive.checking.reading.choices import UnreadableError
 from derive.notation.tree import Node, head_of
 from derive.steps import Claim
@@ -88,7 +89,8 @@ def following(link: Link, memory: Memory, course: Course) -> Iterator[Trial]:
             yield from (replace(trial, place=place) for place in places for trial in plain)
             for world in memory.worlds[:1]:  # The other unknowns may have wrong estimates of their own.
                 yield from (replace(t, place=place, world=world) for place in places if place.values for t in plain)
-        for world in memory.worlds:
+        needs_quantity = not examiner.glossary.has_model and has_quantity(sides.left)
+        for world in (w for w in memory.worlds if not needs_quantity or any(map(has_quantity, w.beliefs))):
             try:
                 yield from _in_world(link, examiner, world, memory, course)
             except UnreadableError:

@@ -168,7 +168,8 @@ def _distribution_function(
     is_generating = name.letter in ("M", "m") and glossary.mentions("generating|mgf")
     if not (name.letter == "F" or is_generating) or name.accent or not glossary.model.observed or DOTS in subjects:
         return None
-    term = reader.read(name.sub[0]) if name.sub else glossary.model.observed[0].variable
+    terms = [glossary.model.observed[0].variable, *glossary.statistics[:2]]
+    term = reader.read(name.sub[0]) if name.sub else reader.choices.pick("law of", terms)
     value = reader.read(subjects[0])
     term = value if glossary.unknown(value) and glossary.model.priors else term
     if not all(map(glossary.is_known, names(term))) or (glossary.unknown(value) and not glossary.model.priors):

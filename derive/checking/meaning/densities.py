@@ -233,6 +233,8 @@ def _of_value(reader: Reader, name: Name, value: Node, held: list[Node]) -> Node
     if name.sub and not held and not glossary.sample(spelling(name.sub[0])):
         return None
     variable = glossary.model.observed[0].variable
+    if not name.sub and (term := reader.choices.pick("law of", [variable, *glossary.statistics[:2]])) != variable:
+        return op("density_of", term, value)
     found = _of_variables(reader, [variable], held, one_draw=True)
     return found and op("at", found, variable, value)
 

@@ -84,6 +84,12 @@ class Glossary:
         found = self.functions.get(replace(name, primes=0).text)
         return None if found and name.letter in LIKELIHOODS and count not in (0, len(found.parameters)) else found
 
+    @property
+    def statistics(self) -> list[Node]:
+        """The names that the work gives to statistics."""
+        over_sample = ("sum", "max", "min", "max_over", "min_over", "mean")
+        return [name for name, value in self.definitions.items() if head_of(value) in over_sample]
+
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.prose))
 

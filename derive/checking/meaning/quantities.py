@@ -9,7 +9,21 @@ from typing import TYPE_CHECKING
 from derive.checking.meaning.glossary import LIKELIHOODS, Glossary
 from derive.checking.reading.choices import UnreadableError
 from derive.checking.reading.names import Name, letter_of, spelling
-from derive.notation.tree import DATA, Node, Num, Sym, args_of, head_of, is_statistic, mul, names, op, operands, walk
+from derive.notation.tree import (
+    DATA,
+    Node,
+    Num,
+    Sym,
+    args_of,
+    head_of,
+    is_statistic,
+    mul,
+    names,
+    op,
+    operands,
+    rewrite,
+    walk,
+)
 
 if TYPE_CHECKING:
     from derive.checking.meaning.reader import Reader
@@ -21,7 +35,7 @@ _POSTERIOR_MEANS = ("Bayes", "B", "PM", "MMSE", "post", "bayes", "EAP")
 _CUES = {
     "mle": r"\bmle|\bml\b|maximum.likelihood",
     "map": r"\bmap\b|\bmode\b|a.posteriori",
-    "mom": r"moments|moment.(estim|match)|\bmom\b",
+    "mom": r"moments|moment.(estim|match)|match\w* .{0,20}moment|\bmom\b",
     "mean": r"posterior (mean|expect)|bayes(ian)? estim|squared.error|quadratic loss|mmse",
 }
 # The words just before a new name may say outright what it is.
@@ -32,6 +46,10 @@ def only_unknown(glossary: Glossary) -> Node:
     if len(glossary.model.unknowns) != 1:
         raise UnreadableError("which_variable")
     return glossary.model.unknowns[0]
+
+
+def unhatted(formula: Node) -> Node:
+    return rewrite(formula, lambda part: args_of(part)[0] if head_of(part) in ESTIMATES else None)
 
 
 def kernel(glossary: Glossary) -> Node:
@@ -124,11 +142,28 @@ def _is_about_one(reader: Reader, name: Name, arguments: list[Node]) -> bool:
     )
 
 
+def _curvature(first: Node, second: Node) -> Node:
+    return op("fisher", first) if first == second else -op("E", op("diff", op("diff", LOG_LIKELIHOOD, first), second))
+
+
+def _entries(glossary: Glossary, about: list[Node], *, is_entry: bool) -> Node:
+    """The information about one unknown, an entry of the matrix, or all of it."""
+    model = glossary.model
+    if len({*about}) == 1 and not isinstance(about[0], Num):
+        return op("fisher", about[0])
+    if is_entry:
+        return _curvature(about[0], about[-1])
+    if len(model.unknowns) < 2:
+        return op("fisher", only_unknown(glossary))
+    about = about if len(about) > 1 else [*model.unknowns]
+    return op("list", *(op("list", *(_curvature(row, column) for column in about)) for row in about))
+
+
 def _information(reader: Reader, name: Name, about: list[Node]) -> Node:
     glossary = reader.glossary
-    labels = [reader.name(Name(letter)) for sub in name.sub for letter in (spelling(sub),) if letter.isalpha()]
+    labels = [reader.read(part) for sub in name.sub for part in operands(sub, "*")]
     about = [label for label in labels if glossary.unknown(label)] or [a for a in about if head_of(a) not in ESTIMATES]
-    whole = op("fisher", about[0] if len({*about}) == 1 and not isinstance(about[0], Num) else only_unknown(glossary))
+    whole = _entries(glossary, about, is_entry=any(map(glossary.unknown, labels)))
     options = ["whole", "one"]
     if name.sub and not any(map(glossary.unknown, labels)):
         options = ["whole"] if glossary.size in labels else ["one"] if spelling(name.sub[0]) == "1" else options
@@ -136,7 +171,13 @@ def _information(reader: Reader, name: Name, about: list[Node]) -> Node:
         options.reverse()
     hinted = ["whole"] * reader.says("sample|observations|total") + ["one"] * reader.says("single|one obs|per obs")
     kind = reader.convention(("information", name.text), options, hinted if reader.stated and not name.sub else ())
-    return whole if kind == "whole" else whole / glossary.size
+    return whole if kind == "whole" else _per_draw(whole, glossary.size)
+
+
+def _per_draw(whole: Node, size: Node) -> Node:
+    return (
+        op("list", *(_per_draw(entry, size) for entry in args_of(whole))) if head_of(whole) == "list" else whole / size
+    )
 
 
 def _quantity(reader: Reader, name: Name, arguments: list[Node], given: list[Node]) -> Node | None:

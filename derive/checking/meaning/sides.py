@@ -11,7 +11,7 @@ from derive.checking.reading.groups import STRAY, Group, Item
 from derive.checking.reading.names import Name, letter_of
 from derive.notation.tree import DATA, Node, args_of, both, head_of, op, operands, rewrite
 
-MOST_ITEMS = 3000
+MOST_ITEMS, MOST_LEVELS = 3000, 60
 
 
 def _items(side: list[Item]) -> list[Item]:
@@ -29,9 +29,13 @@ def written(side: Side, reader: Reader) -> Node:
     if len(_items(side)) > MOST_ITEMS:
         raise UnreadableError("too_large")
     try:
-        return Grammar(side, reader.choices, reader.glossary.is_call).whole()
+        level = [tree := Grammar(side, reader.choices, reader.glossary.is_call).whole()]
     except RecursionError:
         raise UnreadableError("too_deep") from None
+    for _ in range(MOST_LEVELS):
+        if not (level := [arg for part in level for arg in args_of(part)]):
+            return tree
+    raise UnreadableError("too_deep")
 
 
 def read_side(chain: Chain, position: int, reader: Reader) -> Node:

@@ -179,7 +179,7 @@ class Atoms(ABC):
                 degree = self.take() if self.peek() == "[" else None
                 inside = self.inner(self.argument()).whole()
                 return op("sqrt", inside) if degree is None else inside ** (1 / self.inner([degree]).whole())
-            case "\\hat" | "\\bar" | "\\tilde" | "\\bold":
+            case "\\hat" | "\\bar" | "\\tilde" | "\\bold" | "\\dot" | "\\ddot":
                 return _accented(item.text[1:], self.inner(self.argument()).whole())
         raise UnreadableError("too_deep" if item.text == "\\deep" else "unexpected", item.text)
 
@@ -270,10 +270,12 @@ def _is_label(items: list[Item]) -> bool:
 
 
 def _accented(accent: str, inside: Node) -> Node:
+    if isinstance(inside, Name) and accent.endswith("dot"):
+        return replace(inside, primes=accent.count("d"))
     if isinstance(inside, Name):
         return replace(inside, bold=True) if accent == "bold" else replace(inside, accent=accent)
     if accent == "bold":
         return inside
-    if accent == "hat" and head_of(inside) == "^" and isinstance(args_of(inside)[0], Name):
+    if accent == "hat" and head_of(inside) == "^" and [*map(type, args_of(inside))] == [Name, Num]:
         return _accented(accent, args_of(inside)[0]) ** args_of(inside)[1]
     return op(accent, inside)

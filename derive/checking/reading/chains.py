@@ -186,7 +186,7 @@ def _extend(chains: list[Chain], pieces: list[_Piece], setting: Setting) -> None
             main.conditions.append(chain)
         elif not in_row or signs:
             chains.append(chain)
-            main = main if in_row and piece.remark and main and main.signs else chain
+            main = main if in_row and main and main.signs else chain
         in_row = True
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from derive.checking.reading.cleaner import Cleaner
 from derive.checking.reading.spellings import RELATIONS
@@ -42,6 +43,8 @@ Item = Token | Group
 
 def grouped(tokens: list[Token], words: Container[str] = ()) -> list[Item]:
     """`words` are the model's names of several letters."""
+    if max(accumulate((token.text == "{") - (token.text == "}") for token in tokens), default=0) > MOST_NESTING:
+        return [Token(text, tokens[0].line) for text in ("\\deep", "=", "\\deep")]
     stack = [Group("", 0)]
     plain = _compounded(list(Cleaner(tokens, words).tokens()))
     for position, token in enumerate(plain):
