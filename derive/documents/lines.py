@@ -63,7 +63,9 @@ def placed(steps: Sequence[Step]) -> Iterator[Placed]:
             continue
         # An equation to be solved is another one under another derivative.
         context = whole.left if whole and claim.right == ZERO else None
-        relation = _composed(whole.relation, claim.relation) if step.continues and whole else None
+        # The line that it goes on from may have been side work, and then it must not be joined to another.
+        is_joined = step.continues and whole is not None and whole.right == claim.left
+        relation = _composed(whole.relation, claim.relation) if is_joined and whole else None
         if whole and relation:
             whole = replace(claim, left=whole.left, relation=relation)  # type: ignore[arg-type]
         else:

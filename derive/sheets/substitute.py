@@ -1,5 +1,6 @@
 """Derive once, substitute often: a derivation in symbols, finished with one variant's numbers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.model.model import Model
@@ -9,7 +10,7 @@ from derive.questions.numbers import with_numbers
 from derive.questions.solve import solve
 from derive.questions.work import Result, Work
 from derive.steps import Claim, Derivation, Step
-from derive.verify.derivation import verified
+from derive.verify.derivation import Checkpoint, verified
 
 
 def in_symbols(model: Model, question: Node) -> Derivation | None:
@@ -21,13 +22,22 @@ def in_symbols(model: Model, question: Node) -> Derivation | None:
     return None if general.formula is None or any(step.table for step in general.steps) else general
 
 
-def with_values(general: Derivation, model: Model) -> Derivation:
-    """Raises `UnsolvedError` if the numbers break a condition of the formula. The new lines are verified too."""
-    assert general.formula is not None
-    work = Work(model)
-    work.conditions += general.conditions
-    result = Result(general.formula, True, general.variables, general.support, general.distribution)
-    derivation = with_numbers(work, general.question, result)
-    established = Step("", Claim(general.question, ":=", general.formula))
-    _, *steps = verified(model, [established, *work.lines], general.conditions)
-    return replace(derivation, steps=(*general.steps, *steps))
+def with_values(generals: Sequence[Derivation], model: Model) -> list[Derivation]:
+    """Raises `UnsolvedError` if the numbers break a condition of a formula.
+
+    The new lines are verified too, all together, since finding sample points costs more than the rest.
+    """
+    work, finished, lines = Work(model), [], list[Step | Checkpoint]()
+    for general in generals:
+        assert general.formula is not None
+        work.lines, work.conditions = [], list(general.conditions)
+        result = Result(general.formula, True, general.variables, general.support, general.distribution)
+        derivation = with_numbers(work, general.question, result)
+        lines += [Step("", Claim(general.question, ":=", general.formula)), *work.lines]  # The first is established.
+        finished.append((derivation, len(lines) - len(work.lines), len(lines)))
+    conditions = dict.fromkeys(condition for general in generals for condition in general.conditions)
+    steps = list(verified(model, lines, tuple(conditions)))
+    return [
+        replace(derivation, steps=(*general.steps, *(step for step in steps[start:stop] if not step.hidden)))
+        for general, (derivation, start, stop) in zip(generals, finished, strict=True)
+    ]

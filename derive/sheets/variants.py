@@ -105,6 +105,6 @@ class _Dealer:
         for question in problem.questions:
             if question not in self.general:
                 self.general[question] = in_symbols(problem.model, question)
-        generals = ((question, self.general[question]) for question in problem.questions)
-        model = problem.model
-        return Solution(problem, tuple(with_values(g, model) if g else solve(model, q) for q, g in generals))
+        generals = [general for general in self.general.values() if general is not None]
+        found = {each.question: each for each in with_values(generals, problem.model)}
+        return Solution(problem, tuple(found.get(each) or solve(problem.model, each) for each in problem.questions))

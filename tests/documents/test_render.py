@@ -139,3 +139,11 @@ def test_what_cannot_be_broken_still_fits_the_page(coin, tmp_path):
     step = Step("core.simplify", Claim(Sym("a"), "=", huge), table=wide)
     derivation = replace(coin.derivations[0], steps=(step,), formula=huge)
     assert overfull(replace(coin, derivations=(derivation,)).render("tex"), tmp_path) == []
+
+
+def test_a_line_is_joined_only_to_the_one_that_it_goes_on_from(coin):
+    a, b, c, d = map(Sym, "abcd")
+    steps = (Step("core.simplify", Claim(a, "=", b)), Step("core.arithmetic", Claim(c, "=", d), continues=True))
+    source = replace(coin, derivations=(replace(coin.derivations[0], steps=steps),)).render("md")
+    assert "c = d" in source
+    assert "a = d" not in source
