@@ -6,7 +6,7 @@ from derive.checking.marking.claims import APPROXIMATE, Sides
 from derive.checking.marking.equations import has_estimate
 from derive.checking.marking.examiner import AVERAGES, Examiner
 from derive.checking.marking.links import Link
-from derive.checking.marking.trials import Course, Memory
+from derive.checking.marking.trials import Course, Memory, Trial
 from derive.checking.meaning.sides import is_broken
 from derive.checking.meaning.spelling import free_names, has_quantity
 from derive.model.model import name_of
@@ -151,3 +151,11 @@ def _uses_other_numbers(sides: Sides, examiner: Examiner) -> bool:
     lost = (constants if has_quantity(left) else constants & {*free_names(left)}) - {*free_names(right)}
     is_about_sample = not any(head_of(part) in ("pdf", *AVERAGES, "integral") for part in walk(left))
     return bool(lost - of_sample) or (bool(lost) and is_about_sample and not of_sample & {*free_names(right)})
+
+
+def may_carry(link: Link, sides: Sides, failed: list[tuple[Trial, bool | None, str]]) -> bool:
+    """Whether an earlier slip could bear on the step in a way that we cannot retrace."""
+    if not link.is_first and not has_quantity(sides.left) and not has_quantity(sides.right):
+        return False
+    retraced = any(holds is False and trial.carries and not trial.repairs for trial, holds, _ in failed)
+    return not retraced or any(head_of(part) in (*AVERAGES, "fisher", "se") for part in walk(sides.left))

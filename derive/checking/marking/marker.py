@@ -8,38 +8,26 @@ from itertools import tee
 
 from derive.checking.findings import Finding, Outcome
 from derive.checking.marking import excuses
-from derive.checking.marking.beliefs import believed
-from derive.checking.marking.claims import Sides, is_density, sides_of
+from derive.checking.marking.claims import sides_of
 from derive.checking.marking.definitions import announced, later_fault, objective_line
 from derive.checking.marking.diagnosis import diagnosed
 from derive.checking.marking.equations import has_estimate, is_fitted
-from derive.checking.marking.examiner import AVERAGES, NONSENSE, Examiner, World
+from derive.checking.marking.examiner import NONSENSE, Examiner, World
 from derive.checking.marking.guesses import guess_letters
 from derive.checking.marking.links import Link, events_of, last_variable, links
+from derive.checking.marking.notes import remember, supposed
 from derive.checking.marking.trials import Course, Memory, Trial, following, in_truth
-from derive.checking.meaning.families import is_family
 from derive.checking.meaning.isolate import isolate
-from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD, unhatted
+from derive.checking.meaning.quantities import ESTIMATES, unhatted
 from derive.checking.meaning.spelling import has_quantity
-from derive.checking.meaning.survey import INTRODUCES, Work
+from derive.checking.meaning.survey import Work
 from derive.checking.reading.chains import INEQUALITIES, Chain
 from derive.checking.reading.choices import Choices, UnreadableError
 from derive.checking.reading.names import NOTHING
-from derive.notation.tree import ZERO, Node, Num, Op, Sym, args_of, head_of, names, op, walk
+from derive.notation.tree import ZERO, Node, Num, head_of, names, op, walk
 
 _OTHER_AIMS = "penal|ridge|regulari|least squares|moment"
 _NO_CLAIM = ("\\in", "\\to", "!=")
-
-
-def _objective(sides: Sides) -> Node | None:
-    """What is to be maximised, if the step states it."""
-    if head_of(sides.right) == "argmax":
-        return args_of(sides.right)[0]
-    return (
-        sides.right
-        if is_density(sides.head) and not has_quantity(sides.right) and head_of(sides.head) != "pdf"
-        else None
-    )
 
 
 class Marker:
@@ -154,7 +142,7 @@ class Marker:
         sides = sides_of(link, self.glossary)
         finding = replace(finding, is_result=has_quantity(sides.head) or self.glossary.unknown(sides.head) is not None)
         if excuses.is_set_to_zero(link, sides):
-            self._remember(link, sides, course, is_equation=True)
+            remember(self.memory, link, sides, course, is_equation=True)
             self.objective = objective_line(link, self.work)
             return replace(finding, verdict="definition", cause="set_to_zero", is_result=False)
         failed: list[tuple[Trial, bool | None, str]] = []
@@ -222,18 +210,17 @@ class Marker:
         course.slip = course.slip or trial.carries
         course.has_slack |= trial.has_slack or bool(sides.slack)
         self._settle(link, choices)
-        self._remember(link, sides, course, is_equation=trial.place is not None or is_fitted(sides.head))
+        remember(self.memory, link, sides, course, is_equation=trial.place is not None or is_fitted(sides.head))
         if trial.claim.relation == "~" and self.glossary.model.is_multivariate and not course.slip:
             trial.examiner.facts[op("~", trial.claim.left)] = trial.claim.right
-        is_fact = head_of(sides.head) in (*ESTIMATES, "P", "density_of") and not has_quantity(sides.right)
-        if (
-            is_fact
-            and not (course.slip or trial.place or course.has_slack)
-            and trial.claim.relation == "="
-            and link.sign == "="
-        ):
+        is_fact = head_of(sides.head) in (*ESTIMATES, *AVERAGES) and not has_quantity(sides.right) and link.sign == "="
+        if is_fact and not (course.slip or trial.place or course.has_slack) and trial.claim.relation == "=":
             is_rounded = any(isinstance(part, Num) and part.places for part in walk(sides.right))
-            if not is_rounded and not any(head_of(part) == "argmax" for part in walk(sides.right)) and not link.when:
+            if (
+                not is_rounded
+                and not any(head_of(part) in ("argmax", "integral") for part in walk(sides.right))
+                and not link.when
+            ):
                 trial.examiner.facts.setdefault(sides.head, sides.right)
         return replace(
             finding, left=link.left, right=link.right, carries=course.slip, cause="carried" * bool(course.slip)
@@ -250,35 +237,6 @@ class Marker:
                 if isinstance(key, tuple) and key[0] == "convention":
                     self.glossary.settled[key[1]] = option
 
-    def _remember(self, link: Link, sides: Sides, course: Course, *, is_equation: bool) -> None:
-        """Take note of what the step says, for the steps that follow from it."""
-        equations, worlds = self.memory.equations, self.memory.worlds
-        is_slope = head_of(sides.head) == "diff" and head_of(args_of(sides.head)[0]) != "diff"
-        is_slope |= head_of(sides.head) == "at" and head_of(args_of(sides.head)[0]) == "diff"
-        if link.sign[0] in "<>":
-            return
-        if is_equation and not any(head_of(part) in AVERAGES for part in walk(sides.left - sides.right)):
-            left = sides.head if course.is_equation and sides.right != ZERO else sides.left
-            equations.remember(left, sides.right, course.slip, self.glossary.multipliers)
-        elif is_slope and not has_quantity(sides.right):
-            equations.remember(sides.right, ZERO, course.slip, self.glossary.multipliers)
-        course.is_equation |= is_equation
-        if link.is_first and (is_equation or is_slope or has_quantity(sides.head)):
-            equations.is_solving = is_equation or is_slope
-        is_solved = head_of(unhatted(sides.head)) in (None, "^", "index") or not is_equation
-        if (course.slip or course.has_slack or not self.glossary.has_model) and sides.right != ZERO and is_solved:
-            before = dict(worlds[0].beliefs) if worlds else {}
-            if beliefs := believed(link, sides, self.glossary, before):
-                self.memory.believe(World(beliefs, course.slip or (worlds[0].slip if worlds else None)))
-        if course.slip and (objective := _objective(sides)) is not None:
-            for unknown in self.glossary.model.unknowns:
-                equations.remember(op("diff", objective, unknown), ZERO, course.slip, set())
-        if course.slip and sides.head in equations.multipliers:
-            estimates = next(equations.estimates(self.memory.examiners[0])).values
-            self.memory.slips.append((estimates[sides.head], sides.right, course.slip))
-        if course.slip and not course.has_slack and not is_equation:
-            self.memory.slips.append((sides.head, sides.right, course.slip))
-
     def _refused(
         self,
         link: Link,
@@ -292,7 +250,7 @@ class Marker:
         is_equation = link.sign[0] not in "<>" and (
             course.is_equation or memory.equations.is_equation(link, sides, examiner)
         )
-        excuse = self._supposed(link, sides, course, is_equation) or excuses.doubt(
+        excuse = supposed(self.memory, link, sides, course, is_equation) or excuses.doubt(
             link, sides, memory, course, is_equation
         )
         needs_place = is_equation and not has_estimate(sides.left - sides.right)
@@ -316,11 +274,11 @@ class Marker:
             decisive = [trial for trial in decisive if trial.examiner is examiner]
         if not excuse and not decisive:
             excuse = "unchecked", "no_value", next((why for *_, why in failed if why), "")
-        if not excuse and self.first_slip and self._may_carry(link, sides, failed):
+        if not excuse and self.first_slip and excuses.may_carry(link, sides, failed):
             excuse = "unchecked", "may_carry", str(self.first_slip)
         if excuse:
             if is_equation and excuse[0] == "unchecked":
-                self._remember(link, sides, course, is_equation=True)
+                remember(self.memory, link, sides, course, is_equation=True)
             verdict: Outcome = "definition" if excuse[0] == "definition" else "unchecked"
             return replace(
                 finding,
@@ -347,47 +305,5 @@ class Marker:
         self._settle(link, choices)
         if not is_equation:
             memory.slips.append((sides.left, sides.right, course.slip))
-        self._remember(link, sides, course, is_equation=is_equation)
+        remember(self.memory, link, sides, course, is_equation=is_equation)
         return finding
-
-    def _may_carry(self, link: Link, sides: Sides, failed: list[tuple[Trial, bool | None, str]]) -> bool:
-        """Whether an earlier slip could bear on the step in a way that we cannot retrace."""
-        if not link.is_first and not has_quantity(sides.left) and not has_quantity(sides.right):
-            return False
-        retraced = any(holds is False and trial.carries and not trial.repairs for trial, holds, _ in failed)
-        return not retraced or any(head_of(part) in (*AVERAGES, "fisher", "se") for part in walk(sides.left))
-
-    def _supposed(self, link: Link, sides: Sides, course: Course, is_equation: bool) -> excuses.Excuse | None:
-        memory, glossary = self.memory, self.glossary
-        examiner = memory.examiners[-1]
-        if isinstance(link.left, Sym) and link.left in glossary.definitions and link.is_first and link.sign == "=":
-            is_anew = (
-                link.chain.signs[0].text == ":="
-                or INTRODUCES.search(link.chain.setting.sentence)
-                or link.says(r"where|\bnow\b|with $")
-            )
-            if is_anew and link.left.name not in names(link.right):
-                glossary.definitions[link.left] = link.right
-                return "definition", "", ""
-        is_numeric = link.position == 0 or not names(sides.right) or isinstance(sides.left, Sym)
-        if (
-            is_numeric
-            and not (is_equation and names(sides.right))
-            and (setting := excuses.setting_of(link, sides, examiner))
-        ):
-            model = replace(examiner.model, values={**examiner.model.values, setting[0]: setting[1]})
-            memory.examiners[1:] = [Examiner(glossary, model)]
-            return "definition", "value", ""
-        if not glossary.has_model and self._starts_afresh(link, sides, is_equation):
-            if not is_family(link.right):
-                self._remember(link, sides, course, is_equation=is_equation)
-            return "definition", "no_model", ""
-        return excuses.supposition(link, sides, memory, course)
-
-    def _starts_afresh(self, link: Link, sides: Sides, is_equation: bool) -> bool:
-        """With no model, the first thing that is said of a quantity is taken on trust."""
-        beliefs = self.memory.worlds[0].beliefs if self.memory.worlds else {}
-        if is_equation:
-            return not self.memory.equations.recent and LIKELIHOOD not in beliefs
-        parts = [part for part in walk(sides.left - sides.right) if has_quantity(Op(head_of(part) or "", ()))]
-        return any(part not in beliefs for part in parts)

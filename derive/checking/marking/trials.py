@@ -8,6 +8,7 @@ from derive.checking.marking.claims import Sides, claims, sides_of
 from derive.checking.marking.equations import Equations, Place
 from derive.checking.marking.examiner import TRUTH, Examiner, World
 from derive.checking.marking.links import Link
+from derive.checking.meaning.glossary import Glossary
 from derive.checking.meaning.quantities import ESTIMATES
 from derive.checking.meaning.spelling import has_quantity
 from derive.checking.reading.choices import UnreadableError
@@ -58,6 +59,10 @@ class Memory:
     equations: Equations = field(default_factory=Equations)
     worlds: list[World] = field(default_factory=list)  # The latest first.
     slips: list[tuple[Node, Node, int]] = field(default_factory=list)  # The true formula, the wrong one and the line.
+
+    @property
+    def glossary(self) -> Glossary:
+        return self.examiners[0].glossary
 
     def believe(self, world: World) -> None:
         self.worlds = [world, *self.worlds][:_MOST_WORLDS]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from derive.checking.meaning.reader import Reader
 
 _ALIASES = {"psi": "digamma", "psi_prime": "trigamma", "psi_1": "trigamma", "V": "Var", "SD": "sd", "CRLB": "crlb"}
-_ALIASES |= {"Binomial": "binomial", "C": "binomial", "Beta": "B"}
+_ALIASES |= {"Binomial": "binomial", "C": "binomial", "Beta": "B", "n_min": "hoeffding"}
 _MOMENTS = ("E", "Var", "Cov", "sd", "se", "bias", "mse")
 _LEVELLED = {"CI": "wald", "CrI": "interval", "Quantile": "quantile", "quantile": "quantile"}
 _ARGUMENT = Sym("_argument")

@@ -16,7 +16,6 @@ from derive.notation.tree import (
     Sym,
     args_of,
     head_of,
-    is_statistic,
     mul,
     names,
     op,
@@ -250,9 +249,7 @@ def named(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tuple[N
         return None
     arguments, conditions = without_data(reader, subjects), without_data(reader, given)
     draws = [
-        a
-        for a in (*arguments, *conditions)
-        if any(n in glossary.model.sizes for n in names(a)) and not any(map(is_statistic, walk(a)))
+        a for a in (*arguments, *conditions) if head_of(a) in (None, "index") and {*names(a)} & {*glossary.model.sizes}
     ]
     values = [a for a in arguments if a not in draws] or [a for a in conditions if a not in draws]
     values = [

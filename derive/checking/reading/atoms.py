@@ -254,6 +254,8 @@ class Atoms(ABC):
     def _subscripts(self, items: list[Item]) -> tuple[Node, ...]:
         if not items:
             return ()
+        if isinstance(first := items[0], Token) and first.is_word and len(items) == 1:
+            return (Name(first.text),)
         if all(isinstance(item, Token) and item.text.isalpha() and len(item.text) == 1 for item in items):
             word = "".join(item.text for item in items)
             return (Name({"map": "map", "ml": "mle", "mm": "mom"}.get(word.lower(), word)),)

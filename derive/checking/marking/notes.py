@@ -1,0 +1,88 @@
+"""Taking note of what a step says or supposes, for the steps that follow from it."""
+
+from dataclasses import replace
+
+from derive.checking.marking.beliefs import believed
+from derive.checking.marking.claims import Sides, is_density
+from derive.checking.marking.examiner import AVERAGES, Examiner, World
+from derive.checking.marking.excuses import Excuse, setting_of, supposition
+from derive.checking.marking.links import Link
+from derive.checking.marking.trials import Course, Memory
+from derive.checking.meaning.families import is_family
+from derive.checking.meaning.quantities import LIKELIHOOD, unhatted
+from derive.checking.meaning.spelling import has_quantity
+from derive.checking.meaning.survey import INTRODUCES
+from derive.notation.tree import ZERO, Node, Op, Sym, args_of, head_of, names, op, walk
+
+
+def remember(memory: Memory, link: Link, sides: Sides, course: Course, *, is_equation: bool) -> None:
+    equations, worlds = memory.equations, memory.worlds
+    is_slope = head_of(sides.head) == "diff" and head_of(args_of(sides.head)[0]) != "diff"
+    is_slope |= head_of(sides.head) == "at" and head_of(args_of(sides.head)[0]) == "diff"
+    if link.sign[0] in "<>":
+        return
+    if is_equation and not any(head_of(part) in AVERAGES for part in walk(sides.left - sides.right)):
+        left = sides.head if course.is_equation and sides.right != ZERO else sides.left
+        equations.remember(left, sides.right, course.slip, memory.glossary.multipliers)
+    elif is_slope and not has_quantity(sides.right):
+        equations.remember(sides.right, ZERO, course.slip, memory.glossary.multipliers)
+    course.is_equation |= is_equation
+    if link.is_first and (is_equation or is_slope or has_quantity(sides.head)):
+        equations.is_solving = is_equation or is_slope
+    is_solved = head_of(unhatted(sides.head)) in (None, "^", "index") or not is_equation
+    if (course.slip or course.has_slack or not memory.glossary.has_model) and sides.right != ZERO and is_solved:
+        before = dict(worlds[0].beliefs) if worlds else {}
+        if beliefs := believed(link, sides, memory.glossary, before):
+            memory.believe(World(beliefs, course.slip or (worlds[0].slip if worlds else None)))
+    if course.slip and (objective := _objective(sides)) is not None:
+        for unknown in memory.glossary.model.unknowns:
+            equations.remember(op("diff", objective, unknown), ZERO, course.slip, set())
+    if course.slip and sides.head in equations.multipliers:
+        estimates = next(equations.estimates(memory.examiners[0])).values
+        memory.slips.append((estimates[sides.head], sides.right, course.slip))
+    if course.slip and not course.has_slack and not is_equation:
+        memory.slips.append((sides.head, sides.right, course.slip))
+
+
+def _objective(sides: Sides) -> Node | None:
+    """What is to be maximised, if the step states it."""
+    if head_of(sides.right) == "argmax":
+        return args_of(sides.right)[0]
+    return (
+        sides.right
+        if is_density(sides.head) and not has_quantity(sides.right) and head_of(sides.head) != "pdf"
+        else None
+    )
+
+
+def supposed(memory: Memory, link: Link, sides: Sides, course: Course, is_equation: bool) -> Excuse | None:
+    glossary = memory.glossary
+    examiner = memory.examiners[-1]
+    if isinstance(link.left, Sym) and link.left in glossary.definitions and link.is_first and link.sign == "=":
+        is_anew = (
+            link.chain.signs[0].text == ":="
+            or INTRODUCES.search(link.chain.setting.sentence)
+            or link.says(r"where|\bnow\b|with $")
+        )
+        if is_anew and link.left.name not in names(link.right):
+            glossary.definitions[link.left] = link.right
+            return "definition", "", ""
+    is_numeric = link.position == 0 or not names(sides.right) or isinstance(sides.left, Sym)
+    if is_numeric and not (is_equation and names(sides.right)) and (setting := setting_of(link, sides, examiner)):
+        model = replace(examiner.model, values={**examiner.model.values, setting[0]: setting[1]})
+        memory.examiners[1:] = [Examiner(glossary, model)]
+        return "definition", "value", ""
+    if not glossary.has_model and _starts_afresh(memory, link, sides, is_equation):
+        if not is_family(link.right):
+            remember(memory, link, sides, course, is_equation=is_equation)
+        return "definition", "no_model", ""
+    return supposition(link, sides, memory, course)
+
+
+def _starts_afresh(memory: Memory, link: Link, sides: Sides, is_equation: bool) -> bool:
+    """With no model, the first thing that is said of a quantity is taken on trust."""
+    beliefs = memory.worlds[0].beliefs if memory.worlds else {}
+    if is_equation:
+        return not memory.equations.recent and LIKELIHOOD not in beliefs
+    parts = [part for part in walk(sides.left - sides.right) if has_quantity(Op(head_of(part) or "", ()))]
+    return any(part not in beliefs for part in parts)
