@@ -13,7 +13,21 @@ from derive.model.law import Law
 from derive.model.shapes import OF_CATEGORIES, shapes_of
 from derive.model.support import literal
 from derive.notation.text import show
-from derive.notation.tree import ONE, TRUE, ZERO, Node, Op, Sym, args_of, head_of, is_statistic, names, op, walk
+from derive.notation.tree import (
+    ONE,
+    TRUE,
+    ZERO,
+    Node,
+    Op,
+    Sym,
+    args_of,
+    head_of,
+    is_statistic,
+    names,
+    op,
+    rewrite,
+    walk,
+)
 from derive.notation.vocabulary import RELATIONS
 from derive.questions.vectors.arrays import Arrays
 from derive.questions.work import Work
@@ -130,7 +144,13 @@ class Board:
         density = self.shapes.sized(law.density, size)
         if "I" in names(density) or self.values.keys() & set(walk(density)):
             return density if self.has_categories else self.algebra.tree(self.algebra.sized(density, size))
-        return density
+        return density if self.has_categories else rewrite(density, self._added_up)
+
+    def _added_up(self, node: Node) -> Node | None:
+        """A sum of numbers in which something cancels, as in `nu - d + d`."""
+        if head_of(node) != "+" or any(self.algebra.factors.keys() & set(walk(term)) for term in args_of(node)):
+            return None
+        return min(node, self.algebra.simplified(node), key=lambda form: len(show(form)))
 
 
 def board_of(work: Work, question: Node = TRUE) -> Board:

@@ -1,6 +1,6 @@
 """The end of a derivation with vectors: the given arrays go into the formula."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from derive.algebra.matrices.explicit import Explicit
 from derive.algebra.tidy import tidy
@@ -54,9 +54,7 @@ def with_arrays(work: Work, question: Node, result: Result) -> Derivation:
             if value is not None and (result.exact or names(written) or not is_numeral(written)):
                 _show_value(work, question, written, value)
             elif value is None and formula != general:
-                _next_line(
-                    work, question, written, formula, "core.numbers" if work.givens.all else "core.simplify", "="
-                )
+                _show_formula(board, question, written, formula, is_named=family is not None)
     except UndefinedError:
         raise NoAnswerError(
             "The formula has no value for the given numbers: a matrix is singular, or a divisor is 0."
@@ -119,6 +117,13 @@ def _show_ingredients(board: Board, written: Node) -> None:
         known = board.arrays.value(board.work.unabbreviated(part))
         if known is not None and part != written and len(entries(known)) <= _MOST_SHOWN:
             board.work.show(part, shown := as_decimals(known), "core.numbers", relation=_relation(shown), key=True)
+
+
+def _show_formula(board: Board, question: Node, written: Node, formula: Node, *, is_named: bool) -> None:
+    """A density that is long when multiplied out is better read from its family's parameters."""
+    work, rule = board.work, "core.numbers" if board.work.givens.all else "core.simplify"
+    with work.aside() if is_named and len(show(formula)) > 2 * _LONGEST_EXACT else nullcontext():
+        _next_line(work, question, written, formula, rule, "=")
 
 
 def _show_value(work: Work, question: Node, written: Node, value: Value) -> None:

@@ -47,7 +47,7 @@ def _density(board: Board, node: Op, variable: Node, family: Node) -> Result:
     support = likelihood.support_of(board, law)
     with board.work.where(*[support] if support else []):
         density = categories.dirichlet_density(board, law) if law.name == "Dirichlet" else board.density(law)
-        formula = board.work.show(node, density, "matrices.density", key=True, family=family)
+        formula = board.work.show(node, density, "matrices.density", key=True)
     return Result(formula, variables=(variable,), support=support, distribution=family)
 
 

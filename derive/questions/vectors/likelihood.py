@@ -44,7 +44,7 @@ def pdf(board: Board, node: Op) -> Result:
         )
     law = laws.get(name) or next_law(board.model, laws[name.removesuffix("_new")])
     family = law.written if law.normalised else None
-    formula = board.work.show(node, board.density(law), "matrices.density", key=True, family=law.written)
+    formula = board.work.show(node, board.density(law), "matrices.density", key=True)
     return Result(formula, variables=(law.variable,), support=support_of(board, law), distribution=family)
 
 
