@@ -12,7 +12,7 @@ from derive.checking.marking.claims import sides_of
 from derive.checking.marking.definitions import announced, later_fault, objective_line
 from derive.checking.marking.diagnosis import diagnosed
 from derive.checking.marking.equations import has_estimate, is_fitted
-from derive.checking.marking.examiner import NONSENSE, Examiner, World
+from derive.checking.marking.examiner import AVERAGES, NONSENSE, Examiner, World
 from derive.checking.marking.guesses import guess_letters
 from derive.checking.marking.links import Link, events_of, last_variable, links
 from derive.checking.marking.notes import remember, supposed
