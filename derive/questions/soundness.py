@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import sympy as sp
 
 from derive.errors import InputError
 from derive.model.law import Law
@@ -102,14 +103,15 @@ def _check_statistics(model: Model) -> None:
     work = Work(model, specific=True)
     general, statistics = Work(replace(model, values={}, arrays={})), work.statistics
     for key, value in stated.items():
-        gap = work.put(work.expr(key) - work.expr(value))
-        if gap.is_number and abs(gap.evalf()) > 1e-6 * abs(work.put(work.expr(value)).evalf()):
+        gap = work.put(work.expr(key) - work.expr(value)) if len(stated) > 1 or model.arrays else sp.S.Zero
+        if gap.is_number and gap and abs(gap.evalf()) > 1e-6 * abs(work.put(work.expr(value)).evalf()):
             raise InputError(f"`{show(key)} = {show(value)}` contradicts the other given values.")
         if work.expr(key).is_integer and (literal(value) or 0) % 1:
             raise InputError(f"`{show(key)}` is a whole number, so it cannot be {show(value)}.")
-    squares = (op("sum", (law.variable - op("mean", law.variable)) ** 2) for law in model.observed)
-    totals = (op(head, law.variable) for law in model.observed for head in ("sum", "min"))
-    for node in dict.fromkeys([*filter(is_statistic, stated), *squares, *totals]):
+    implied = [op("sum", law.variable) for law in model.observed]
+    if len(stated) > 1:
+        implied += [op("sum", (law.variable - op("mean", law.variable)) ** 2) for law in model.observed]
+    for node in dict.fromkeys([*filter(is_statistic, stated), *implied]):
         lows, highs = general.facts.range_of(symbol := general.expr(node))
         for sign, bounds in ((">", lows), ("<", highs)):
             for bound, strict in bounds:

@@ -14,8 +14,10 @@ from derive.model.shapes import shapes_of
 from derive.notation.tree import (
     DATA,
     Node,
+    Num,
+    Op,
     Sym,
-    args_of,
+    both,
     bound_variable,
     head_of,
     is_statistic,
@@ -25,12 +27,11 @@ from derive.notation.tree import (
     walk,
 )
 from derive.steps import Claim
-from derive.verify import calculus, expectation  # noqa: F401  They register their forms.
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError
 from derive.verify.characterise import test_for
 from derive.verify.compare import compare
 from derive.verify.evaluate import bind, evaluate, holds
-from derive.verify.points import Points
+from derive.verify.points import Points, spoken_for
 from derive.verify.quantities import density_of
 from derive.verify.scope import Doubt, Scope
 from derive.verify.vectors import VectorPoints, fitted, recognise
@@ -43,6 +44,13 @@ class Verdict:
     holds: bool | None  # None: it could not be told, and `why` says why.
     counterexample: Scope | None = None
     why: str = ""
+
+
+def _within_guard(formula: Node) -> Node:
+    match formula:
+        case Op("cases", (Op(":", (_, value)), Op(":", (Sym("otherwise"), Num() as nothing)))) if not nothing.value:
+            return value
+    return formula
 
 
 class Judge:
@@ -59,35 +67,47 @@ class Judge:
     ) -> None:
         self.model, self.given, self.conditions, self.simple = model, given, conditions, simple
         self.definitions = {} if definitions is None else definitions
+        self._symbols, self._spoken_for = frozenset(model.symbols), spoken_for(model)
         self._points: dict[object, Points] = {}
 
     def points_for(self, formulas: list[Node], when: tuple[Node, ...] = ()) -> Points:
         """Points at which the events `when` hold, with a value for every name in the formulas."""
-        wanted = dict.fromkeys(name for formula in formulas for name in self._free_names(formula))
-        extra = tuple(sorted(name for name in wanted if name not in self.model.symbols))
-        shapes = shapes_of(self.model).including(formulas, self.definitions) if self.model.is_multivariate else None
-        if (key := (extra, when, shapes and tuple(map(shapes.arrays.get, extra)))) not in self._points:
-            rest = (self.given, (*self.conditions, *when), self.definitions, extra)
-            self._points[key] = (
-                VectorPoints(shapes, *rest, simple=self.simple)
-                if shapes
-                else Points(self.model, *rest, simple=self.simple)
+        wanted = frozenset().union(*map(self._free_names, formulas))
+        if self.model.is_multivariate:
+            return self._vector_points(formulas, tuple(sorted(wanted - self._symbols)), when)
+        return self._scalar_points(tuple(sorted(wanted - self._symbols - self._spoken_for)), when)
+
+    def _scalar_points(self, extra: tuple[str, ...], when: tuple[Node, ...]) -> Points:
+        if (extra, when) not in self._points:
+            points = Points(
+                self.model, self.given, (*self.conditions, *when), self.definitions, extra, simple=self.simple
+            )
+            if when and self._symbols.union(self._spoken_for, extra).issuperset(names(both(*when))):
+                points.starting_from(islice(self._scalar_points(extra, ()), _POINTS))
+            self._points[extra, when] = points
+        return self._points[extra, when]
+
+    def _vector_points(self, formulas: list[Node], extra: tuple[str, ...], when: tuple[Node, ...]) -> Points:
+        shapes = shapes_of(self.model).including(formulas, self.definitions)
+        if (key := (extra, when, *map(shapes.arrays.get, extra))) not in self._points:
+            conditions = (*self.conditions, *when)
+            self._points[key] = VectorPoints(
+                shapes, self.given, conditions, self.definitions, extra, simple=self.simple
             )
         return self._points[key]
 
     def scopes(self, points: Points) -> Iterator[Scope]:
         return (replace(point, definitions={**points.fixed, **self.definitions}, doubt=Doubt()) for point in points)
 
-    def _free_names(self, formula: Node, depth: int = 0) -> Iterator[str]:
+    def _free_names(self, formula: Node, depth: int = 0) -> frozenset[str]:
         if formula in self.definitions and depth < 50:
-            yield from self._free_names(self.definitions[formula], depth + 1)
-        elif isinstance(formula, Sym):
-            yield formula.name
-        else:
-            variable = bound_variable(formula)
-            for position, arg in enumerate(args_of(formula)):
-                bound = names(variable) if variable is not None and position < 2 else ()
-                yield from (name for name in self._free_names(arg, depth) if name not in bound)
+            return self._free_names(self.definitions[formula], depth + 1)
+        if not isinstance(formula, Op):
+            return frozenset(names(formula))
+        inner = [self._free_names(arg, depth) for arg in formula.args]
+        if (variable := bound_variable(formula)) is not None:
+            inner[:2] = [(inner[0] | inner[1]).difference(names(variable))]
+        return frozenset().union(*inner)
 
     def usually(self, event: Node) -> bool | None:
         seen = set()
@@ -126,7 +146,9 @@ class Judge:
     def _judge(self, claim: Claim) -> Verdict:
         formulas = [claim.left, claim.right, *claim.at.values(), *claim.about]
         points = self.points_for(formulas, claim.when)
-        parts = [part for formula in formulas for part in walk(formula)]
+        # `_elsewhere` tries the far side of a density's guard, so that is no branch to wait for.
+        unguarded = [claim.left, _within_guard(claim.right), *formulas[2:]] if claim.about else formulas
+        parts = [part for formula in unguarded for part in walk(formula)]
         branches = any(head_of(p) in ("cases", "max", "min", "abs") and not is_statistic(p) for p in parts)
         branches = branches or self._has_coin(formulas)
         needed = _POINTS_WITH_BRANCHES if branches or claim.relation[0] in "<>" else _POINTS
@@ -160,14 +182,14 @@ class Judge:
 
     def _is_fixed(self, claim: Claim, scope: Scope) -> bool:
         """Whether everything is given, so that every point is the same to this claim."""
+        if not self.given:
+            return False
         model = self.model
         free = {name for side in (claim.left, claim.right) for name in self._free_names(side)} | set(model.symbols)
         settled = (
             {*map(name_of, model.unknowns), *model.laws} if head_of(claim.left) in ("mle", "map", "mom") else set()
         )
-        return bool(self.given) and all(
-            name not in scope.values or name in settled or Sym(name) in self.given for name in free
-        )
+        return all(name not in scope.values or name in settled or Sym(name) in self.given for name in free)
 
     def _at_point(self, claim: Claim, scope: Scope, points: Points, chance: random.Random) -> bool:
         if isinstance(points, VectorPoints):

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, takewhile
 
 from derive.model.law import Law
 from derive.model.model import Model, name_of, next_draw
@@ -18,6 +19,12 @@ from derive.verify.scope import Sample, Scope
 from derive.verify.summaries import LONGEST_DRAWN, candidates, fit_weights
 
 _ATTEMPTS = 400
+
+
+def spoken_for(model: Model) -> frozenset[str]:
+    """The names that get their value from a law, or have one of their own."""
+    drawn = {*model.laws, *model.sizes, *(next_draw(name).name for name in model.sizes)}
+    return frozenset(drawn | ({*CONSTANTS, *model.words} - model.parameters))
 
 
 class Points:
@@ -49,6 +56,10 @@ class Points:
         self._bounds: dict[Node, list[Support]] = {}
         self._drawn: list[Scope] = []
         self._source = self._search_or_relax()
+
+    def starting_from(self, others: Iterable[Scope]) -> None:
+        """Use those points for as long as they will do, since what has been worked out at them is remembered."""
+        self._source = chain(takewhile(self.allows, others), self._source)
 
     def __iter__(self) -> Iterator[Scope]:
         for index in range(_ATTEMPTS):
@@ -88,12 +99,11 @@ class Points:
     def _free(self) -> list[str]:
         defined = {name_of(node) for node in (*self.definitions, *self.fixed) if head_of(node) in (None, "^")}
         from_givens = [name for value in (*self.fixed.values(), *self.statistics.values()) for name in names(value)]
-        drawn = {*self.model.laws, *self.model.sizes, *(next_draw(name).name for name in self.model.sizes)}
-        special = {*CONSTANTS, *self.model.words} - self.model.parameters
         wanted = dict.fromkeys(
             [*from_givens, *self.model.symbols, *(n for e in self.conditions for n in names(e)), *self.extra]
         )
-        return [name for name in wanted if name not in defined | drawn | special | self.arrays.keys()]
+        taken = {*defined, *spoken_for(self.model), *self.arrays}
+        return [name for name in wanted if name not in taken]
 
     def _attempt(self, chance: random.Random, misses: int) -> Scope | None:
         model = self.model
