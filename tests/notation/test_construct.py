@@ -1,0 +1,32 @@
+"""The quick constructors must give exactly what SymPy's own do."""
+
+import random
+
+import pytest
+import sympy as sp
+
+from derive.notation import construct
+
+p, v = sp.symbols("p v", positive=True)
+n, k = sp.symbols("n k", positive=True, integer=True)
+x = sp.Symbol("x", real=True)
+NUMBERS = [sp.S.Zero, sp.S.One, -sp.S.One, sp.Integer(2), sp.Rational(-3, 2), sp.Float(0.5), sp.pi, sp.E, sp.oo]
+PLAIN = [*NUMBERS, p, x, -x, 1 - p, n - k, 2 * n, 2 * p * v, x + 1, sp.log(p), n * sp.log(2), sp.sqrt(2 * v), 1 / p]
+POWERS = [p**n, p**-n, p ** (k - 1), (1 - p) ** (n - k), x**n, 2**n, sp.exp(x), sp.exp(-x), sp.exp(x - p), 3 * v**x]
+PARTS = [*PLAIN, *POWERS, p**n * (1 - p) / 2, sp.gamma(n)]
+
+
+@pytest.mark.parametrize("first", PARTS, ids=str)
+def test_functions_and_pairs(first):
+    assert construct.exp(first) == sp.exp(first)
+    assert construct.log(first) == sp.log(first)
+    for second in PARTS:
+        assert construct.power(first, second) == first**second
+        assert construct.quotient(first, second) == first / second
+
+
+def test_products():
+    rng = random.Random(0)
+    for _ in range(500):
+        factors = rng.choices(PARTS, k=rng.randint(1, 5))
+        assert construct.product(*factors) == sp.Mul(*factors), factors
