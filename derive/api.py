@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,9 +12,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from derive.algebra.matrices.export import to_matrix_expr
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.files.problem_file import find_source
 from derive.model.problem import Problem
+from derive.model.shapes import shapes_of
 from derive.notation.text import show
 from derive.notation.to_sympy import plain_symbol, to_sympy
 from derive.notation.tree import Node
@@ -49,6 +52,9 @@ class Answer:
     def expr(self) -> sp.Expr | None:
         """The formula for SymPy. A statistic is a plain symbol, such as `Symbol("sum(x)")`."""
         formula, parameters = self.derivation.formula, self.problem.model.parameters
+        if formula is not None and self.problem.model.is_multivariate:
+            with suppress(UnsolvedError):  # A formula about categories has no matrices, and goes the usual way.
+                return to_matrix_expr(formula, shapes_of(self.problem.model))
         return None if formula is None else to_sympy(formula, partial(plain_symbol, parameters=parameters))
 
     @property

@@ -11,13 +11,14 @@ from derive.notation.tree import ZERO, Node, Op, both, head_of, is_statistic, wa
 from derive.notation.vocabulary import QUESTIONS
 from derive.questions.deadline import OutOfTime, deadline
 from derive.questions.numbers import everywhere, with_numbers
+from derive.questions.possible import bounds_from_data, require_possible
 from derive.questions.registry import answer, resolve
 from derive.questions.restating import averaged_over_prior, given_as_data
 from derive.questions.vectors.finish import with_arrays
 from derive.questions.vectors.tables import with_tables
 from derive.questions.work import Result, Work
 from derive.steps import Derivation, Step
-from derive.verify.derivation import verified
+from derive.verify.derivation import VacuousError, verified
 
 TIME_LIMIT = 25  # Seconds, for deriving one answer and again for verifying it.
 
@@ -56,7 +57,10 @@ def _derived(work: Work, question: Node) -> Derivation:
 
     def derive() -> Derivation:
         restated = averaged_over_prior(work, question)
-        return replace(finish(work, restated, _result(work, restated)), question=question)
+        result = _result(work, restated)
+        require_possible(work, restated)
+        work.conditions += bounds_from_data(work, result.formula) if result.formula else ()
+        return replace(finish(work, restated, result), question=question)
 
     return _or_cause(work, question, derive)
 
@@ -66,7 +70,11 @@ def _confirmed(work: Work, derivation: Derivation) -> Derivation:
     steps: list[Step] = []
 
     def confirm() -> Derivation:
-        steps.extend(step for step in verified(work.model, work.lines, tuple(work.conditions)) if not step.hidden)
+        try:
+            steps.extend(step for step in verified(work.model, work.lines, tuple(work.conditions)) if not step.hidden)
+        except VacuousError:
+            if derivation.error_kind != NoAnswerError.kind:
+                raise
         return derivation
 
     checked = _or_cause(work, derivation.question, confirm)

@@ -62,7 +62,10 @@ def value_of(work: Work, formula: Node) -> Value:
 def _precise(value: Value, formula: Node, point: Scope) -> Value:
     with np.errstate(all="ignore"):
         shaken = evaluate(formula, replace(point, doubt=Doubt(shaking=random.Random(0))))
-    if abs(shaken - value) > 1e-8 * abs(value) and max(abs(shaken), abs(value)) > 1e-10:
+    is_zero = abs(value) < 10 * abs(shaken - value) < 1e-9
+    if is_zero:
+        return MP.zero
+    if abs(shaken - value) > 1e-8 * abs(value):
         raise UnsolvedError("The value could not be found to eight digits.")
     return value
 

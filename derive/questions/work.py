@@ -161,7 +161,9 @@ class Work:
         kept = [condition for condition in self.conditions if condition not in self.unstated]
         for condition in list(kept) if len(kept) > 1 and not self.model.is_multivariate else ():
             others = (self.expr(other) for other in kept if other != condition)
-            if self.facts.afresh(self._base).assuming(*others).holds(self.expr(condition)):
+            # One that the model implies was stated on purpose: it is about data that the model could not give.
+            base, event = self.facts.afresh(self._base), self.expr(condition)
+            if base.assuming(*others).holds(event) and not base.holds(event):
                 kept.remove(condition)
         return kept
 

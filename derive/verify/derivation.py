@@ -11,7 +11,7 @@ from derive.notation.text import show
 from derive.notation.tree import Node, head_of, op
 from derive.steps import Claim, Step
 from derive.verify.characterise import TESTS
-from derive.verify.judge import Judge, Verdict
+from derive.verify.judge import NO_POINT, Judge, Verdict
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Checkpoint:
 
 class RejectedError(UnsolvedError):
     """A line of our own was not confirmed. That is a fault of the engine, and no answer is given."""
+
+
+class VacuousError(RejectedError):
+    """No values meet a line's conditions, which is to be expected where the data are impossible."""
 
 
 # For each model, the lines that were confirmed, with the conditions that they had. Its questions share many lines.
@@ -66,6 +70,5 @@ def _require(verdict: Verdict, line: Step | Checkpoint) -> None:
     """Some questions have no numerical meaning of their own. Their steps are then all the evidence."""
     if line.claim and not (verdict.holds or (verdict.holds is None and isinstance(line, Checkpoint))):
         cause = "is false at a test point" if verdict.holds is False else f"could not be confirmed: {verdict.why}"
-        raise RejectedError(
-            f"The line `{show(line.claim.left)} {line.claim.relation} {show(line.claim.right)}` {cause}."
-        )
+        kind = VacuousError if verdict.why == NO_POINT else RejectedError
+        raise kind(f"The line `{show(line.claim.left)} {line.claim.relation} {show(line.claim.right)}` {cause}.")

@@ -36,6 +36,7 @@ from derive.verify.quantities import density_of
 from derive.verify.scope import Doubt, Scope
 from derive.verify.vectors import VectorPoints, fitted, recognise
 
+NO_POINT = "no point meets its conditions"
 _POINTS, _POINTS_WITH_BRANCHES, _PATIENCE = 3, 10, 12
 
 
@@ -168,9 +169,7 @@ class Judge:
                 break
         if passed > 3 * failed:
             return Verdict(True)
-        return Verdict(
-            None, why="it has no value at any point that was tried" if tried else "no point meets its conditions"
-        )
+        return Verdict(None, why="it has no value at any point that was tried" if tried else NO_POINT)
 
     def _has_coin(self, formulas: list[Node]) -> bool:
         """Whether a draw with two values stands outside any statistic. Three points might all give it the same."""

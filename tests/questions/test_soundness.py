@@ -60,3 +60,20 @@ def test_a_question_that_does_not_fit_the_model_is_refused(ask, cause):
 def test_a_misspelt_given_name_is_refused():
     with pytest.raises(derive.InputError, match="Did you mean `sigma`"):
         derive.solve("x ~ Normal(mu, sigma^2)", given={"sigam": 2})
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "ask", "condition"),
+    [
+        ("x ~ Uniform(0, t); t <= 3", {}, "mle(t)", "max(x) <= 3"),
+        ("x ~ Uniform(t, 2*t)", {}, "mle(t)", "2*min(x) >= max(x)"),
+        ("x ~ Binomial(m, p)", {"x": [3, 7]}, "mle(p)", "m >= 7"),
+    ],
+)
+def test_an_estimate_states_what_makes_its_data_possible(text, given, ask, condition):
+    assert condition in derive.Model(text, given).ask(ask).conditions
+
+
+def test_counts_at_no_exposure_have_no_estimate():
+    with pytest.raises(derive.NoAnswerError, match="likelihood is zero"):
+        derive.Model("y[i] ~ Poisson(r * t[i])", {"y": [3, 1], "t": [0, 2]}).ask("mle(r)")
