@@ -80,6 +80,9 @@ class Matrix:
     def __mul__(self, other: Value) -> Value:
         if not isinstance(other, Matrix) or self.axes == other.axes != SQUARE:  # Two columns multiply entry by entry.
             return Matrix(np.multiply(*self._beside(other)), self.axes, self.elastic)
+        if self.elastic != other.elastic:
+            multiple, matrix = (self, other) if self.elastic else (other, self)
+            return matrix * multiple.array[..., 0, 0][()]
         first = self.resized(other.array.shape[-2])
         mine, its = first._beside(other.resized(first.array.shape[-1]))
         if self.axes[1] != other.axes[0] or mine.shape[-1] != its.shape[-2]:

@@ -79,7 +79,8 @@ class VectorPoints(Points):
                 size = length
             sizes[name_of(axis)] = size
         first = self.shapes.of(self.model.observed[0].variable).rows
-        return scope.having({**sizes, "I": identity(sizes[name_of(first)] if first else size)})
+        order = min(sizes[name_of(first)] if first else size, _LARGEST_KEPT)  # It grows to fit whatever it meets.
+        return scope.having({**sizes, "I": identity(order)})
 
     def _most_seen(self, axis: Node) -> float:
         """There are at least as many categories as given data show."""

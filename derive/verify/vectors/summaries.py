@@ -41,7 +41,8 @@ def _counted(name: str, given: dict[Node, Value], count: Value, scope: Scope, ch
     shares, rest = {k: chance.randint(100, 200) for k in categories if k not in counts}, count - sum(counts.values())
     if rest < 0 or (rest and not shares) or not counts.keys() <= set(categories):
         raise UndefinedError
-    counts |= {k: rest * share / sum(shares.values()) for k, share in shares.items()}
+    whole = sum(shares.values())
+    counts |= {k: rest * share / whole for k, share in shares.items()}
     return Sample(list(counts), list(counts.values()))
 
 
