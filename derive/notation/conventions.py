@@ -196,8 +196,8 @@ class _Marker:
             case Op("list", rows) if all(head_of(row) == "list" for row in rows):
                 return Op("list", tuple(Op("list", self.all(args_of(row))) for row in rows))
             case Op(head, (body, Sym(name) as variable, *limits)) if bound_variable(node) and name in self.running:
-                inside = replace(self, running={each: i for each, i in self.running.items() if each != name})
-                return marked_call(head, (*inside.all((body, variable)), *self.all(tuple(limits))))
+                within = replace(self, running={each: i for each, i in self.running.items() if each != name})
+                return marked_call(head, (*within.all((body, variable)), *self.all(tuple(limits))))
             case Op("Gamma", (_,)):
                 pass
             case Op(head, args) if head in FAMILIES:

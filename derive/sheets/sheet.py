@@ -60,11 +60,12 @@ def read_sheet(path: Path) -> Sheet:
     try:
         if isinstance(version := fields.get("format"), int) and version > FORMAT_VERSION:
             raise InputError(f"The sheet is in format {version}, which needs a later release of derive.")
-        if not fields.get("problem") or not all(isinstance(table, dict) for table in fields["problem"]):
+        tables = fields.get("problem")
+        if not (isinstance(tables, list) and tables and all(isinstance(table, dict) for table in tables)):
             raise InputError("A sheet needs at least one `[[problem]]`. For a single problem, use `derive solve`.")
         check_keys(fields, _SHEET, "A sheet")
         make, entries = chosen(fields.get("make", "homework"), PRODUCTS, "make"), []
-        for number, table in enumerate(fields["problem"], 1):
+        for number, table in enumerate(tables, 1):
             place = f"problem {number} of `{path}`"
             entries.append(_entry({"detail": fields.get("detail", "all"), **table}, path.parent))
     except InputError as error:
