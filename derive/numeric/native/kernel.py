@@ -15,6 +15,7 @@ from derive.numeric.plan.graph import TRUE, Program, Value, make, reductions, wa
 
 Layout = tuple[tuple[np.dtype[Any], bool], ...]  # For each leaf: its type, and whether it is an array.
 _DOUBLE = np.dtype(float)
+_READING = 4  # What fetching a row costs, in operations.
 _USUAL_STEPS = 8  # Of a search.
 
 
@@ -44,7 +45,7 @@ class Kernel:
         values, repeats = list(walk(program.roots)), _USUAL_STEPS if program.loop else 1
         row_work = [value for value in values if any(leaf.op == "row" for leaf in value.leaves)]
         passes_repeat = any(leaf.op == "state" for value in row_work for leaf in value.leaves)
-        self.row_cost = len(row_work) * (repeats if passes_repeat else 1)
+        self.row_cost = (_READING + len(row_work) + len(reductions(program.roots))) * (repeats if passes_repeat else 1)
         self.case_cost = repeats * sum(not value.leaves.isdisjoint(varying) for value in values)
         self.compiled = Compiled(_code(program, types, varying))
 

@@ -1,5 +1,6 @@
 """Whether a call is of a kind that a compiled shortcut can serve, and how its keywords then feed the kernel."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,15 +17,16 @@ from derive.numeric.plan.graph import Value
 from derive.numeric.run.call import SHORT, Call
 from derive.numeric.run.climb import PILOT_FROM
 
+_WORTH_A_SUMMARY = 20_000_000  # Operations. Below this, splitting and merging cost more than threads save.
 _CASES = ""  # No size has this name.
 
 
 def kinds_of(call: Call, arguments: Arguments, keywords: Mapping[str, Any]) -> dict[Path, Vector | None] | None:
     """Of each argument; or None if no shortcut could serve the call."""
-    if call.is_summarised or not _is_one_kernel(call, arguments):
+    if not call.has_rows or not _is_one_kernel(call, arguments):
         return None
     kinds: dict[Path, Vector | None] = {}
-    sizes, arrays = call.plans.answers.model.sizes, {**arguments.values, **call.cases.rows}
+    sizes, arrays = call.plans.answers.model.sizes, ChainMap(arguments.values, *call.tables.values())
     for name, path in arguments.paths.items():
         given = keywords[path[0]] if len(path) == 1 else keywords[path[0]][path[1]]
         if type(given) is np.ndarray and given.ndim == 1 and given is arrays[name]:
@@ -46,7 +48,10 @@ def wired(call: Call, arguments: Arguments, kinds: Mapping[Path, Vector | None])
         kind = kinds[path] if path else None
         arrays.append(np.empty(0, kind.dtype) if kind else np.empty(()))
     kernel = kernel_for(plan.program, arrays)
-    longest = SHORT if arguments.samples and not call.shape else WORTH_A_THREAD // (1 + kernel.case_cost)
+    if arguments.samples and not call.shape:
+        longest = max(SHORT, _WORTH_A_SUMMARY // kernel.row_cost)
+    else:
+        longest = WORTH_A_THREAD // (1 + kernel.case_cost)
     longest = min(longest, PILOT_FROM) if plan.search and plan.obstacle else longest
     longest = min(longest, selection.LONGEST) if call.plans.beforehand(plan) else longest
     return kernel, Wiring(kinds, sources, _CASES, longest, len(plan.outputs))
