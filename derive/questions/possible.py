@@ -23,16 +23,15 @@ def require_possible(work: Work, question: Node) -> None:
     """State what an estimate asks of the data, and refuse given data that no parameter explains."""
     if work.model.is_multivariate or (head := head_of(question)) not in ("mle", "map"):
         return
-    found = {unknown: work.definitions.get(op(str(head), unknown)) for unknown in work.model.unknowns}
-    estimates = {unknown: work.unabbreviated(value) for unknown, value in found.items() if value is not None}
+    model, estimates = work.model, work.estimates(str(head))
     if not estimates or work.model.words:
         return
-    if len(estimates) == len(found) and _likelihood_is_zero(work, estimates):
+    if len(estimates) == len(model.unknowns) and _likelihood_is_zero(work, estimates):
         raise NoAnswerError(_IMPOSSIBLE)
     # The usual facts take it for granted that the data are possible, so these know nothing of the unknowns.
-    unknowns = [work.expr(unknown) for unknown in found]
+    unknowns = [work.expr(unknown) for unknown in model.unknowns]
     facts = work.facts.afresh([fact for fact in work.facts.snapshot() if not fact.value.has(*unknowns)])
-    unfound = {name_of(unknown) for unknown in found if unknown not in estimates}
+    unfound = {name_of(unknown) for unknown in model.unknowns if unknown not in estimates}
     for event in (event for event in _demands(work) if unfound.isdisjoint(names(event))):
         small, large = (substitute(side, estimates) for side in (event.args if "<" in event.head else event.args[::-1]))
         closed = sp.Ge(work.put(work.expr(large - small)), 0, evaluate=False)

@@ -9,6 +9,7 @@ from derive.model.finite import as_records, is_about_records
 from derive.model.model import Model
 from derive.notation.tree import ZERO, Node, Op, both, head_of, is_statistic, walk
 from derive.notation.vocabulary import QUESTIONS
+from derive.questions.conditions import restate_conditions
 from derive.questions.deadline import OutOfTime, deadline
 from derive.questions.numbers import everywhere, with_numbers
 from derive.questions.possible import bounds_from_data, require_possible
@@ -59,7 +60,9 @@ def _derived(work: Work, question: Node) -> Derivation:
         restated = averaged_over_prior(work, question)
         result = _result(work, restated)
         require_possible(work, restated)
-        work.conditions += bounds_from_data(work, result.formula) if result.formula else ()
+        if result.formula is not None:
+            restate_conditions(work, restated, result.formula)
+            work.conditions += bounds_from_data(work, result.formula)
         return replace(finish(work, restated, result), question=question)
 
     return _or_cause(work, question, derive)

@@ -1,23 +1,26 @@
 """Refusing a problem that contradicts itself, before any question is asked of it."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import product
 
 import numpy as np
-import sympy as sp
 
 from derive.errors import InputError
-from derive.model.law import Law
+from derive.model.law import FAMILIES, Law
 from derive.model.model import Model, name_of
-from derive.model.support import literal
+from derive.model.support import bounds, literal
 from derive.notation.text import show
-from derive.notation.tree import Node, Sym, both, is_statistic, names, op, operands, walk
+from derive.notation.tree import Node, Sym, both, head_of, is_statistic, names, op, operands, walk
+from derive.questions.given_statistics import check_statistics
 from derive.questions.typed_densities import with_valid_ranges
 from derive.questions.vectors.soundness import sound_vectors
-from derive.questions.work import Work
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value
 from derive.verify.evaluate import evaluate
 from derive.verify.scope import Scope
+
+_PI = Sym("pi")
+_WITH_PI = {family.name for family in FAMILIES if re.search(r"\bpi\b", family.density)}
 
 
 def sound(model: Model) -> Model:
@@ -26,11 +29,13 @@ def sound(model: Model) -> Model:
     with np.errstate(all="ignore"):
         if model.is_multivariate:
             return sound_vectors(model)
+        _check_names(model)
+        _check_priors(model)
         _check_parameters(model, scope)
         for law in model.observed:
             _check_data(model, law, scope)
     if any(is_statistic(part) for key in model.values for part in walk(key)):
-        _check_statistics(model)
+        check_statistics(model)
     return with_valid_ranges(model)
 
 
@@ -42,6 +47,33 @@ def _known(node: Node, scope: Scope) -> Value:
         return None
     except UndefinedError:
         raise InputError(f"`{show(node)}` has no value for the given numbers.") from None
+
+
+def _check_names(model: Model) -> None:
+    for law in model.laws.values():
+        if ("pi" in model.parameters or _PI in model.values) and any(head_of(p) in _WITH_PI for p in walk(law.written)):
+            raise InputError(
+                f"The density of `{show(law.written)}` holds the number pi, so the parameter needs another name."
+            )
+        if taken := [name for name in names(law.written) if name.endswith("_new") and name[:-4] in model.sizes]:
+            raise InputError(
+                f"`{taken[0]}` is the next draw of `{taken[0][:-4]}`, so the parameter needs another name."
+            )
+
+
+def _check_priors(model: Model) -> None:
+    """A prior must not give weight to values that make no distribution of what depends on it."""
+    for prior, law in product(model.priors, model.laws.values()):
+        allowed, support = bounds(prior.variable, law.constraints), prior.support
+        values = support.values or (() if support.discrete else (support.low, support.high))
+        low, high = (literal(end) for end in (allowed.low, allowed.high))
+        numbers = [number for value in values if (number := literal(value)) is not None]
+        if any((low is not None and number < low) or (high is not None and number > high) for number in numbers):
+            demand = show(allowed.event(prior.variable))
+            raise InputError(
+                f"`{show(law.written)}` needs `{demand}`, which `{show(prior.written)}` does not keep to. "
+                "Choose another prior, or add that constraint to truncate it."
+            )
 
 
 def _check_parameters(model: Model, scope: Scope) -> None:
@@ -93,31 +125,3 @@ def _check_data(model: Model, law: Law, scope: Scope) -> None:
             if allowed is not None and not np.all(allowed):
                 row = int(np.argmin(allowed))
                 raise InputError(f"Value {row + 1} of `{used[0]}` is {columns[used[0]][row]:g}, but {cause}.")
-
-
-def _check_statistics(model: Model) -> None:
-    stated = {key: value for key, value in model.values.items() if any(map(is_statistic, walk(key)))}
-    for key in stated:
-        if model.size(key) is None:
-            raise InputError(f"`{show(key)}` is given, but runs over no sample of the model.")
-    work = Work(model, specific=True)
-    general, statistics = Work(replace(model, values={}, arrays={})), work.statistics
-    for key, value in stated.items():
-        gap = work.put(work.expr(key) - work.expr(value)) if len(stated) > 1 or model.arrays else sp.S.Zero
-        if gap.is_number and gap and abs(gap.evalf()) > 1e-6 * abs(work.put(work.expr(value)).evalf()):
-            raise InputError(f"`{show(key)} = {show(value)}` contradicts the other given values.")
-        if work.expr(key).is_integer and (literal(value) or 0) % 1:
-            raise InputError(f"`{show(key)}` is a whole number, so it cannot be {show(value)}.")
-    implied = [op("sum", law.variable) for law in model.observed]
-    if len(stated) > 1:
-        implied += [op("sum", (law.variable - op("mean", law.variable)) ** 2) for law in model.observed]
-    for node in dict.fromkeys([*filter(is_statistic, stated), *implied]):
-        lows, highs = general.facts.range_of(symbol := general.expr(node))
-        for sign, bounds in ((">", lows), ("<", highs)):
-            for bound, strict in bounds:
-                gap = work.put(work.expr(general.tree(symbol - bound))) * (1 if sign == ">" else -1)
-                if gap.is_number and (gap < 0 or (strict and gap == 0 and work.put(statistics.size(symbol)) != 0)):
-                    demand = op(sign + "=" * (not strict), node, general.tree(bound))
-                    raise InputError(
-                        f"The given values contradict each other: `{show(demand)}` must hold, and does not."
-                    )

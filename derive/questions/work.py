@@ -223,6 +223,14 @@ class Work:
             self.lines.append(Checkpoint(Claim(question, relation, answer, result.variables), self.givens.in_force))
             self.definitions.setdefault(question, answer)
 
+    def estimates(self, head: str) -> dict[Node, Node]:
+        """The unknowns whose `mle`, `map` or `mom` stands on the board, each with its formula written out."""
+        found = {line.claim.left: line.claim for line in self.lines if line.claim and line.claim.relation == "="}
+        claims = {unknown: found.get(op(head, unknown)) for unknown in self.model.unknowns}
+        return {
+            unknown: self.unabbreviated(claim.right) for unknown, claim in claims.items() if claim and not claim.when
+        }
+
     @property
     def last(self) -> Node | None:
         """The right side of the last line, which `then` goes on from."""

@@ -23,6 +23,9 @@ from derive.questions.problems import checked_model
         ("x ~ density(4 x - 1, 0 < x < 1)", {}, "negative"),
         ("x ~ mass(p^x, x >= 0); 0 < p < 1", {}, "not 1"),
         ("y ~ Poisson(r * t)", {"t": [1, 2]}, r"t\[i\]"),
+        ("x ~ Gamma(a, rate=b)", {"n": 4, "sum(x)": 4, "sum(log(x))": 3}, "contradict"),
+        ("h ~ Normal(0, 1); x ~ Poisson(h)", {}, "does not keep to"),
+        ("x ~ Normal(pi, 1)", {}, "another name"),
         ("", {}, "no model"),
     ],
 )
@@ -77,3 +80,10 @@ def test_an_estimate_states_what_makes_its_data_possible(text, given, ask, condi
 def test_counts_at_no_exposure_have_no_estimate():
     with pytest.raises(derive.NoAnswerError, match="likelihood is zero"):
         derive.Model("y[i] ~ Poisson(r * t[i])", {"y": [3, 1], "t": [0, 2]}).ask("mle(r)")
+
+
+def test_the_condition_of_an_estimated_quantity_is_held_to_the_estimate():
+    text = "x ~ Pareto(shape=a, min=1)"
+    assert derive.Model(text).ask("mle(E(x))").conditions[-1] == "n/sum(log(x)) > 1"
+    with pytest.raises(derive.UnansweredError):
+        derive.Model(text, {"x": [10, 20]}).ask("mle(E(x))")

@@ -95,6 +95,7 @@ def _posterior(work: Work, node: Op) -> Result:
             f"Ask for `P({show(node.args[0])} = ... | data)`: a finite posterior lists the unknowns themselves."
         )
     evidence = answer(work, EVIDENCE).formula
+    updated(work)  # It refuses impossible data.
     law = work.model.laws[name_of(node.args[0])]
     if len(work.model.unknowns) == 1 and not law.support.values and law.normalised and len(hypotheses(work)) > 3:
         assert evidence is not None
@@ -116,10 +117,11 @@ def _best(work: Work, scores: dict[Node, sp.Expr]) -> Node:
     """The value with the highest score; by cases, where that hangs on symbols."""
     if all(score.is_number for score in scores.values()):
         heights = {value: score.evalf(40) for value, score in scores.items()}
-        top = max(heights.values())
+        if not (top := max(heights.values())):
+            raise NoAnswerError("The data are impossible under every hypothesis.")
         winners = [value for value, height in heights.items() if top - height <= 1e-35 * top]
         if len(winners) > 1:
-            listed = ", ".join(map(show, winners[:6]))
+            listed = ", ".join(show(winner).strip("[]") for winner in winners[:6])
             raise NoAnswerError(f"The maximum is not unique: the values {listed} tie.")
         return winners[0]
     if len(scores) > LONGEST_LINE:
