@@ -28,7 +28,8 @@ def verdicts(work: str, model: str | None) -> str:
         (r"$$\hat\lambda = 7/31$$", WAITS, "unchecked"),
         (r"Take $n = 7$ and $\sum x_i = 31$: $$\hat\lambda = 7/31$$", WAITS, "definition definition right"),
         (r"Take $n = 7$ and $\sum x_i = 31$: $$\hat\lambda = 31/7$$", WAITS, "definition definition wrong"),
-        (r"$$Var(\hat\lambda) \approx \lambda^2/n$$", WAITS, "unchecked"),
+        (r"$$Var(\hat\lambda) \approx \lambda^2/n$$", WAITS, "right"),
+        (r"$$\log(1 + \lambda) \approx \lambda$$", WAITS, "unchecked"),
         (r"$$(a + b)^2 = a^2 + 2ab + b^2 = a^2 + b^2$$", None, "right wrong"),
     ],
 )

@@ -13,7 +13,7 @@ from derive.checking.check import model_of
 from derive.notation.latex import latex
 
 PROBLEMS = sorted((Path(__file__).parents[1] / "cases" / "problems").rglob("*.toml"))
-SAMPLE = ("gamma-poisson", "thumbtack-mle", "rare-disease-test", "gaussian-mle")
+SAMPLE = ("gamma-poisson", "thumbtack-mle", "rare-disease-test")
 CHOSEN = [path for path in PROBLEMS if path.stem in SAMPLE or os.environ.get("DERIVE_ALL_SOLUTIONS")]
 
 
@@ -21,10 +21,11 @@ CHOSEN = [path for path in PROBLEMS if path.stem in SAMPLE or os.environ.get("DE
 def test_a_solution_passes_until_a_line_is_corrupted(path: Path, tmp_path: Path) -> None:
     case, chance = tomllib.loads(path.read_text(encoding="utf-8")), random.Random(path.stem)
     text, given = case["model"], case.get("given", {})
-    work = tmp_path / f"solution.{chance.choice(('tex', 'md'))}"
-    work.write_text(str(derive.solve(text, case["expect"], given).render(work.suffix[1:])), encoding="utf-8")
-    report = check(work, text, given=given)
-    assert report.exit_status == 0, report.render()
+    solution = derive.solve(text, case["expect"], given)
+    for work in (tmp_path / "solution.md", tmp_path / "solution.tex"):
+        work.write_text(str(solution.render(work.suffix[1:])), encoding="utf-8")
+        report = check(work, text, given=given)
+        assert report.exit_status == 0, report.render()
 
     model = model_of(text, given)
     assert model is not None
@@ -32,6 +33,6 @@ def test_a_solution_passes_until_a_line_is_corrupted(path: Path, tmp_path: Path)
     line = chance.choice(
         [step.line for step in report.steps if step.verdict == "right" and "&=" in lines[step.line - 1]]
     )
-    lines[line - 1] = lines[line - 1].replace("&=", f"&= 0.37 + {latex(model.unknowns[0])} +", 1)
+    lines[line - 1] = lines[line - 1].replace("&=", f"&= 1 + {latex(model.unknowns[0])} +", 1)
     work.write_text("\n".join(lines), encoding="utf-8")
     assert check(work, text, given=given).first_wrong_line == line

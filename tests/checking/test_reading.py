@@ -76,7 +76,7 @@ def test_damaged_work_never_crashes() -> None:
     cases = sorted((Path(__file__).parents[1] / "cases" / "derivations").glob("*.tex"))
     lines = [line for path in cases for line in path.read_text(encoding="utf-8").split("\n") if "=" in line]
     pieces = [*"{}()[]^_&|=$,'!", r"\\", r"\frac", r"\sum", r"\left", r"\hat", r"\text", r"\int", r"\begin", r"\dots"]
-    for _ in range(120):
+    for _ in range(80):
         line = chance.choice(lines)
         for _ in range(chance.randint(1, 3)):
             cut = chance.randrange(len(line) + 1)

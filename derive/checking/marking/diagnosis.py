@@ -63,7 +63,8 @@ def _mends(trial: Trial) -> Iterator[tuple[str, tuple[Node, Node]]]:
         glossary.model.unknowns if has_quantity(trial.sides.left) and head_of(trial.sides.left) not in ESTIMATES else ()
     ):
         yield "rate-for-scale", (sides[0], renamed(sides[1], {unknown: 1 / unknown}))
-    for factor in factors(sides[0]) if trial.has_slack and head_of(sides[0]) == "*" else ():
+    powers = [unknown**power for unknown in glossary.model.unknowns for power in (size, -size, -(size / 2))]
+    for factor in [*factors(sides[0]), *powers] if trial.claim.relation == "propto" else ():
         yield "dropped-factor", (sides[0], mul(sides[1], factor))
     for code, mend in SLIPS.items():
         for changed in variants(op("list", sides[1]), mend, size):

@@ -7,10 +7,12 @@ from derive.checking.marking.equations import has_estimate
 from derive.checking.marking.examiner import AVERAGES, Examiner
 from derive.checking.marking.links import Link
 from derive.checking.marking.trials import Course, Memory, Trial
+from derive.checking.meaning.quantities import LIKELIHOOD
 from derive.checking.meaning.sides import is_broken
 from derive.checking.meaning.spelling import free_names, has_quantity
 from derive.model.model import name_of
 from derive.notation.tree import ONE, TWO, ZERO, Node, Num, Op, Sym, args_of, head_of, is_statistic, names, op, walk
+from derive.notation.vocabulary import CONSTANTS
 from derive.steps import Claim
 
 SUPPOSING = (
@@ -143,10 +145,13 @@ def _uses_other_numbers(sides: Sides, examiner: Examiner) -> bool:
     """Whether a constant of the left side has given way to a number that the problem does not give."""
     model, left, right = examiner.model, sides.left, sides.right
     known = {part.value for formula in (left, *model.statements) for part in walk(formula) if isinstance(part, Num)}
-    if not any(isinstance(part, Num) and part.value not in {0, 1, 2, *known} for part in walk(right)):
+    novel = {part.value for part in walk(right) if isinstance(part, Num)} - {0, 1, 2, *known}
+    if len(novel) < 2 and novel <= {3, 4, 6} and (names(right) or not novel):  # Algebra alone brings such numbers.
         return False
     given = {name for key in model.values for name in names(key)} | {*model.arrays}
-    constants = {*model.symbols} - {*map(name_of, model.unknowns)} - given - {"pi", "e", "oo"}
+    constants = {*model.symbols} - {*map(name_of, model.unknowns)} - given - {*CONSTANTS, *model.words}
+    if LIKELIHOOD in walk(left):
+        constants -= {name for law in model.priors for name in names(law.written)}
     of_sample = {*model.sizes, *map(name_of, (size for size in model.sizes.values() if names(size)))}
     lost = (constants if has_quantity(left) else constants & {*free_names(left)}) - {*free_names(right)}
     is_about_sample = not any(head_of(part) in ("pdf", *AVERAGES, "integral") for part in walk(left))

@@ -105,5 +105,6 @@ class _Scanner:
         end = next((end for end in ends if self.depths[end] <= self.depths[start]), min(ends, default=None))
         if end is None:
             return None
-        is_price = self.tokens[start + 1].text.isdigit() and text_of(self.tokens[end + 1 : end + 2]).isdigit()
-        return None if is_price else end
+        opens_another = self.tokens[end - 1].text == " " and text_of(self.tokens[end + 1 : end + 2]) not in " .,;:)"
+        is_price = opens_another or text_of(self.tokens[end + 1 : end + 2]).isdigit()
+        return None if self.tokens[start + 1].text.isdigit() and is_price else end

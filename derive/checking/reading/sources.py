@@ -22,7 +22,7 @@ _FENCE = re.compile(r"^[ \t>]*(`{3,}|~{3,})([^\n`]*)$(.*?)(^[ \t>]*\1|\Z)", re.D
 _MARKDOWN_CODE = re.compile(r"<!--.*?(-->|\Z)|<(script|style|pre|code)\b.*?(</\2>|\Z)|`[^`\n]*`", re.DOTALL)
 _HEADER = re.compile(r"\A---[ \t]*\n.*?^(---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _INPUT = re.compile(r"\\(?:input|include)\s*\{([^{}]+)\}")
-_ESCAPES = {"\\_": "_", "\\*": "*", "&amp;": "&", "&lt;": "<", "&gt;": ">", "&nbsp;": " ", "$`": "$", "`$": "$"}
+_ESCAPES = {"\\_": "_", "\\*": "*", "&amp;": "&", "&lt;": "<", "&gt;": ">", "&nbsp;": " "}
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,7 @@ def _bare_markdown(text: str) -> str:
         return match[3] if match[2].strip() in ("{=latex}", "{=tex}") else "\n" * match[0].count("\n")
 
     text = _FENCE.sub(fenced, _HEADER.sub(header, text))
+    text = re.sub(r"(?<!`)\$`([^`$\n]+)`\$", r"$\1$", text)  # As GitHub has it.
     for escape, plain in _ESCAPES.items():
         text = re.sub(rf"(?<!\\){re.escape(escape)}", plain, text)
     text = _MARKDOWN_CODE.sub(lambda match: "\n" * match[0].count("\n"), text)
