@@ -40,7 +40,8 @@ def _changed(kernel: Kernel, function: sp.Expr) -> Iterator[Rewrite]:
         if (old := inverse(function, x, new.x, span.inner_facts)) is None or old.has(*(Phi, GammaP, BetaI)):
             return
         body = body.xreplace({x: old})
-    if any(power.exp == 2 and power.base.has(sp.log(new.x)) for power in body.atoms(sp.Pow)) and body.has(sp.exp):
+    in_exponents = (power for each in body.atoms(sp.exp) for power in each.atoms(sp.Pow))
+    if any(power.exp == 2 and power.base.has(sp.log(new.x)) for power in in_exponents):
         return  # A Gaussian in log(u) is no simpler than the one in x.
     details = {"new": new.x, "function": function}
     yield Rewrite("substitute", new.total(_simplified(body, new)), details=details)
