@@ -8,8 +8,9 @@ from itertools import permutations
 
 import sympy as sp
 
+from derive.algebra.derivative import differentiated
 from derive.algebra.facts import Facts
-from derive.algebra.tidy import factored
+from derive.algebra.rational import factored, is_rational
 
 _LARGEST_FACTORED = 80  # Operations.
 
@@ -47,18 +48,22 @@ class Crossing:
         return (-b + direction * sp.sqrt(b**2 - 4 * a * c)) / (2 * a)
 
 
-def split_sign(expr: sp.Expr, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
+def _split_sign(expr: sp.Expr, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
     """The factors whose sign is known, made positive, and the rest."""
     outside, core = sp.S.One, sp.S.One
     for factor in sp.Mul.make_args(expr):
         if sign := facts.sign(factor):
-            outside, core = outside * factor * sign, core * sign
+            base, power = factor.as_base_exp()
+            outside *= (-base) ** power if sign < 0 and base.is_Add and power.is_odd else sign * factor
+            core *= sign
         else:
             core *= factor
     return outside, core
 
 
-def over_one_denominator(expr: sp.Expr) -> sp.Expr:
+def _over_one_denominator(expr: sp.Expr) -> sp.Expr:
+    if is_rational(expr):
+        return factored(expr)
     top, bottom = sp.together(expr).as_numer_denom()
     return sp.factor_terms(sp.expand(top, log=False)) / sp.factor_terms(bottom)
 
@@ -83,13 +88,13 @@ def _in_bracket(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Crossing | 
 
 
 def _in_variable(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Crossing | None:
-    factors = sp.Mul.make_args(over_one_denominator(expr))
+    factors = sp.Mul.make_args(_over_one_denominator(expr))
     # To learn that a bracket has no fixed sign takes long, and a line needs no such proof.
     brackets = sp.Mul(*(factor for factor in factors if factor.is_Add and factor.has(variable)))
-    outside, rest = split_sign(sp.Mul(*(f for f in factors if not (f.is_Add and f.has(variable)))), facts)
+    outside, rest = _split_sign(sp.Mul(*(f for f in factors if not (f.is_Add and f.has(variable)))), facts)
     found = _polynomial(outside, rest * brackets, variable, facts)
     if (found is None or found.degree == 2) and sp.count_ops(brackets) <= _LARGEST_FACTORED:
-        more, core = split_sign(factored(rest * brackets), facts)
+        more, core = _split_sign(factored(rest * brackets), facts)
         if more != 1:
             return _polynomial(outside * more, core, variable, facts) or found
     return found
@@ -114,7 +119,9 @@ def _polynomial(outside: sp.Expr, core: sp.Expr, variable: sp.Symbol, facts: Fac
             continue
         if not _is_unbroken(step, facts):
             continue
-        if (sign := facts.sign(parts[0])) and (direction := facts.sign(sp.factor_terms(step.diff(variable)))):
+        if (sign := facts.sign(parts[0])) and (
+            direction := facts.sign(sp.factor_terms(differentiated(step, variable)))
+        ):
             coefficients = tuple(sign * direction**power * terms[part] for power, part in enumerate(parts))
             return Crossing(outside * sign * parts[0], direction * step, coefficients)
     return None

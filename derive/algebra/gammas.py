@@ -10,6 +10,7 @@ from operator import is_
 
 import sympy as sp
 
+from derive.notation import construct
 from derive.notation.to_sympy import FUNCTIONS
 
 KINDS = (sp.gamma, sp.factorial, sp.binomial, sp.beta)
@@ -20,7 +21,7 @@ Powers = dict[sp.Expr, int]  # The argument of each Gamma function, with its pow
 
 
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-    return FUNCTIONS["^"](base, exponent) if base.is_Rational else base**exponent
+    return FUNCTIONS["^"](base, exponent) if base.is_Rational else construct.power(base, exponent)
 
 
 def arguments(function: sp.Expr) -> list[tuple[sp.Expr, int]]:
@@ -126,11 +127,11 @@ def aligned(functions: Iterable[sp.Expr]) -> dict[sp.Expr, sp.Expr]:
 
 
 _GUARDED = {sp.gamma: gamma, sp.beta: beta, sp.factorial: factorial, sp.binomial: binomial, sp.Pow: power}
-_GUARDED[sp.polygamma] = FUNCTIONS["polygamma"]
+_GUARDED |= {sp.polygamma: FUNCTIONS["polygamma"], sp.Mul: construct.product, sp.exp: construct.exp}
 
 
 def put(expr: sp.Expr, values: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
-    """As `xreplace`, but huge factorials and powers stay as they are written."""
+    """As `xreplace`, but quicker, and huge factorials and powers stay as they are written."""
     if expr in values:
         return values[expr]
     args = [put(arg, values) for arg in expr.args]

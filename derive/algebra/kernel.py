@@ -10,6 +10,7 @@ import sympy as sp
 
 from derive.algebra.span import Span, coefficients
 from derive.algebra.tidy import as_powers, factored, length, tidy
+from derive.notation import construct
 
 HIGHEST_DEGREE = 16  # Of a polynomial that is multiplied out.
 
@@ -40,8 +41,8 @@ class Kernel:
         return self.without()
 
     def without(self, *bases: sp.Expr) -> sp.Expr:
-        rest = (base**power for base, power in self.powers.items() if base not in bases)
-        return sp.Mul(*rest, _exponential(self.exponent, self.span.x))
+        rest = (construct.power(base, power) for base, power in self.powers.items() if base not in bases)
+        return construct.product(*rest, _exponential(self.exponent, self.span.x))
 
     @cached_property
     def monomials(self) -> dict[sp.Expr, sp.Expr] | None:
@@ -57,11 +58,14 @@ class Kernel:
         """The coefficients of the product of these bases' powers."""
         return coefficients(sp.Mul(*(base ** self.powers[base] for base in bases)), self.span.x, HIGHEST_DEGREE)
 
+    def _times(self, base: sp.Expr, power: sp.Expr) -> None:
+        self.constant = construct.product(self.constant, construct.power(base, power))
+
     def _take(self, base: sp.Expr, power: sp.Expr) -> None:
         x = self.span.x
         inner, exponent = base.as_base_exp()
         if not base.has(x):
-            self.constant *= base**power
+            self._times(base, power)
         elif not inner.has(x):
             self._take_exponential(inner, exponent * power)
         elif base.is_Mul:
@@ -99,7 +103,7 @@ class Kernel:
         for term in sp.Add.make_args(exponent):
             weight, shape = term.as_independent(x, as_Add=False)
             if not term.has(x):
-                self.constant *= base**term
+                self._times(base, term)
             elif base == sp.E and isinstance(shape, sp.log):
                 self._take(shape.args[0], weight)
             else:
@@ -121,7 +125,7 @@ class Kernel:
                 self._take_base(-base, exponent * power)
             else:
                 self._take(factor, power)
-        self.constant *= constant**power
+        self._times(constant, power)
 
     def _take_base(self, base: sp.Expr, power: sp.Expr) -> None:
         if power.is_Integer and base.is_Add and self.span.sign(base) == -1:
@@ -157,7 +161,7 @@ def _exponential(exponent: sp.Expr, x: sp.Symbol) -> sp.Expr:
             powers.append(sp.Mul(*(base**power for base, power in pairs)) ** shape)
         else:
             rest.append(term)
-    return sp.Mul(*powers, sp.exp(sp.Add(*rest)))
+    return construct.product(*powers, construct.exp(sp.Add(*rest)))
 
 
 def monomials(expr: sp.Expr, span: Span) -> dict[sp.Expr, sp.Expr] | None:

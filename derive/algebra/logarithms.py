@@ -3,6 +3,7 @@
 import sympy as sp
 
 from derive.algebra.facts import Facts
+from derive.notation import construct
 
 
 def log_of(expr: sp.Expr, facts: Facts) -> sp.Expr:
@@ -11,7 +12,7 @@ def log_of(expr: sp.Expr, facts: Facts) -> sp.Expr:
         expr = sp.piecewise_fold(expr)
     if isinstance(expr, sp.Piecewise):
         return sp.Piecewise(*((log_of(value, facts), event) for value, event in expr.args if value != 0))
-    if expr.is_Add:
+    if expr.is_Add and not _is_bare(expr):
         # Exponentials stay in their terms, where they vanish and do not overflow; but `1 + exp(z)` is as books have it.
         logistic = expr.count(sp.exp) == 1 and all(each.exp.is_polynomial() for each in expr.atoms(sp.exp))
         held = {} if logistic else {each: sp.Dummy(positive=True) for each in expr.atoms(sp.exp)}
@@ -31,7 +32,14 @@ def log_of(expr: sp.Expr, facts: Facts) -> sp.Expr:
         and (facts.sign(base) == 1 or not exponent.is_integer or not exponent.is_number)
     ):
         return exponent * log_of(base, facts)
-    return sp.log(expr)
+    return construct.log(expr)
+
+
+def _is_bare(total: sp.Expr) -> bool:
+    """Whether it plainly has no factor to take out, as `1 - theta` has none."""
+    return all(term.is_Symbol or (-term).is_Symbol or term in (1, -1) for term in total.args) and not all(
+        term.could_extract_minus_sign() for term in total.args
+    )
 
 
 def split_logs(log: sp.Expr, facts: Facts) -> sp.Expr:

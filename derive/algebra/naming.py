@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from derive.algebra import gammas
 from derive.algebra.calculus import worked_out
 from derive.algebra.facts import Facts, node_of
 from derive.algebra.integrate.gaussians import completed_square
@@ -32,7 +33,7 @@ def name_family(
 ) -> Node | None:
     """The density need not be normalised. With `cut`, one on a part of a family's support is named as `Truncated`."""
     span = Span.over(variable.name, low, high, facts, discrete)
-    kernel = Kernel.of(density.xreplace({variable: span.x}), span)
+    kernel = Kernel.of(gammas.put(density.as_independent(variable, as_Add=False)[1], {variable: span.x}), span)
 
     def tree(value: sp.Expr) -> Node:
         return written(tidy(sp.S(value), facts), (), facts.bracket_sign)
@@ -124,7 +125,7 @@ def _counts(kernel: Kernel) -> Iterator[Candidate]:
     if kernel.body == 1:
         yield "DiscreteUniform", list(span.ends), {}
     if span.ends == (0, 1):
-        failure, success = (kernel.body.xreplace({span.x: end}) for end in span.ends)
+        failure, success = (gammas.put(kernel.body, {span.x: end}) for end in span.ends)
         yield "Bernoulli", [success / (failure + success)], {}
     if (term := read_term(kernel)) is None or (shape := term.gammas_only(span)) is None:
         return

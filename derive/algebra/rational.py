@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import sympy as sp
@@ -24,6 +25,12 @@ class _Fraction:
 
     number: Any
     powers: Counter[Polynomial]
+
+
+def is_rational(expr: sp.Expr) -> bool:
+    if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
+        return all(map(is_rational, expr.args))
+    return bool(expr.is_Symbol or expr.is_Rational)
 
 
 def factored(expr: sp.Expr) -> sp.Expr:
@@ -104,9 +111,15 @@ class _Held:
         return self.dummies[part]
 
 
+@cache
+def _ring_of(size: int) -> Any:
+    """SymPy compiles code for each new ring."""
+    return sp.ring([sp.Symbol(f"g{k}") for k in range(size)], sp.QQ)[0]
+
+
 class _Ring:
     def __init__(self, symbols: list[sp.Symbol]) -> None:
-        self.ring = sp.ring(sp.symbols(f"g:{len(symbols)}"), sp.QQ)[0]
+        self.ring = _ring_of(len(symbols))
         self.generators = dict(zip(symbols, self.ring.gens, strict=True))
         self.known: dict[Polynomial, None] = {}  # The factors met so far, which are likely to be met again.
 

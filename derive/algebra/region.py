@@ -8,6 +8,7 @@ from itertools import pairwise
 import sympy as sp
 
 from derive.algebra.crossing import crossing
+from derive.algebra.derivative import differentiated, is_linear
 from derive.algebra.equations import inverse, roots
 from derive.algebra.facts import Facts
 
@@ -39,7 +40,7 @@ def forgetting(facts: Facts, unknown: sp.Symbol) -> Facts:
 def _edge(event: sp.Basic, unknown: sp.Symbol, facts: Facts) -> Edge | None:
     """The bound that a constraint sets, if it sets just one."""
     gap, closed = event.lhs, event.rel_op == ">="
-    slope = gap.diff(unknown)
+    slope = differentiated(gap, unknown)
     if not slope.has(unknown):
         sign = facts.sign(slope)
         return Edge(sp.expand_mul(-gap.xreplace({unknown: sp.S.Zero}) / slope), -sign, closed) if sign else None
@@ -69,8 +70,8 @@ def hull(unknown: sp.Symbol, constraints: Sequence[sp.Basic], facts: Facts) -> t
     """The range that the plain bounds leave, and the constraints that may cut it further."""
     blank, known = forgetting(facts, unknown), facts.assuming(*constraints)
     edges, tangled = [], []
-    for event in sorted((e for e in constraints if e.has(unknown)), key=lambda e: e.lhs.diff(unknown).has(unknown)):
-        if event.lhs.diff(unknown).has(unknown) and blank.holds(event):
+    for event in sorted((e for e in constraints if e.has(unknown)), key=lambda e: not is_linear(e.lhs, unknown)):
+        if not is_linear(event.lhs, unknown) and blank.holds(event):
             continue
         if edge := _edge(event, unknown, blank):
             edges.append(edge)

@@ -10,7 +10,8 @@ import sympy as sp
 
 from derive.algebra import gammas
 from derive.algebra.facts import POSITIVE, Facts
-from derive.algebra.rational import factored
+from derive.algebra.rational import factored, is_rational
+from derive.notation import construct
 from derive.notation.special import BetaI, GammaP, Phi
 
 __all__ = ["as_powers", "extreme", "factored", "length", "tidy"]
@@ -41,7 +42,7 @@ def _without_facts(expr: sp.Expr) -> sp.Expr:
 def _shortest(expr: sp.Expr) -> sp.Expr:
     if expr.is_Function or not expr.has(sp.Add) or expr.has(sp.oo, -sp.oo) or length(expr) > _LARGEST_FACTORED:
         return expr
-    if _is_rational(expr):
+    if is_rational(expr):
         return min(factored(expr), expr, key=_weight)
     functions = expr.atoms(*gammas.KINDS)
     tails = {
@@ -69,26 +70,20 @@ def _taken_in(product: sp.Expr) -> Iterator[sp.Expr]:
             yield sp.Mul(*(factor for factor in factors if factor not in (outer, bracket))) * inside**power
 
 
-def _is_rational(expr: sp.Expr) -> bool:
-    if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
-        return all(map(_is_rational, expr.args))
-    return bool(expr.is_Symbol or expr.is_Rational)
-
-
 def _grouped(expr: sp.Expr) -> sp.Expr:
     """One term for each product of functions and symbolic powers, with its rational coefficient in factors."""
     if not 1 < len(terms := _opened(expr)) <= _MOST_GROUPED:
         return expr
     groups: dict[sp.Expr, list[sp.Expr]] = {}
     for term in terms:
-        weights, others = sp.sift(sp.Mul.make_args(_merged(term, None)), _is_rational, binary=True)
+        weights, others = sp.sift(sp.Mul.make_args(_merged(term, None)), is_rational, binary=True)
         groups.setdefault(sp.Mul(*others), []).append(sp.Mul(*weights))
     return sp.Add(*(_shortest(sp.Add(*weights)) * others for others, weights in groups.items()))
 
 
 def _opened(expr: sp.Expr) -> list[sp.Expr]:
     """The terms, once every bracket that is no rational function is opened."""
-    if expr.is_Add and not _is_rational(expr):
+    if expr.is_Add and not is_rational(expr):
         return [part for term in expr.args for part in _opened(term)]
     factors = expr.args if expr.is_Mul else [expr.base] * 2 if expr.is_Pow and expr.exp == 2 else []
     terms = [sp.S.One]
@@ -227,7 +222,7 @@ def _collected(pairs: list[Power], facts: Facts | None) -> sp.Expr:
             numbers.append(gammas.power(base, exponent))
         else:
             powers.setdefault(base, []).append(exponent)
-    return sp.Mul(*numbers, *(gammas.power(b, _exponent(b, parts, facts)) for b, parts in powers.items()))
+    return construct.product(*numbers, *(gammas.power(b, _exponent(b, parts, facts)) for b, parts in powers.items()))
 
 
 def _exponent(base: sp.Expr, parts: list[sp.Expr], facts: Facts | None) -> sp.Expr:

@@ -41,7 +41,8 @@ def show_moves(work: Work, found: Integration, times: sp.Expr | int = 1) -> sp.E
 
 def _tree(work: Work, expr: sp.Expr) -> Node:
     """A `Between` is written as the last factor of its term, where a sum over the sample would stand."""
-    brackets = {between: sp.Symbol(f"sum(bracket_{k})") for k, between in enumerate(expr.atoms(Between))}
+    ordered = sorted(expr.atoms(Between), key=lambda between: sp.default_sort_key(between.args[2:] + between.args[:1]))
+    brackets = {between: sp.Symbol(f"sum(bracket_{k})") for k, between in enumerate(ordered)}
     written: dict[Node, Node] = {
         op("sum", Sym(f"bracket_{k}")): op(
             "between", work.tree(between.args[0], between.args[1]), *map(work.tree, between.args[1:])

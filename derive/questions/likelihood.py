@@ -1,15 +1,18 @@
 """The likelihood of the whole sample, its logarithm and its score. Every estimate and posterior starts from here."""
 
 from dataclasses import dataclass
+from itertools import starmap
 
 import sympy as sp
 
 from derive.algebra.calculus import worked_out
+from derive.algebra.derivative import is_linear
 from derive.algebra.logarithms import collected, log_of, with_constants_joined
 from derive.algebra.region import stretches
 from derive.errors import InputError, NoAnswerError
 from derive.model.law import Law
 from derive.model.model import name_of
+from derive.notation import construct
 from derive.notation.text import show
 from derive.notation.tree import Node, Op, both, head_of, mul, names, only_where, op, operands
 from derive.questions.registry import answer, question
@@ -46,7 +49,7 @@ def exp_of(log: sp.Expr, work: Work) -> sp.Expr:
             powers[base] = powers.get(base, 0) + term / symbol
         else:
             rest += term
-    return sp.Mul(*(base**exponent for base, exponent in powers.items())) * sp.exp(rest)
+    return construct.product(*starmap(construct.power, powers.items()), construct.exp(rest))
 
 
 def derivative(work: Work, expr: sp.Expr, parameter: Node) -> sp.Expr:
@@ -100,7 +103,7 @@ def _assume_ranges(work: Work) -> None:
     events = comparisons(work, *work.model.constraints)
     for unknown in map(work.expr, work.model.unknowns):
         own = [event for event in events if event.free_symbols == {unknown}]
-        if any(event.lhs.diff(unknown).has(unknown) for event in own):
+        if not all(is_linear(event.lhs, unknown) for event in own):
             found = stretches(unknown, sp.S.Zero, own, work.facts)
             for edge in (found[0][0], found[-1][1]) if found else ():
                 if not edge.value.is_infinite:

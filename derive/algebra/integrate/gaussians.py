@@ -10,6 +10,7 @@ from derive.algebra.integrate.substitutions import spare_name
 from derive.algebra.kernel import Kernel, terms_in
 from derive.algebra.span import Span
 from derive.algebra.tidy import tidy
+from derive.notation import construct
 from derive.notation.special import Phi
 
 
@@ -41,11 +42,13 @@ def gaussian(kernel: Kernel) -> Iterator[Rewrite]:
     mean, variance, peak = square
     proper, details = (variance > 0,), {"mean": mean, "variance": variance}
     factor = sp.Mul(*(base**power for base, power in kernel.powers.items()))
-    completed = sp.exp(peak) * span.total(factor * sp.exp(-((x - mean) ** 2) / (2 * variance)))
-    before = Move("square", completed) if kernel.exponent.count(x) > 1 else None
+    height, before = construct.exp(peak), None
+    if kernel.exponent.count(x) > 1:
+        bell = construct.product(factor, construct.exp(-((x - mean) ** 2) / (2 * variance)))
+        before = Move("square", construct.product(height, span.total(bell)))
     deviation = tidy(sp.sqrt(variance), span.facts)
     low, high = (end if end.is_infinite else tidy((end - mean) / deviation) for end in span.ends)
-    whole, unbounded = sp.exp(peak) * sp.sqrt(2 * sp.pi) * deviation, (low, high) == (-sp.oo, sp.oo)
+    whole, unbounded = construct.product(height, sp.sqrt(2 * sp.pi), deviation), (low, high) == (-sp.oo, sp.oo)
     if not kernel.powers:
         rule = "gaussian" if unbounded else "partial_gaussian"
         yield Rewrite(rule, whole * _between(low, high), proper, details, before)
@@ -56,7 +59,7 @@ def gaussian(kernel: Kernel) -> Iterator[Rewrite]:
         z = Span.over(spare_name(kernel, "z"), low, high, span.facts)
         standard = z.total(tidy(factor.xreplace({x: mean + deviation * z.x})) * sp.exp(-(z.x**2) / 2))
         details = {"new": z.x, "function": (x - mean) / deviation}
-        yield Rewrite("substitute", sp.exp(peak) * deviation * standard, proper, details, before)
+        yield Rewrite("substitute", height * deviation * standard, proper, details, before)
     elif (weights := kernel.polynomial(kernel.powers)) is not None:
         value = sp.Add(*(weight * _moment(k, low, high) for k, weight in enumerate(weights) if weight != 0))
         yield Rewrite("gaussian_moments" if unbounded else "partial_moments", tidy(value) if unbounded else value)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import sympy as sp
 
+from derive.algebra import gammas
 from derive.algebra.kernel import Kernel
 from derive.algebra.tidy import tidy
 
@@ -72,7 +73,7 @@ class Stage:
             made = {part: moves.pop(0) for part, moves in waiting.items() if moves and moves[0].rule == rule}
             state |= {part: move.result for part, move in made.items()}
             first, *others = (move.details for move in made.values())
-            yield Move(rule, self.form.xreplace(state), first if all(d == first for d in others) else {})
+            yield Move(rule, gammas.put(self.form, state), first if all(d == first for d in others) else {})
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,10 @@ from derive.algebra.integrate.last_resort import by_sympy
 from derive.algebra.integrate.records import Integration, Move, Rewrite, Rule, Stage
 from derive.algebra.kernel import Kernel
 from derive.algebra.span import Span
-from derive.algebra.tidy import tidy
+from derive.algebra.tidy import length, tidy
 from derive.errors import UnsolvedError
 from derive.model.model import name_of
+from derive.notation import construct
 from derive.notation.tree import names
 
 _PATIENCE, _DEEPEST = 16, 12  # Dead ends for one integral that was asked for, and rewrites in a row.
@@ -96,7 +97,7 @@ def _open(conditions: tuple[sp.Basic, ...], facts: Facts) -> tuple[sp.Basic, ...
 class _Search:
     def __init__(self, last_resort: bool) -> None:
         self.last_resort, self.dead_ends = last_resort, 0
-        self.path: list[sp.Expr] = []
+        self.path: list[tuple[sp.Expr, Span]] = []  # The integrals that led to the present one.
 
     def all_in(self, expr: sp.Expr, facts: Facts) -> Integration:
         parts: dict[sp.Expr, Integration] = {}
@@ -118,7 +119,7 @@ class _Search:
     ) -> Integration:
         """Inner integrals go first."""
         span = Span.over(variable.name, low, high, facts, discrete)
-        body = _exposed(body, variable, facts).xreplace({variable: span.x})
+        body = gammas.put(_exposed(body, variable, facts), {variable: span.x})
         if not body.has(sp.Integral, sp.Sum):
             return self._or_why_not(body, span)
         inner = self.all_in(body, span.inner_facts)
@@ -145,9 +146,8 @@ class _Search:
     def _search(self, body: sp.Expr, span: Span) -> Integration:
         if not self.path:
             self.dead_ends = 0
-        key = sp.Tuple(body.xreplace({span.x: sp.Symbol("_")}), *span.ends)
-        if len(self.path) < _DEEPEST and key not in self.path:
-            self.path.append(key)
+        if len(self.path) < _DEEPEST and not self._is_circular(body, span):
+            self.path.append((body, span))
             try:
                 for rewrite in self._rewrites(body, span):
                     try:
@@ -161,6 +161,10 @@ class _Search:
         raise UnsolvedError(
             f"No closed form was found for the {'sum' if span.discrete else 'integral'} over `{span.x.name}`."
         )
+
+    def _is_circular(self, body: sp.Expr, span: Span) -> bool:
+        alike = (pair for pair in self.path if pair[1].ends == span.ends and length(pair[0]) == length(body))
+        return any(gammas.put(earlier, {its.x: span.x}) == body for earlier, its in alike)
 
     def _follow(self, rewrite: Rewrite, facts: Facts) -> Integration:
         conditions = _open(rewrite.conditions, facts)
@@ -181,7 +185,7 @@ class _Search:
         # `(1 - p)^(m - k)` reads better whole, so a sum gives up only the factors that stand apart.
         outside, inside = body.as_independent(span.x, as_Add=False) if span.discrete else (constant, kernel.body)
         if outside != 1:
-            yield Rewrite("constant", outside * span.total(inside))
+            yield Rewrite("constant", construct.product(outside, span.total(inside)))
             return
         for rule in SUM_RULES if span.discrete else INTEGRAL_RULES:
             yield from (rewrite.times(constant) for rewrite in rule(kernel))

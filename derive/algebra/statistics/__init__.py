@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 
 import sympy as sp
 
+from derive.algebra.derivative import differentiated
 from derive.algebra.facts import Facts, node_of
 from derive.algebra.statistics import brackets, counts
 from derive.model.model import Model
@@ -102,7 +103,7 @@ class Statistics:
 
     def diff(self, expr: sp.Expr, symbol: sp.Symbol, *, whole: bool = False) -> sp.Expr:
         """The derivative, taken inside sums too. With `whole`, the symbol is left inside them."""
-        result = _derivative(expr, symbol)
+        result = differentiated(expr, symbol)
         if expr.has(sp.Min, sp.Max):
             result = result.replace(sp.Heaviside, lambda gap, *_: counts.indicator(gap > 0))
         for statistic, (head, term) in self.of(expr).items():
@@ -112,7 +113,7 @@ class Statistics:
                     inner = self._of_square(term.base, symbol)
                 else:
                     inner = self.total(self.diff(term, symbol), size, () if whole else [symbol])
-                result += _derivative(expr, statistic) * (inner if head == "sum" else inner / size)
+                result += differentiated(expr, statistic) * (inner if head == "sum" else inner / size)
         return result
 
     def _of_square(self, base: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
@@ -191,22 +192,3 @@ class Statistics:
             if head == "sum" and (term in terms if only_beside_means else term.is_Symbol)
         }
         return expr.xreplace({s: self.size(s) * self.symbol("mean", term) for s, term in chosen.items()})
-
-
-def _derivative(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
-    """As `expr.diff`, which is several times slower on sums and products because it differentiates constants too."""
-    if symbol not in expr.free_symbols:
-        return sp.S.Zero
-    if expr == symbol:
-        return sp.S.One
-    if expr.is_Add:
-        return sp.Add(*(_derivative(term, symbol) for term in expr.args))
-    if expr.is_Mul:
-        args = expr.args
-        moving = (k for k, factor in enumerate(args) if symbol in factor.free_symbols)
-        return sp.Add(*(sp.Mul(*args[:k], _derivative(args[k], symbol), *args[k + 1 :]) for k in moving))
-    if expr.is_Pow and expr.exp.is_Number:
-        return sp.Mul(expr.exp, expr.base ** (expr.exp - 1), _derivative(expr.base, symbol))
-    if isinstance(expr, sp.log):
-        return _derivative(expr.args[0], symbol) / expr.args[0]
-    return expr.diff(symbol)

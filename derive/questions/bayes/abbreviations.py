@@ -11,6 +11,7 @@ from derive.algebra.tidy import factored, tidy
 from derive.model.law import Law
 from derive.model.model import name_of
 from derive.model.support import Support
+from derive.notation import construct
 from derive.notation.text import show
 from derive.notation.tree import ONE, Node, Sym, args_of, head_of, is_statistic, names, op, walk
 from derive.questions.bayes.kernels import hides, span_of
@@ -79,10 +80,10 @@ def complete_square(namer: Namer, left: Node, kernel: sp.Expr, support: Support,
     spread = _spread(namer, precision)
     mean = tidy(factored(pull / precision))
     centre = namer.define(namer.name(name_of(unknown)), mean, "bayes.centre", unknown=unknown)
-    bell = sp.exp(-((x - centre) ** 2) / (2 * spread))
+    bell = construct.exp(-((x - centre) ** 2) / (2 * spread))
     if alone:
         work.show(left, bell, "bayes.complete_square", relation="propto", about=(unknown,), key=True, unknown=unknown)
-    return Shape(sp.exp(_remainder(exponent, x, precision, pull)), bell, support)
+    return Shape(construct.exp(_remainder(exponent, x, precision, pull)), bell, support)
 
 
 def _bell(bracket: Node) -> Node:
@@ -151,11 +152,13 @@ def abbreviated(namer: Namer, kernel: sp.Expr, support: Support) -> Shape:
     def named(value: sp.Expr, default: str) -> sp.Expr:
         return namer.define(namer.name(namer.stem(value, default)), value)
 
-    powers = [base ** (sign * named(shape, "a" if base == x else "b") - 1) for base, shape in shapes.items()]
+    powers = [
+        construct.power(base, sign * named(shape, "a" if base == x else "b") - 1) for base, shape in shapes.items()
+    ]
     exponent = sp.Add(*(-named(rate, "b") * x**power for power, rate in rates.items()))
     edges = {end: work.tree(named(work.expr(end), "b")) for end in bounded}
     support = replace(support, low=edges.get(support.low, support.low), high=edges.get(support.high, support.high))
-    return Shape(parts.constant, sp.Mul(*powers, sp.exp(exponent)), support)
+    return Shape(parts.constant, construct.product(*powers, construct.exp(exponent)), support)
 
 
 def _rate(exponent: sp.Expr, monomial: sp.Expr) -> sp.Expr:

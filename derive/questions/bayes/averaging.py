@@ -9,6 +9,7 @@ from derive.algebra.facts import Facts
 from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.model.law import Law
+from derive.notation import construct
 from derive.notation.from_sympy import written
 from derive.notation.tree import ONE, Node, add, op, operands
 from derive.questions.bayes.belief import Belief, family_of, numerically, total
@@ -42,7 +43,7 @@ def averaged(work: Work, term: sp.Expr, beliefs: Sequence[Belief], events: Seque
         support, in_limits = part.support, not (outer or part.support.values)
         for event in own * in_limits:
             support = cut(work, part.unknown, support, event, work.facts)
-        body = one_exponential((term if in_limits else guarded) * part.density)
+        body = one_exponential(construct.product(term if in_limits else guarded, part.density))
         inner += weight * total(work, body, part.unknown, support)
     return averaged(work, inner, outer, [event for event in events if event not in own])
 

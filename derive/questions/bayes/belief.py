@@ -11,6 +11,7 @@ from derive.algebra.naming import name_family
 from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.model.support import Support
+from derive.notation import construct
 from derive.notation.from_sympy import written
 from derive.notation.text import show
 from derive.notation.tree import Node, substitute
@@ -153,7 +154,7 @@ def quotient(work: Work, kernel: sp.Expr, area: sp.Expr) -> sp.Expr:
     """The kernel keeps its form, unless part of it cancels."""
     if is_open(area) or area.has(sp.Float):
         return kernel / area
-    return tidy(1 / area, work.facts) * kernel
+    return construct.product(tidy(construct.quotient(sp.S.One, area), work.facts), kernel)
 
 
 def normalised(work: Work, left: Node, kernel: sp.Expr, unknown: Node, support: Support) -> Belief:

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 import sympy as sp
 
+from derive.algebra.gammas import put
 from derive.algebra.kernel import Kernel
 from derive.algebra.span import Span
 from derive.model.support import Support
+from derive.notation import construct
 from derive.notation.tree import Node
 from derive.questions.bayes.supports import ends
 from derive.questions.work import Work
@@ -26,14 +28,14 @@ def hides(work: Work, expr: sp.Expr, variables: list[sp.Symbol]) -> bool:
 def one_exponential(product: sp.Expr) -> sp.Expr:
     factors = sp.Mul.make_args(product)
     exponent = sp.Add(*(factor.args[0] for factor in factors if isinstance(factor, sp.exp)))
-    return sp.Mul(*(factor for factor in factors if not isinstance(factor, sp.exp)), sp.exp(exponent))
+    return construct.product(*(f for f in factors if not isinstance(f, sp.exp)), construct.exp(exponent))
 
 
 def _factors(product: sp.Expr) -> list[sp.Expr]:
     """With an exponential for each term of an exponent."""
     factors = sp.Mul.make_args(product)
     exponents = [term for factor in factors if isinstance(factor, sp.exp) for term in sp.Add.make_args(factor.args[0])]
-    return [*(factor for factor in factors if not isinstance(factor, sp.exp)), *map(sp.exp, exponents)]
+    return [*(factor for factor in factors if not isinstance(factor, sp.exp)), *map(construct.exp, exponents)]
 
 
 def separated(work: Work, product: sp.Expr, supports: Mapping[Node, Support]) -> tuple[sp.Expr, sp.Expr]:
@@ -41,11 +43,11 @@ def separated(work: Work, product: sp.Expr, supports: Mapping[Node, Support]) ->
     variables = [*map(work.expr, supports)]
     factors = _factors(product)
     kernel = [f for f in factors if hides(work, f, variables) or (f.has(sp.Integral, sp.Sum) and f.has(*variables))]
-    constant = sp.Mul(*(factor for factor in factors if factor not in kernel))
+    constant = construct.product(*(factor for factor in factors if factor not in kernel))
     for unknown, support in reversed(list(supports.items())):
         parts = Kernel.of(constant, span_of(work, unknown, support))
         constant, kernel = parts.constant, [*kernel, parts.body]
-    return one_exponential(constant), one_exponential(sp.Mul(*kernel))
+    return one_exponential(constant), one_exponential(construct.product(*kernel))
 
 
 def exposed(work: Work, kernel: sp.Expr) -> sp.Expr:
@@ -58,7 +60,10 @@ def exposed(work: Work, kernel: sp.Expr) -> sp.Expr:
             centred = [statistics.centred(symbol)] * (len(statistics.draws(term)) <= len(unknown))
             forms = (form for form in (*centred, statistics.raw(symbol)) if not hides(work, form, variables))
             changes[symbol] = work.put(next(forms, symbol))
-    return kernel.xreplace(changes).replace(sp.exp, lambda exponent: sp.exp(_opened(exponent))) if changes else kernel
+    if not changes:
+        return kernel
+    changed = put(kernel, changes)
+    return put(changed, {each: construct.exp(_opened(each.exp)) for each in changed.atoms(sp.exp)})
 
 
 def _opened(exponent: sp.Expr) -> sp.Expr:

@@ -9,6 +9,7 @@ from derive.algebra.integrate import DivergenceError
 from derive.errors import InputError, UnsolvedError
 from derive.model.model import name_of
 from derive.model.support import Support
+from derive.notation import construct
 from derive.notation.text import show
 from derive.notation.tree import DATA, Node, Op, both, mul, names, op
 from derive.questions.bayes.abbreviations import Namer, abbreviated, complete_square, square_in
@@ -66,9 +67,9 @@ def _bayes_rule(work: Work, stated: list[Belief], supports: Mapping[Node, Suppor
         factors = [likelihood(work).product, *(belief.density for belief in stated)]
         written = mul(*(work.tree(factor) for factor in factors if factor != 1))
         work.then(written, "bayes.put_in", relation="propto")
-        dropped, kernel = show_kernel(work, sp.Mul(*factors), supports)
+        dropped, kernel = show_kernel(work, construct.product(*factors), supports)
     found = _factored(work, kernel, supports)
-    return replace(found, dropped=dropped * found.dropped)
+    return replace(found, dropped=construct.product(dropped, found.dropped))
 
 
 def _factored(work: Work, kernel: sp.Expr, supports: Mapping[Node, Support]) -> Posterior:

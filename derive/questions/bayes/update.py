@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import sympy as sp
 
 from derive.model.support import Support
+from derive.notation import construct
 from derive.notation.tree import Node, op
 from derive.questions.bayes.abbreviations import Namer, abbreviated, complete_square, square_in
 from derive.questions.bayes.belief import Belief, normalised
@@ -25,7 +26,7 @@ def show_kernel(work: Work, product: sp.Expr, supports: Mapping[Node, Support]) 
     work.then(opened, "bayes.split_squares", relation="propto", identities=identities)
     constant, kernel = separated(work, opened, supports)
     work.then(kernel, "bayes.drop_constants", relation="propto", unknowns=list(supports))
-    return dropped * constant, kernel
+    return construct.product(dropped, constant), kernel
 
 
 def updated(namer: Namer, left: Node, kernel: sp.Expr, support: Support) -> tuple[sp.Expr, Belief]:

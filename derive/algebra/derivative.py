@@ -1,0 +1,25 @@
+"""Derivatives. `expr.diff` is several times slower on sums and products, since it differentiates constants too."""
+
+import sympy as sp
+
+
+def differentiated(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    if symbol not in expr.free_symbols:
+        return sp.S.Zero
+    if expr == symbol:
+        return sp.S.One
+    if expr.is_Add:
+        return sp.Add(*(differentiated(term, symbol) for term in expr.args))
+    if expr.is_Mul:
+        args = expr.args
+        moving = (k for k, factor in enumerate(args) if symbol in factor.free_symbols)
+        return sp.Add(*(sp.Mul(*args[:k], differentiated(args[k], symbol), *args[k + 1 :]) for k in moving))
+    if expr.is_Pow and expr.exp.is_Number:
+        return sp.Mul(expr.exp, expr.base ** (expr.exp - 1), differentiated(expr.base, symbol))
+    if isinstance(expr, sp.log):
+        return differentiated(expr.args[0], symbol) / expr.args[0]
+    return expr.diff(symbol)
+
+
+def is_linear(expr: sp.Expr, symbol: sp.Symbol) -> bool:
+    return not differentiated(expr, symbol).has(symbol)
