@@ -21,7 +21,6 @@ from derive.notation.marks import apply, marked_name, marked_number, sub, word
 from derive.notation.tree import (
     DATA,
     ONE,
-    TRUE,
     TWO,
     ZERO,
     Node,
@@ -30,6 +29,7 @@ from derive.notation.tree import (
     Sym,
     args_of,
     bound_variable,
+    conditioned,
     head_of,
     is_statistic,
     names,
@@ -167,7 +167,7 @@ class _Marker:
                 return apply(word("SE"), self.mark(op("mle", *args)))
             case "wald" | "interval" | "quantile":
                 level, condition = split_condition(args[1])
-                about = args[0] if condition == TRUE else op("|", args[0], condition)
+                about = conditioned(args[0], condition)
                 return apply(sub(word(_LEVELLED[node.head]), self.mark(level)), self.mark(about))
             case "hoeffding":
                 return apply(sub(Sym("n"), word("min")), *self.all(args))

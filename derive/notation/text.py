@@ -10,7 +10,14 @@ PAIR, EITHER, BOTH, OPPOSITE, COMPARISON, TOTAL, SIGNED, PRODUCT, POWER, ATOM = 
 _BINDING = {
     **dict.fromkeys((":", "|", "~"), PAIR),
     **dict.fromkeys(RELATIONS, COMPARISON),
-    "or": EITHER, "and": BOTH, "not": OPPOSITE, "+": TOTAL, "neg": SIGNED, "*": PRODUCT, "/": PRODUCT, "^": POWER,
+    "or": EITHER,
+    "and": BOTH,
+    "not": OPPOSITE,
+    "+": TOTAL,
+    "neg": SIGNED,
+    "*": PRODUCT,
+    "/": PRODUCT,
+    "^": POWER,
 }
 
 
@@ -32,7 +39,7 @@ def digits(value: Fraction, places: int) -> str:
 
 
 def is_rounded(number: Num) -> bool:
-    return (number.value * 10 ** (number.places or 0)).denominator != 1
+    return number.value.denominator > 1 and (number.value * 10 ** (number.places or 0)).denominator != 1
 
 
 def show(node: Node, least: int = PAIR) -> str:
@@ -51,6 +58,8 @@ def _term(term: Node) -> str:
 
 def _bare(node: Node) -> str:
     match node:
+        case Num(value, None) if value.denominator == 1:
+            return str(value.numerator)
         case Num(value, places):
             return digits(value, (places or 0) + 16).rstrip("0") if is_rounded(node) else digits(value, places or 0)
         case Sym(name):

@@ -10,7 +10,7 @@ from typing import Any
 import sympy as sp
 
 from derive.errors import InputError
-from derive.notation import special
+from derive.notation import construct, special
 from derive.notation.text import is_rounded, show
 from derive.notation.tree import Node, Num, Op, Sym, args_of, is_statistic
 
@@ -31,7 +31,7 @@ def _guarded(function: Any) -> Callable[..., sp.Expr]:
 
 def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if not (base.is_number and exponent.is_number) or base in (0, 1) or exponent.is_infinite:
-        return base**exponent
+        return construct.power(base, exponent)
     if exponent.has(sp.UnevaluatedExpr) or (exponent.is_Rational and abs(exponent) > _LARGEST_EXPONENT):
         raise InputError("A tower of powers is too large to work with.")
     bits = max(base.p.bit_length(), base.q.bit_length()) if base.is_Rational else 1
@@ -51,7 +51,7 @@ def _polygamma(order: sp.Expr, z: sp.Expr) -> sp.Expr:
 
 
 FUNCTIONS: dict[str, Any] = {
-    **{name: getattr(sp, name) for name in ("exp", "log", "sqrt", "floor", "sign", "erf", "erfc")},
+    **{name: getattr(sp, name) for name in ("sqrt", "floor", "sign", "erf", "erfc")},
     **{name: getattr(sp, name) for name in ("sin", "cos", "tan", "atan", "asin", "sinh", "cosh", "tanh")},
     **{name: getattr(special, name) for name in special.NUMERIC},
     "abs": sp.Abs,
@@ -69,7 +69,9 @@ FUNCTIONS: dict[str, Any] = {
     "or": sp.Or,
     "not": sp.Not,
     "+": sp.Add,
-    "*": sp.Mul,
+    "*": construct.product,
+    "exp": construct.exp,
+    "log": construct.log,
     "^": _power,
     "list": sp.Tuple,
     "Gamma": _guarded(sp.gamma),
@@ -79,7 +81,7 @@ FUNCTIONS: dict[str, Any] = {
     "digamma": lambda z: _polygamma(sp.S.Zero, z),
     "trigamma": lambda z: _polygamma(sp.S.One, z),
     "neg": lambda operand: -operand,
-    "/": lambda top, bottom: top / bottom,
+    "/": construct.quotient,
     "indicator": lambda event: sp.Piecewise((1, event), (0, True)),
     "integral": lambda body, *limits: sp.Integral(body, limits),
     "sum": lambda body, *limits: sp.Sum(body, limits),

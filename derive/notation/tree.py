@@ -170,6 +170,11 @@ def split_condition(node: Node) -> tuple[Node, Node]:
     return (args_of(node)[0], args_of(node)[1]) if head_of(node) == "|" else (node, TRUE)
 
 
+def conditioned(what: Node, condition: Node) -> Node:
+    """`what | condition`, with no bar if the condition is `TRUE`."""
+    return what if condition == TRUE else op("|", what, condition)
+
+
 def is_statistic(node: Node) -> bool:
     return isinstance(node, Op) and node.head in STATISTICS and len(node.args) == 1
 

@@ -1,5 +1,9 @@
 """The conditions that a derivation gathered, restated as conditions of its answer."""
 
+import sympy as sp
+
+from derive.algebra.facts import Facts
+from derive.errors import UnsolvedError
 from derive.model.model import name_of
 from derive.notation.tree import Node, head_of, names, substitute, walk
 from derive.notation.vocabulary import CONSTANTS, QUESTIONS
@@ -14,6 +18,9 @@ def restate_conditions(work: Work, question: Node, formula: Node) -> None:
     asked = (head_of(part) for part in walk(question, lambda part: head_of(part) in QUESTIONS))
     head = next((_ESTIMATOR_OF[head] for head in asked if head in _ESTIMATOR_OF), None)
     estimates = {u: value for u, value in work.estimates(head or "").items() if name_of(u) not in names(written)}
+    if head_of(question) in ("E", "Var", "bias", "mse") and any(head_of(part) == "map" for part in walk(question)):
+        for condition in [condition for condition in work.conditions if condition in work.unstated]:
+            _require_of_every_sample(work, condition)
     known = {*model.symbols, *work.givens.names, *names(question), *names(written), *CONSTANTS, *model.words}
     for condition in [condition for condition in work.conditions if condition not in work.unstated]:
         if (restated := substitute(condition, estimates)) != condition:
@@ -21,3 +28,22 @@ def restate_conditions(work: Work, question: Node, formula: Node) -> None:
             work.conditions.append(restated)
         elif not model.is_multivariate and not all(name.removesuffix("_new") in known for name in names(condition)):
             work.unstated.add(condition)
+
+
+def _require_of_every_sample(work: Work, condition: Node) -> None:
+    """A mode that is averaged over all samples must hold for the most extreme: `a + sum(x) > 1` needs `a >= 1`."""
+    event = work.expr(condition)
+    if not event.is_Relational or event.rel_op in ("==", "!=") or not (statistics := work.statistics.of(event)):
+        return
+    gap, model_alone = event.gts - event.lts, Facts(work.model)
+    for statistic in statistics:
+        side = work.facts.sign(gap.diff(statistic))
+        ends = (end.value for end in model_alone.range_of(statistic)[side == -1] if not work.statistics.of(end.value))
+        if side is None or (end := next(ends, None)) is None:
+            return
+        gap = gap.xreplace({statistic: end})
+    demand = sp.Ge(sp.expand_mul(gap), 0)
+    if demand == sp.false:
+        raise UnsolvedError("For some samples the mode lies on the edge of its range, where its formula does not hold.")
+    if not model_alone.holds(demand):
+        work.conditions.append(work.tree(model_alone.plainest(demand)))

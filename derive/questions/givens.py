@@ -18,6 +18,8 @@ from derive.verify.evaluate import evaluate
 from derive.verify.samples import LONGEST_EXACT, sample_of
 from derive.verify.scope import Scope
 
+_OF_NO_DATA = {"sum": sp.S.Zero, "count": sp.S.Zero, "prod": sp.S.One, "max": -sp.oo, "min": sp.oo}
+
 
 def exact_or_rounded(value: Value, *, trusted: int = 26) -> Node:
     """A computed number as a formula: the fraction that it plainly is, or else a decimal that keeps all its digits."""
@@ -111,8 +113,8 @@ class Givens:
         """What is given of each symbol and statistic in the expression."""
         solution, found = self._solution(statistics), {}
         for symbol, (head, _) in statistics.of(expr).items():
-            if statistics.size(symbol).xreplace(solution) == 0 and head in ("sum", "count", "prod"):
-                found[symbol] = sp.Integer(head == "prod")
+            if statistics.size(symbol).xreplace(solution) == 0 and head in _OF_NO_DATA:
+                found[symbol] = _OF_NO_DATA[head]
             elif (value := self.statistic(node_of(symbol))) is not None:
                 found[symbol] = self.facts.expr(value)
             elif symbol not in solution:

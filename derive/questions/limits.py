@@ -6,16 +6,29 @@ from derive.algebra.facts import node_of
 from derive.algebra.limits import limit
 from derive.algebra.span import coefficients
 from derive.algebra.tidy import tidy
-from derive.errors import InputError, UnsolvedError
+from derive.errors import InputError, NoAnswerError, UnsolvedError
 from derive.notation.text import show
-from derive.notation.tree import INFINITY, Node, Op, Sym, args_of, both, op, operands, substitute, walk
+from derive.notation.tree import (
+    INFINITY,
+    Node,
+    Op,
+    Sym,
+    args_of,
+    both,
+    head_of,
+    is_statistic,
+    op,
+    operands,
+    substitute,
+    walk,
+)
 from derive.notation.vocabulary import QUESTIONS
 from derive.questions.registry import answer, question, resolve
-from derive.questions.work import Result, Work
+from derive.questions.work import NeedsValuesError, Result, Work
 
 
 @question("limit")
-def _limit(work: Work, node: Op) -> Result:
+def scalar_limit(work: Work, node: Op) -> Result:
     body, variable, end = node.args
     if not isinstance(variable, Sym) and variable not in work.model.unknowns:
         raise InputError(f"A limit runs over a symbol, as in `limit({show(body)}, n, oo)`.")
@@ -26,10 +39,14 @@ def _limit(work: Work, node: Op) -> Result:
     expr, target = work.put(work.expr(work.unabbreviated(formula))), work.put(work.expr(end))
     work.show(node, op("limit", work.tree(expr), variable, end), "core.combine" if formula != body else "limits.take")
     if variable in work.model.sizes.values():
+        if variable not in work.model.values and any(map(is_statistic, work.givens.all - work.givens.early)):
+            raise NeedsValuesError("A given total stays as it is while the sample grows.")
         expr = _through_averages(work, expr, symbol)
         work.then(op("limit", work.tree(expr), variable, end), "limits.averages")
     elif work.statistics.depends(sp.Tuple(*work.statistics.of(expr)), [symbol]) and symbol.name not in work.model.sizes:
         raise UnsolvedError(f"A sum over the sample could not be freed of `{symbol.name}`.")
+    else:
+        _take_conditions_along(work, variable, symbol, target ** (1 / power))
     value = limit(expr, symbol, target ** (1 / power), work.facts)
     if target == sp.oo and power == 1 and (divided := _divided_through(expr, symbol)) is not None:
         work.then(
@@ -37,6 +54,19 @@ def _limit(work: Work, node: Op) -> Result:
         )
     rule = "limits.leading" if target.is_infinite or value.is_infinite else "limits.approach"
     return _as_density(work, node, work.then(value, rule, key=True, symbol=variable, end=end))
+
+
+def _take_conditions_along(work: Work, variable: Node, symbol: sp.Symbol, target: sp.Expr) -> None:
+    """The formula must hold on the way to the limit, which is then all that its conditions say of the variable."""
+    for condition in [c for c in work.conditions if head_of(c) in ("<", "<=", ">", ">=") and variable in walk(c)]:
+        event = work.expr(condition)
+        if not event.is_Relational:
+            continue
+        gap = limit(event.gts - event.lts, symbol, target, work.facts)
+        if gap.is_number and gap.is_extended_negative:
+            raise NoAnswerError(f"The formula needs `{show(condition)}`, which fails on the way to the limit.")
+        work.unstated.add(condition)
+        work.require(sp.Ge(gap, 0))
 
 
 def _as_density(work: Work, node: Op, formula: Node) -> Result:

@@ -14,6 +14,7 @@ from derive.notation.tree import (
     Op,
     Sym,
     both,
+    conditioned,
     head_of,
     is_statistic,
     names,
@@ -108,7 +109,7 @@ def _splits(claim: Claim, scope: Scope) -> list[tuple[Claim, Scope]]:
 
     def chance(sign: str) -> Node:
         event = op(sign, term, Sym("_quantile"))
-        return op("P", event if condition == TRUE else op("|", event, condition))
+        return op("P", conditioned(event, condition))
 
     return [(Claim(chance("<"), "<=", level), scope), (Claim(chance("<="), ">=", level), scope)]
 
@@ -137,7 +138,7 @@ def _law(claim: Claim, scope: Scope) -> bool | list[tuple[Claim, Scope]]:
     scope = scope.having(places)
 
     def chance(event: Node) -> Node:
-        return op("P", event if condition == TRUE else op("|", event, condition))
+        return op("P", conditioned(event, condition))
 
     if is_count(term, scope.model):
         return [(Claim(chance(op("=", term, v)), "=", op("at", claim.right, z, v)), scope) for v in (low, high)]

@@ -57,7 +57,7 @@ def compare(left: Node, relation: str, right: Node, scope: Scope) -> bool:
     """Raises `UndefinedError` where a side has no value, or the arithmetic is too rough to tell."""
     inner = replace(scope, doubt=Doubt())
     gaps, size = _gap(left, relation, right, inner)
-    worst = max(map(abs, gaps))
+    worst = max(map(abs, gaps), default=0)
     scope.doubt.sampled |= inner.doubt.sampled
     allowance = _shown_precision(right) if relation == "approx" else 0
     rounded = is_shown_rounded(left) or is_shown_rounded(right)

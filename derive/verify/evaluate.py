@@ -107,7 +107,7 @@ def bind(variable: Node, value: Value, scope: Scope, *, new_axes: int = 0) -> Sc
 
 def is_shown_rounded(node: Node) -> bool:
     if isinstance(node, Num):
-        return node.value.denominator > 1 and is_rounded(node)
+        return is_rounded(node)
     return isinstance(node, Op) and any(map(is_shown_rounded, node.args))
 
 

@@ -16,6 +16,7 @@ from derive.notation.tree import (
     add,
     args_of,
     both,
+    conditioned,
     head_of,
     mul,
     names,
@@ -155,7 +156,7 @@ def _predictive(node: Op, scope: Scope) -> Node:
 
 
 def expected(term: Node, condition: Node = TRUE) -> Node:
-    return op("E", term if condition == TRUE else op("|", term, condition))
+    return op("E", conditioned(term, condition))
 
 
 @register(MEANINGS, "Var", "Cov")
@@ -267,7 +268,7 @@ def _wald(node: Op, scope: Scope) -> Node:
 def _interval(node: Op, scope: Scope) -> Node:
     level, condition = split_condition(node.args[1])
     tails = ((1 - level) / 2, (1 + level) / 2)
-    return op("list", *(op("quantile", node.args[0], q if condition == TRUE else op("|", q, condition)) for q in tails))
+    return op("list", *(op("quantile", node.args[0], conditioned(q, condition)) for q in tails))
 
 
 @register(MEANINGS, "hoeffding")

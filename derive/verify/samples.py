@@ -95,11 +95,11 @@ def _by_draws(head: str, term: Node, columns: dict[str, Sample], scope: Scope) -
     if head in ("sum", "prod"):
         total, repeat, empty = ("+", "*", MP.zero) if head == "sum" else ("*", "^", MP.one)
         return apply(total, *(v if w == 1 else apply(repeat, v, w) for v, w in pairs)) if pairs else empty
-    if not pairs:
+    if not pairs and head == "median":
         raise UndefinedError
     values = [value for value, _ in pairs]
     if head != "median":
-        return apply(head, *values, values[0])
+        return apply(head, *values, values[0]) if values else MP.inf if head == "min" else -MP.inf
     return apply("/", apply("+", *(_ranked(values, (len(values) - side) // 2) for side in (0, 1))), MP.mpf(2))
 
 

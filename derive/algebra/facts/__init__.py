@@ -103,7 +103,7 @@ class Facts:
             return bool(event)
         if event.is_Relational:
             if event.lhs.is_infinite or event.rhs.is_infinite:
-                return None
+                return {sp.true: True, sp.false: False}.get(event.func(*event.args))
             signs, allowed = self.signs(event.lhs - event.rhs), _ALLOWED[event.rel_op]
             return True if signs <= allowed else False if not signs & allowed else None
         if isinstance(event, sp.Not):
@@ -123,13 +123,15 @@ class Facts:
 
     def plainest(self, event: sp.Basic) -> sp.Basic:
         """The same comparison without its factors of known sign, and with subtracted terms moved across."""
-        if not event.is_Relational or event.rel_op in ("==", "!="):
+        if not event.is_Relational or event.rel_op == "==":
             return event
-        gap = sp.S.One
-        for factor in sp.Mul.make_args(sp.factor_terms(sp.together(event.gts - event.lts))):
+        gap, whole = sp.S.One, event.lhs - event.rhs if event.rel_op == "!=" else event.gts - event.lts
+        for factor in sp.Mul.make_args(sp.factor_terms(sp.together(whole))):
             signs = self.signs(factor)
             gap *= next(iter(signs)) if signs in (POSITIVE, NEGATIVE) else factor.primitive()[1]
         terms = sp.Add.make_args(sp.expand_mul(gap, deep=False))
         small = -sp.Add(*(term for term in terms if term.could_extract_minus_sign()))
         large = sp.Add(*(term for term in terms if not term.could_extract_minus_sign()))
+        if event.rel_op == "!=":
+            return sp.Ne(large, small, evaluate=False)
         return sp.Rel(large, small, ">=" if "=" in event.rel_op else ">", evaluate=False)

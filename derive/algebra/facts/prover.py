@@ -200,4 +200,4 @@ def _of_number(expr: sp.Expr) -> Signs:
     value = expr if expr.is_Number else expr.doit().evalf(30)
     if not value.is_Number or value is sp.nan or (value.is_Float and not expr.is_Number and value._prec <= 20):
         return ANY
-    return frozenset({int(sp.sign(value))})
+    return POSITIVE if value.is_extended_positive else NEGATIVE if value.is_extended_negative else NOUGHT

@@ -10,7 +10,7 @@ from derive.algebra.logarithms import log_of
 from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.model.law import Law
-from derive.notation.tree import INFINITY, Node, Op, add, both, op
+from derive.notation.tree import INFINITY, Node, Op, add, both, head_of, op
 from derive.questions.finite.probability import by_rule
 from derive.questions.finite.states import density_in, hypotheses, require_numbers, value_in
 from derive.questions.registry import answer, question
@@ -97,7 +97,10 @@ def _require_order(work: Work, law: Law, bounds: list[sp.Expr], winners: list[in
     logs = [log_of(state.weight * density_in(work, law, state.values), work.facts) for state in classes]
     for bound, (before, after) in zip(bounds, pairwise(winners), strict=True):
         slope = tidy(sp.expand((logs[after] - logs[before]).diff(x).xreplace({x: bound})), work.facts)
-        work.require(sp.Gt(slope, 0, evaluate=False))
+        either_way = (
+            len(bounds) == 1 and not slope.has(sp.log) and (law.support.low, law.support.high) == (-INFINITY, INFINITY)
+        )
+        work.require((sp.Ne if either_way and work.facts.sign(slope) is None else sp.Gt)(slope, 0, evaluate=False))
         for power in bound.atoms(sp.Pow):
             if power.exp == sp.S.Half:
                 work.require(sp.Gt(power.base, 0, evaluate=False))
@@ -121,4 +124,6 @@ def _bayes_error(work: Work, node: Op) -> Result:
     for (low, high), winner in zip(pairwise([None, *bounds, None]), winners, strict=True):
         region = both(*(op(sign, x, end) for sign, end in ((">", low), ("<=", high)) if end is not None))
         mistakes += [op("P", both(state.event, region)) for k, state in enumerate(hypotheses(work)) if k != winner]
+    if any(head_of(condition) == "!=" for condition in work.conditions):
+        return by_rule(work, node, op("min", add(*mistakes), 1 - add(*mistakes)), "finite.bayes_error_either_way")
     return Result(by_rule(work, node, add(*mistakes), "finite.bayes_error").formula, exact)

@@ -17,6 +17,7 @@ from derive.notation.tree import (
     add,
     args_of,
     both,
+    conditioned,
     head_of,
     is_statistic,
     op,
@@ -199,6 +200,6 @@ def _interval(work: Work, node: Op) -> Result:
     tails = ((1 - level) / 2, (1 + level) / 2)
     ends = op(
         "list",
-        *(op("quantile", node.args[0], tail if condition == TRUE else op("|", tail, condition)) for tail in tails),
+        *(op("quantile", node.args[0], conditioned(tail, condition)) for tail in tails),
     )
     return Result(work.show(node, resolve(work, ends), "finite.interval", key=True))

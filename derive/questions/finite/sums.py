@@ -10,12 +10,12 @@ from derive.model.law import Law
 from derive.notation.tree import (
     DATA,
     ONE,
-    TRUE,
     Node,
     Op,
     add,
     args_of,
     both,
+    conditioned,
     head_of,
     mul,
     names,
@@ -33,7 +33,7 @@ LONGEST_LINE, LONGEST_TABLE = 4, 16  # Terms, and rows.
 
 def given(head: str, what: Node, *conditions: Node) -> Op:
     condition = both(*conditions)
-    return op(head, what if condition == TRUE else op("|", what, condition))
+    return op(head, conditioned(what, condition))
 
 
 def _distribution(work: Work, law: Law, values: Mapping[Node, Node]) -> Distribution:

@@ -7,7 +7,7 @@ from derive.errors import UnsolvedError
 from derive.model.model import name_of
 from derive.notation.text import show
 from derive.notation.tree import INFINITY, ZERO, Node, Op, add, is_statistic, mul, names, op, walk
-from derive.questions.limits import _limit as scalar_limit
+from derive.questions.limits import scalar_limit
 from derive.questions.registry import resolve
 from derive.questions.vectors.board import Board
 from derive.questions.work import Result
