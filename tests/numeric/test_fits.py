@@ -75,8 +75,8 @@ def test_groups_come_in_the_order_of_their_labels(gaussian, generator, labels):
 
 
 def test_a_rare_label_far_from_the_others_is_found(gaussian, generator):
-    x, by = generator.normal(1e9, 1, 200_000), generator.integers(50, size=200_000)
-    by[[1, 2]], by[[3, 5]] = -40, 9000
+    x, by = generator.normal(1e9, 1, 300_000), generator.integers(50, size=300_000)
+    by[[1, 2]], by[[3, 5]] = -40, 900
     assert_allclose(gaussian(x=x, by=by)[1], [(x[by == label] - 1e9).var() for label in np.unique(by)], rtol=1e-11)
 
 

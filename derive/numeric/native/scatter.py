@@ -41,7 +41,7 @@ class Scatter:
             groups = np.tile(self.empty, (count, 1))
             return None if self.compiled.run(table_of([*arrays, labels, limits, groups]), begin, end) else groups
 
-        cost = self.cost if len(labels) > 8 * count else 0  # Or merging would cost what the threads save.
+        cost = self.cost if len(labels) > 200 * count else 0  # Or merging would cost what the threads save.
         tables = in_pieces(fill, len(labels), cost, each=1)
         filled = [table for table in tables if table is not None]
         return filled if len(filled) == len(tables) else None

@@ -70,9 +70,16 @@ class Summariser:
         scatter = scatter_for(self.program, tuple(array.dtype for array in arrays))
         for codes, low, labels in coded(by):
             if (tables := scatter(arrays, codes, low, len(labels))) is not None:
-                table = self._merged(np.stack([each.T for each in tables], axis=1))
+                stack = np.empty(
+                    (tables[0].shape[1], len(tables), len(labels))
+                )  # With the groups innermost, for speed.
+                table = self._merged(np.stack([each.T for each in tables], axis=1, out=stack))
                 present = table[0] > 0
-                return Summary(table, labels) if present.all() else Summary(table[:, present], labels[present])
+                return (
+                    Summary(table, labels)
+                    if present.all()
+                    else Summary(table.compress(present, axis=1), labels[present])
+                )
         raise RuntimeError("The labels changed while they were being read.")
 
     def merge(self, *parts: Summary) -> Summary:
@@ -105,7 +112,8 @@ class Summariser:
         """Of the parts' pivots, the nearest to the mean. Being a value of the data, it keeps whole numbers whole."""
         counts, pivots = stack[0], stack[self._slots["first", feature]]
         mean = (counts * pivots + stack[self._slots["moment", feature]]).sum(axis=0) / counts.sum(axis=0)
-        distances = np.where(counts > 0, np.abs(pivots - mean), np.inf)
+        distances = np.abs(pivots - mean)
+        distances[counts == 0] = np.inf
         if len(pivots) == 2:  # Along so short an axis, argmin is slow.
             return np.where(distances[1] < distances[0], pivots[1], pivots[0])
         return pivots[distances.argmin(axis=0), np.arange(pivots.shape[1])]
