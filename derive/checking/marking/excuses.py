@@ -131,6 +131,13 @@ def doubt(link: Link, sides: Sides, memory: Memory, course: Course, is_equation:
         return "unchecked", "denied", ""
     if link.sign[0] in "<>" and _is_sometimes_true(Op(link.sign, (left, right)), examiner):
         return "unchecked", "conditional", ""
+    of_draw = {*names(left - right, is_statistic)} & {*examiner.model.sizes} and not has_quantity(left - right)
+    if (
+        link.is_first
+        and of_draw
+        and examiner.glossary.mentions("decision|boundary between|most probable class|classif")
+    ):
+        return "unchecked", "boundary", ""
     if _uses_other_numbers(sides, examiner):
         return "unchecked", "numbers", ""
     return None

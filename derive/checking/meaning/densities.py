@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from derive.checking.meaning.glossary import OVER_SAMPLE
 from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD, at_values
 from derive.checking.reading.choices import UnreadableError
 from derive.checking.reading.grammar import ungrouped
@@ -191,7 +192,7 @@ def density(reader: Reader, name: Name, subjects: Sequence[Node], given: Sequenc
     label = reader.read(labels[0]) if len(labels) == 1 else NOTHING
     if glossary.unknown(label) and not any(map(glossary.unknown, what)):
         held = [*held, label]
-    elif len(what) == 1 and (label in glossary.definitions or any(map(is_statistic, walk(label)))):
+    elif len(what) == 1 and (label in glossary.definitions or any(head_of(p) in OVER_SAMPLE for p in walk(label))):
         return op("density_of", label, what[0])
     if len(what) > 1 and _is_sample(reader, _drawn(what[0])) and not held and not glossary.model.priors:
         what, held = what[:1], what[1:]  # `f(x, theta)`.

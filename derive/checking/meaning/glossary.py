@@ -14,6 +14,7 @@ from derive.notation.vocabulary import CONSTANTS, GREEK, RELATIONS
 
 LIKELIHOODS = ("L", "ell", "l", "LL", "LLK", "LLH", "NLL", "likelihood", "loglik", "Lik", "lik", "nll", "ll")
 DENSITIES = ("p", "f", "P", "Pr", "pi", "g", "h", "q", "m", "pdf", "posterior", "prior")
+OVER_SAMPLE = ("sum", "max", "min", "max_over", "min_over", "mean")
 _SPECIAL = ("Gamma", "Phi", "psi", "phi", "E", "Var")
 
 
@@ -87,8 +88,7 @@ class Glossary:
     @property
     def statistics(self) -> list[Node]:
         """The names that the work gives to statistics."""
-        over_sample = ("sum", "max", "min", "max_over", "min_over", "mean")
-        return [name for name, value in self.definitions.items() if head_of(value) in over_sample]
+        return [name for name, value in self.definitions.items() if head_of(value) in OVER_SAMPLE]
 
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.prose))

@@ -83,6 +83,10 @@ class Reader:
                 return self._integral(node.head, body, variable, low, high)
             case "over", (body, index, Sym(kind), target):
                 return self._extreme(kind, body, index, target)
+            case "at", (body, variable, Num() as position) if (
+                variable == NOTHING and self.glossary.model.is_multivariate
+            ):
+                return op("index", self.read(body), position)
             case "diff" | "at", (body, variable, *rest):
                 return Op(node.head, (self.read(body), self._varied(variable), *map(self.read, rest)))
             case "bar", (inside,):
@@ -181,7 +185,11 @@ class Reader:
         if name.text in self.bound:
             return self.bound[name.text]
         if Sym(name.text) in glossary.definitions and not self._is_indexed(name):
-            return Sym(name.text)
+            # In `P(min x_i <= z)`, a statistic's small letter may stand for one of its values.
+            is_open = (
+                name.text.islower() and Sym(name.text) in glossary.statistics and glossary.mentions("its distrib|cdf")
+            )
+            return Sym(name.text + self.choices.pick(("value", name.text), ["", "_value"][: 1 + is_open]))
         if name.primes and glossary.model.is_multivariate and not quantities.is_function(self, name):
             plain = self.name(replace(name, primes=0))
             return (
@@ -245,7 +253,8 @@ class Reader:
                 else mean
             )
         if name.accent in ("tilde", "star") or name.primes or any(label in _NEW for label in labels):
-            return next_draw(sample.name)
+            rest = [self.read(sub) for sub in name.sub if spelling(sub) not in _NEW and self.glossary.is_array(sample)]
+            return op("index", next_draw(sample.name), *rest) if rest else next_draw(sample.name)
         if name.accent or self.glossary.own.get(name.text.replace("_", ""), sample) != sample:
             return None
         if not name.sub:

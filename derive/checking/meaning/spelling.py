@@ -14,8 +14,10 @@ from derive.model.model import name_of
 from derive.model.support import bounds
 from derive.notation.text import show
 from derive.notation.tree import (
+    INFINITY,
     ONE,
     TRUE,
+    ZERO,
     Node,
     Num,
     Op,
@@ -269,6 +271,8 @@ class _Explicit:
         )
         if high == NOTHING and not bases and head == "sum" and self._law(body, index):
             return self._total(body, index)
+        if high == NOTHING and not bases and name_of(index) in free_names(body):  # A power series.
+            low, high = ZERO if low == NOTHING else low, INFINITY
         if high == NOTHING:
             high = size if over_draws and (samples or not bases) else op("dim", bases[0])
         low, high = ONE if low == NOTHING else self.of(low), self.of(high)

@@ -211,6 +211,7 @@ class Atoms(ABC):
                 items = items[:-1] if items[-1].text in (",", ".", ";") else items[1:]
             return items
 
+        cells = cells if cells[1:] else split(cells[0], ("if",))
         value, condition = bare(cells[0]), bare([item for cell in cells[1:] for item in cell])
         if [item.text for item in condition] in (["otherwise"], []):
             return OTHERWISE, self.inner(value).whole()
