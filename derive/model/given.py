@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
+from graphlib import CycleError, TopologicalSorter
 from numbers import Integral, Real
 from typing import Any
 
@@ -29,6 +30,8 @@ def read_given(model: Model, given: Mapping[str, object]) -> Model:
         key, value = parse(text), _value(text, raw)
         if isinstance(value, Node) and isinstance(key, Sym) and key.name in model.sizes and literal(value) is not None:
             value = np.array([float(literal(value) or 0)])  # One observation.
+        if isinstance(value, Node) and isinstance(key, Sym) and key.name in model.sizes:
+            raise InputError(f"`{text}` is a sample. Give it as a list, such as [1, 0, 1], or give its statistics.")
         if isinstance(value, Node):
             values |= _assignment(key, value)
         elif isinstance(key, Sym):
@@ -41,11 +44,19 @@ def read_given(model: Model, given: Mapping[str, object]) -> Model:
         if name in model.sizes:
             _fix_size(values, model.sizes[name], name, len(array))
     _size_from_counts(model, values)
+    _check_not_circular(values)
     return replace(model, values=values, arrays=arrays, whole=model.whole | _counts(model, values))
 
 
 def _listed(entries: list[Any] | float) -> Node:
     return Op("list", tuple(map(_listed, entries))) if isinstance(entries, list) else parse(repr(entries))
+
+
+def _check_not_circular(values: dict[Node, Node]) -> None:
+    try:
+        TopologicalSorter({show(key): names(value) for key, value in values.items()}).prepare()
+    except CycleError as error:
+        raise InputError(f"`{error.args[1][0]}` is given in terms of itself.") from None
 
 
 def _size_from_counts(model: Model, values: dict[Node, Node]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from derive.errors import InputError
+from derive.model.constraints import check_constraints, comparisons
 from derive.model.given import read_given
 from derive.model.law import Law, read_law
 from derive.model.model import FIRST_WORD_CODE, Model, name_of
@@ -24,7 +25,6 @@ from derive.notation.tree import (
     lift,
     names,
     op,
-    operands,
     rewrite,
     walk,
 )
@@ -43,7 +43,8 @@ def read_model(text: str, given: Mapping[str, object] | None = None) -> Model:
         raise InputError(f"`{min(clash)}` is a sample, so no other variable can depend on it.")
     observed = [law for law in laws if name_of(law.variable) not in depended_on]
     squares = _squares(laws)
-    typed = [event for s in statements if head_of(s) not in ("~", "known") for event in operands(s, "and")]
+    typed = [event for s in statements if head_of(s) not in ("~", "known") for event in comparisons(s)]
+    check_constraints(typed, laws, observed)
     brought = [event for law in laws for event in law.constraints]
     constraints = tuple(dict.fromkeys([*typed, *brought, *(op(">", Sym(name), 0) for name in squares)]))
     priors = [_bounded(law, typed) for law in laws if name_of(law.variable) in depended_on]

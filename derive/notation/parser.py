@@ -17,6 +17,7 @@ from derive.notation.tree import ONE, Node, Num, Op, Sym, add, args_of, both, he
 from derive.notation.vocabulary import CALLABLE, FAMILIES, GREEK, SYNONYMS
 
 MAX_LENGTH, MAX_NESTING, MAX_EXPONENT, MAX_POWER_DIGITS = 20_000, 50, 400, 100
+_NEED_BRACKETS = ("exp", "log", "ln", "sqrt", "sin", "cos", "tan", "abs", "sum", "prod", "floor", "ceil", "Var", "Cov")
 
 
 class _MistakeError(Exception):
@@ -108,6 +109,8 @@ class _Builder(Transformer[Token, Node]):
         return op("transpose", operand)
 
     def index(self, *parts: Node) -> Node:
+        if parts[0] in (Sym("E"), Sym("P")):
+            raise _MistakeError(None, "A mean and a probability take round brackets: `E(x)`, `P(x > 1)`.")
         return Op("index", parts)
 
     def sized(self, variable: Node, first: Token, size: Node) -> Node:
@@ -119,12 +122,16 @@ class _Builder(Transformer[Token, Node]):
         digits, _, exponent = token.lower().partition("e")
         if len(token) > MAX_EXPONENT or abs(int(exponent or 0)) > MAX_EXPONENT:
             raise _MistakeError(token.start_pos, f"A number may have at most {MAX_EXPONENT} digits.")
+        if re.fullmatch(r"0\d\d(\..*)?", digits):
+            raise _MistakeError(token.start_pos, "Write a number with no comma between its thousands.")
         places = len(digits.partition(".")[2]) - int(exponent or 0)
         return Num(Fraction(str(token)), places if places > 0 else None)
 
     def symbol(self, token: Token) -> Node:
         if token in ("and", "or", "not"):
             raise _MistakeError(token.start_pos, f"`{token}` stands between or before comparisons.")
+        if token in _NEED_BRACKETS:
+            raise _MistakeError(token.start_pos, f"`{token}` takes its argument in round brackets: `{token}(x)`.")
         return Sym("oo" if token in ("inf", "infinity") else str(token))
 
     def group(self, inner: Node) -> Node:
@@ -153,6 +160,8 @@ class _Builder(Transformer[Token, Node]):
         if head == "cases" and any(head_of(arg) != ":" for arg in args):
             raise _MistakeError(name.start_pos, "Write each case as `condition: value`.")
         if head == "P":
+            if any(isinstance(arg, Num) for arg in args):
+                raise _MistakeError(name.start_pos, "A number is no event. Inside `P`, a comma means `and`.")
             args = (both(*args),)
         if bar and after_bar:
             if not (args and args_of(after_bar)):

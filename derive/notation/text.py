@@ -88,6 +88,8 @@ def _bare(node: Node) -> str:
             return f"{show(left, binding(node) + 1)} {sign} {show(right, binding(node) + 1)}"
         case Op("index", (base, *positions)):
             return f"{show(base, ATOM)}[{_listed(tuple(positions))}]"
+        case Op("known", symbols):
+            return f"known {_listed(symbols)}"
         case Op("sized", (variable, size)):
             return f"{show(variable)}[1..{show(size)}]"
         case Op("list", entries):

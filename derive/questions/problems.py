@@ -107,8 +107,19 @@ def _check(model: Model, node: Op) -> None:
         node.head == "P" and not any(head_of(p) in ("|", *ESTIMATORS) for p in walk(node))
     ):
         _require_one(subject, variables, "a variable of the model")
+    if node.head in ("E", "Var", "Cov", "distribution") and subject and not model.is_multivariate:
+        _check_random(model, subject, variables)
     if is_statistic(node) and not model.is_multivariate:
         _require_one(subject, {*model.sizes, *model.arrays}, "a sample")
+
+
+def _check_random(model: Model, subject: tuple[str, ...], variables: set[str]) -> None:
+    """Any other name is a constant, which `X` and `x1` are not meant to be."""
+    for name in (name for name in subject if name not in variables and name not in model.symbols):
+        stem = name.rstrip("0123456789").removesuffix("_")
+        if stem != name and stem in model.laws and stem in model.sizes:
+            raise InputError(f"`{name}` is not a variable of the model. A single draw is `{stem}[1]`.")
+    _require_one(subject, {*variables, *model.symbols}, "a variable of the model")
 
 
 def _require_one(found: tuple[str, ...], allowed: set[str], what: str) -> None:

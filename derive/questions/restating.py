@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
-from derive.model.model import Model
+from derive.model.model import Model, name_of
+from derive.model.statements import read_model
+from derive.notation.text import show
 from derive.notation.tree import (
     DATA,
     TRUE,
     Node,
     Op,
+    Sym,
     args_of,
     both,
     head_of,
@@ -43,6 +46,19 @@ def given_as_data(model: Model, question: Node) -> tuple[Model, Node] | None:
     rest = (event for event in operands(condition, "and") if args_of(event)[:1] not in [(key,) for key in stated])
     restated = op("|", what, both(*rest, DATA))
     return replace(model, values={**model.values, **stated}), rewrite(question, {bars[0]: restated}.get)
+
+
+def estimating_the_given(model: Model, question: Node) -> Model:
+    """In `bias(mle(p))` with `p` given, the value is the truth to measure against, and `p` is still to be estimated."""
+    targets = [part.args[0] for part in walk(question) if isinstance(part, Op) and part.head in ("mle", "mom")]
+    unknown = {*map(name_of, model.unknowns), *model.laws}
+    fixed = [target for target in targets if names(target) and unknown.isdisjoint(names(target))]
+    if model.priors or model.is_multivariate or not fixed:
+        return model
+    unknowns = read_model("\n".join(map(show, model.statements))).unknowns
+    if set(map(name_of, unknowns)).isdisjoint(names(fixed[0])) and isinstance(fixed[0], Sym):
+        unknowns = (*model.unknowns, fixed[0])  # A number of trials, or something `known`.
+    return replace(model, unknowns=unknowns)
 
 
 def averaged_over_prior(work: Work, question: Node) -> Node:

@@ -6,15 +6,15 @@ from dataclasses import replace
 from derive.algebra.tidy import tidy
 from derive.errors import InputError, NoAnswerError, UnansweredError, UnsolvedError
 from derive.model.finite import as_records, is_about_records
-from derive.model.model import Model
-from derive.notation.tree import ZERO, Node, Op, both, head_of, is_statistic, walk
+from derive.model.model import Model, name_of
+from derive.notation.tree import ZERO, Node, Op, Sym, both, head_of, is_statistic, walk
 from derive.notation.vocabulary import QUESTIONS
 from derive.questions.conditions import restate_conditions
 from derive.questions.deadline import OutOfTime, deadline
 from derive.questions.numbers import everywhere, with_numbers
 from derive.questions.possible import bounds_from_data, require_possible
 from derive.questions.registry import answer, resolve
-from derive.questions.restating import averaged_over_prior, given_as_data
+from derive.questions.restating import averaged_over_prior, estimating_the_given, given_as_data
 from derive.questions.vectors.finish import with_arrays
 from derive.questions.vectors.tables import with_tables
 from derive.questions.work import Result, Work
@@ -29,11 +29,12 @@ def solve(model: Model, question: Node, options: Mapping[str, object] | None = N
     if restated := given_as_data(model, question):
         return _given_statistics(solve(*restated, options), question)
     model = as_records(model, question) if is_about_records(model, question) else model
-    model = with_tables(model, question)
+    model = with_tables(estimating_the_given(model, question), question)
     no_data = any(model.values.get(size) == ZERO for size in model.sizes.values())
     work = Work(model, specific=no_data, options=options)
     derivation = _derived(work, question)
-    if work.givens.early == work.givens.all:
+    estimates_a_given = not model.priors and any(Sym(name_of(unknown)) in model.values for unknown in model.unknowns)
+    if work.givens.early == work.givens.all or estimates_a_given:
         return _confirmed(work, derivation)
     if _is_settled(derivation) and _is_settled(derivation := _confirmed(work, derivation)):
         return derivation

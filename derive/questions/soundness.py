@@ -31,6 +31,8 @@ def sound(model: Model) -> Model:
             return sound_vectors(model)
         _check_names(model)
         _check_priors(model)
+        if model.priors and not model.unknowns:
+            raise InputError("Every variable with a prior is given a value. Leave out the prior, or the value.")
         _check_parameters(model, scope)
         for law in model.observed:
             _check_data(model, law, scope)
