@@ -9,6 +9,7 @@ from derive.checking.reading.choices import UnreadableError
 from derive.checking.reading.grammar import Grammar, ungrouped
 from derive.checking.reading.groups import STRAY, Group, Item
 from derive.checking.reading.names import Name, letter_of
+from derive.model.model import name_of
 from derive.notation.tree import DATA, Node, args_of, both, head_of, op, operands, rewrite
 
 MOST_ITEMS, MOST_LEVELS = 3000, 60
@@ -78,7 +79,7 @@ def _variable(tree: Node, reader: Reader) -> Node:
     term, held = densities.items(reader, operands(what, "list"))[0], densities.conditions(reader, args_of(given))
     term = reader.read(what) if letter_of(what) and term != DATA else term
     term = model.observed[0].variable if term == DATA and model.observed else term
-    term = args_of(term)[0] if head_of(term) == "index" else term
+    term = args_of(term)[0] if head_of(term) == "index" and name_of(term) in model.sizes else term
     if DATA in held:
         term = densities.renamed_draws(reader, term)
     elif not model.priors or term in [law.variable for law in model.laws.values()]:

@@ -123,12 +123,20 @@ class _Inliner:
             and not self._is_meaningful(node.args[0], node.args[1])
         ):
             raise UnreadableError("undefined", show(node.args[0]))
+        if node.head == "diff" and self._is_by_name(*node.args[:2], hidden):
+            slope = self.of(node, hidden | {node.args[1]}, in_calculus)
+            return op("at", slope, node.args[1], self.of(node.args[1], hidden))
         variable = node.args[1] if node.head in ("max_over", "min_over") else bound_variable(node)
         inside = hidden | {variable} if variable is not None and node.head != "at" else hidden
         in_calculus = in_calculus or node.head in _CALCULUS
         return Op(
             node.head, tuple(self.of(arg, inside if k < 2 else hidden, in_calculus) for k, arg in enumerate(node.args))
         )
+
+    def _is_by_name(self, body: Node, variable: Node, hidden: frozenset[Node]) -> bool:
+        """Whether a plain formula in a defined letter is differentiated by that letter, whatever it stands for."""
+        is_plain = not has_quantity(body) and not any(head_of(part) == "apply" for part in walk(body))
+        return is_plain and variable in self.definitions.keys() - hidden and variable in walk(body)
 
     def _is_meaningful(self, name: Sym, variable: Node) -> bool:
         return name == variable or self.glossary.is_known(name.name) or name.name in self.glossary.functions
