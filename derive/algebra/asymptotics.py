@@ -10,7 +10,8 @@ from derive.algebra import gammas
 from derive.algebra.events import branches
 from derive.algebra.facts import Facts
 from derive.algebra.kernel import terms_in
-from derive.algebra.tidy import factored, tidy
+from derive.algebra.rational import factored
+from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.notation.special import BetaI, GammaP, Phi
 

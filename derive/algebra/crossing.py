@@ -9,6 +9,7 @@ from itertools import permutations
 import sympy as sp
 
 from derive.algebra.derivative import differentiated
+from derive.algebra.expressions import is_undefined
 from derive.algebra.facts import Facts
 from derive.algebra.rational import factored, is_rational
 
@@ -38,7 +39,7 @@ class Crossing:
     def level(self, variable: sp.Symbol, value: sp.Expr, side: int) -> sp.Expr:
         """What `rising` tends to at the lower (-1) or the upper (1) end of a range."""
         level = self.rising.xreplace({variable: value})
-        return side * sp.oo if level.has(sp.zoo, sp.nan, sp.oo, -sp.oo) else level
+        return side * sp.oo if is_undefined(level) else level
 
     def zero(self, direction: int = -1) -> sp.Expr:
         """The value of `rising` at which the core falls (-1) or rises (1) through zero."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from derive.algebra.events import spans
+from derive.algebra.expressions import added_by_key
 from derive.algebra.facts import Facts
 from derive.algebra.gammas import put
 from derive.algebra.integrate import Integration, closed
@@ -84,10 +85,7 @@ def expected(
 
 def total(term: sp.Expr, distributions: Sequence[Distribution], facts: Facts, event: sp.Basic = sp.true) -> sp.Expr:
     """The same as integrals and sums that are not worked out, with the event turned into their limits."""
-    by_event: dict[sp.Basic, sp.Expr] = {}
-    for part, when in _parts(term, event, list(distributions), facts):
-        by_event[when] = by_event.get(when, sp.S.Zero) + part
-    return sp.Add(*(sp.Piecewise((part, when), (0, True)) for when, part in by_event.items()))
+    return sp.Add(*(sp.Piecewise(part, (0, True)) for part in _given(term, event, list(distributions), facts, {})))
 
 
 def _parts(term: sp.Expr, event: sp.Basic, distributions: list[Distribution], facts: Facts) -> Iterator[Part]:
@@ -108,9 +106,9 @@ def _given(
     term: sp.Expr, event: sp.Basic, later: list[Distribution], facts: Facts, values: dict[sp.Expr, sp.Expr]
 ) -> list[Part]:
     """The parts over the later variables, for one value of an earlier one. Those under one event are added."""
-    by_event: dict[sp.Basic, sp.Expr] = {}
-    for part, when in _parts(put(term, values), put(event, values), [each.having(values) for each in later], facts):
-        by_event[when] = by_event.get(when, sp.S.Zero) + part
+    if values:
+        term, event, later = put(term, values), put(event, values), [each.having(values) for each in later]
+    by_event = added_by_key((when, part) for part, when in _parts(term, event, later, facts))
     return [(part, when) for when, part in by_event.items()]
 
 

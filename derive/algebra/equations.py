@@ -5,8 +5,9 @@ import sympy as sp
 from derive.algebra.events import INCREASING
 from derive.algebra.facts import Facts
 from derive.algebra.kernel import terms_in
+from derive.algebra.rational import factored
 from derive.algebra.span import coefficients
-from derive.algebra.tidy import factored, tidy
+from derive.algebra.tidy import tidy
 
 # The inverse of each, and the stretch on which the argument must be known to lie.
 _PERIODIC = {
@@ -46,7 +47,9 @@ def _peeled(expr: sp.Expr, x: sp.Symbol, value: sp.Expr, facts: Facts) -> tuple[
         constant, inner = expr.as_independent(x, as_Add=bool(expr.is_Add))
         return None if inner == expr else (inner, [value - constant if expr.is_Add else value / constant])
     if type(expr) in INCREASING:
-        return expr.args[0], [INCREASING[type(expr)][0](value)]
+        undo, low, high = INCREASING[type(expr)]
+        is_missed = value.is_Number and not low <= value <= high
+        return expr.args[0], [] if is_missed else [undo(value)]
     if type(expr) in _PERIODIC:
         undo, low, high = _PERIODIC[type(expr)]
         return (expr.args[0], [undo(value)]) if facts.holds((expr.args[0] >= low) & (expr.args[0] <= high)) else None

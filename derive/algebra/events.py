@@ -8,8 +8,9 @@ import sympy as sp
 
 from derive.algebra.facts import Facts
 from derive.algebra.kernel import terms_in
+from derive.algebra.rational import factored
 from derive.algebra.span import Span, coefficients
-from derive.algebra.tidy import factored, tidy
+from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
 from derive.notation.special import Phi, PhiInv
 

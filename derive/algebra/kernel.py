@@ -8,8 +8,10 @@ from functools import cached_property
 
 import sympy as sp
 
+from derive.algebra.expressions import weights_in
+from derive.algebra.rational import factored
 from derive.algebra.span import Span, coefficients
-from derive.algebra.tidy import as_powers, factored, length, tidy
+from derive.algebra.tidy import as_powers, length, tidy
 from derive.notation import construct
 
 HIGHEST_DEGREE = 16  # Of a polynomial that is multiplied out.
@@ -197,8 +199,4 @@ def terms_in(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
 
 
 def _gathered(terms: Iterable[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
-    weights: dict[sp.Expr, sp.Expr] = {}
-    for term in terms:
-        weight, shape = term.as_independent(x, as_Add=False)
-        weights[shape] = weights.get(shape, 0) + weight
-    return [weight * shape for shape, weight in weights.items() if weight != 0]
+    return [weight * shape for shape, weight in weights_in(terms, x).items() if weight != 0]

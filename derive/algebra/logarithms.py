@@ -24,7 +24,7 @@ def log_of(expr: sp.Expr, facts: Facts) -> sp.Expr:
             rest = sp.expand_mul(rest, deep=False) if len(rest.args) == 2 and -1 in rest.args else rest
             return sp.Add(*(log_of(factor, facts) for factor in known), log_of(rest, facts))
     if expr.is_Rational and expr.p == 1:
-        return -sp.log(expr.q)
+        return -construct.log(sp.Integer(expr.q))
     base, exponent = expr.as_base_exp()
     if (
         exponent != 1
@@ -69,7 +69,7 @@ def with_constants_joined(expr: sp.Expr) -> sp.Expr:
         else:
             rest.append(part)
     if expr.is_Add:
-        return sp.Add(*rest, *(weight * sp.log(sp.Mul(*numbers)) for weight, numbers in groups.items()))
+        return sp.Add(*rest, *(weight * construct.log(sp.Mul(*numbers)) for weight, numbers in groups.items()))
     if not any(len(bases) > 1 and any(base.is_number for base in bases) for bases in groups.values()):
         return expr
     return sp.Mul(*rest, *(sp.Pow(sp.Mul(*bases), power, evaluate=False) for power, bases in groups.items()))

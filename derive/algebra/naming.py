@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from derive.algebra import gammas
-from derive.algebra.calculus import worked_out
-from derive.algebra.facts import Facts, node_of
+from derive.algebra.facts import Facts
 from derive.algebra.integrate.gaussians import completed_square
 from derive.algebra.integrate.kernels import gamma_shape, student_shape, two_lines
 from derive.algebra.integrate.series import read_term
@@ -53,11 +52,6 @@ def name_family(
         if cut and all(gap in (0, sp.oo) or (gap != -sp.oo and facts.sign(gap) == 1) for gap in gaps):
             truncated = truncated or op("Truncated", family, *map(tree, span.ends))
     return truncated
-
-
-def family_density(family: Node, variable: sp.Symbol, facts: Facts) -> sp.Expr:
-    """The normalised density or mass of a family, within its support."""
-    return worked_out(facts.expr(read_law(node_of(variable), family).density), facts)
 
 
 def _densities(kernel: Kernel) -> Iterator[Candidate]:

@@ -10,6 +10,7 @@ import sympy as sp
 from derive.algebra.crossing import crossing
 from derive.algebra.derivative import differentiated, is_linear
 from derive.algebra.equations import inverse, roots
+from derive.algebra.expressions import positive
 from derive.algebra.facts import Facts
 
 
@@ -20,7 +21,7 @@ class Edge:
     closed: bool = False
 
     def inside(self, value: sp.Expr, *, strictly: bool = True) -> sp.Basic:
-        return sp.Rel(self.side * (self.value - value), 0, ">" if strictly else ">=", evaluate=False)
+        return positive(self.side * (self.value - value), strictly=strictly)
 
 
 Stretch = tuple[Edge, Edge]

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import sympy as sp
 
+from derive.algebra.expressions import positive
 from derive.algebra.facts import NEGATIVE, POSITIVE, Facts, Signs
 from derive.algebra.tidy import extreme
 
@@ -46,7 +47,7 @@ class Span:
     def inner_facts(self) -> Facts:
         """The facts, with that the variable lies within the span."""
         gaps = (gap for gap in (self.x - self.low, self.high - self.x) if not gap.has(sp.oo, -sp.oo))
-        return self.facts.assuming(*(sp.Rel(gap, 0, ">=" if self.discrete else ">", evaluate=False) for gap in gaps))
+        return self.facts.assuming(*(positive(gap, strictly=not self.discrete) for gap in gaps))
 
     def signs(self, expr: sp.Expr) -> Signs:
         """The signs that an expression can have between the ends."""

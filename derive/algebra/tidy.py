@@ -14,8 +14,6 @@ from derive.algebra.rational import factored, is_rational
 from derive.notation import construct
 from derive.notation.special import BetaI, GammaP, Phi
 
-__all__ = ["as_powers", "extreme", "factored", "length", "tidy"]
-
 _LARGEST_FACTORED = 1500  # Nodes.
 _MOST_GROUPED = 24  # Terms.
 _ENTERED = (sp.log, sp.Abs, sp.atan, sp.sign, Phi, GammaP, BetaI)

@@ -62,4 +62,7 @@ def exp(exponent: sp.Expr) -> sp.Expr:
 
 
 def log(argument: sp.Expr) -> sp.Expr:
-    return sp.log(argument, evaluate=False) if _is_inert(argument) and not argument.has(*_SPECIAL) else sp.log(argument)
+    is_constant = argument is sp.pi or (argument.is_Integer and argument.p > 1)
+    is_plain = _is_inert(argument) or isinstance(argument, sp.factorial | sp.gamma | sp.binomial)
+    stays = is_constant or (is_plain and not argument.is_number and not argument.has(*_SPECIAL))
+    return sp.log(argument, evaluate=False) if stays else sp.log(argument)

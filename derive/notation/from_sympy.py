@@ -65,6 +65,8 @@ class _Writer(Order):
     def node(self, expr: Any) -> Node:
         if expr.is_Symbol:
             return Sym(expr.name) if expr.name.isidentifier() else parse(expr.name)
+        if expr.is_Integer:
+            return lift(expr.p)
         if expr.is_Rational:
             return self.number(Fraction(expr.p, expr.q))
         if expr.is_Float:
@@ -124,7 +126,11 @@ class _Writer(Order):
         return both(*events)
 
     def total(self, expr: sp.Expr) -> Node:
-        halves = {term: lift(Fraction(term.p, 2)) for term in expr.args if term in (sp.S.Half, -sp.S.Half)}
+        halves = {
+            term: lift(Fraction(term.p, 2))
+            for term in expr.args
+            if term.is_Rational and term.q == 2 and abs(term.p) == 1
+        }
         terms = [(term, halves.get(term) or self.node(term)) for term in expr.args]
         nodes = [node for _, node in sorted(terms, key=lambda pair: place_of_term(pair[0], pair[1], expr))]
         first = next((node for node in nodes if head_of(node) != "neg"), nodes[0])
@@ -133,7 +139,7 @@ class _Writer(Order):
 
     def product(self, expr: sp.Expr) -> Node:
         coefficient, rest = expr.as_coeff_Mul()
-        negative = bool(coefficient.is_extended_negative)
+        negative = is_negative(coefficient)
         above: Powers = []
         below: Powers = []
         for factor in sp.Mul.make_args(rest):
@@ -163,15 +169,15 @@ class _Writer(Order):
     def fraction(self, above: Powers, below: Powers) -> Node:
         if not (bottom := self.factors(below)):
             return mul(*self.factors(above))
-        above = [pair for pair in above if pair[0] != 1]
+        above = [pair for pair in above if pair[0] is not sp.S.One]
         beside = [pair for pair in above if self.stands_beside(*pair, len(above) == 1, below)]
         top = self.factors([pair for pair in above if pair not in beside])
         return mul(mul(*top) / mul(*bottom), *self.factors(beside))
 
     def factors(self, powers: Powers) -> list[Node]:
-        placed = [
-            (self.place_of_factor(base, exponent), self.power(base, exponent)) for base, exponent in powers if base != 1
-        ]
+        if len(powers := [pair for pair in powers if pair[0] is not sp.S.One]) < 2:
+            return [self.power(*pair) for pair in powers]
+        placed = [(self.place_of_factor(*pair), self.power(*pair)) for pair in powers]
         return [node for _, node in sorted(placed, key=lambda pair: (pair[0], reading_order(pair[1])))]
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> Node:
@@ -179,9 +185,9 @@ class _Writer(Order):
         if base.is_Symbol and head_of(node) == "^" and exponent.is_Rational and (2 * exponent).is_Integer:
             # (sigma^2)^2 is sigma^4.
             node, exponent = args_of(node)[0], exponent * _whole(args_of(node)[1])
-        if exponent == sp.S.Half:
+        if exponent is sp.S.Half:
             return op("sqrt", node)
-        return node if exponent == 1 else node ** replace(self, decimals=None).node(exponent)
+        return node if exponent is sp.S.One else node ** replace(self, decimals=None).node(exponent)
 
 
 def _whole(node: Node) -> int:

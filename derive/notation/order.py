@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -19,7 +20,8 @@ def is_negative(expr: sp.Expr) -> bool:
     """Whether it is written with a leading minus sign."""
     if expr.is_Add:
         return all(map(is_negative, expr.args))
-    return bool(expr.as_coeff_Mul()[0].is_extended_negative)
+    number = expr.as_coeff_Mul()[0]
+    return bool(number.p < 0 if number.is_Rational else number.is_extended_negative)
 
 
 def place_of_term(term: sp.Expr, node: Node, total: sp.Expr) -> tuple[Any, ...]:
@@ -30,14 +32,15 @@ def place_of_term(term: sp.Expr, node: Node, total: sp.Expr) -> tuple[Any, ...]:
     return (int(head_of(node) == "neg"), 0, _logarithms(term), -_degree(term), reading_order(node))
 
 
-def reading_order(node: Node) -> list[tuple[int, str]]:
+@lru_cache(maxsize=4096)
+def reading_order(node: Node) -> tuple[tuple[int, str], ...]:
     """Latin letters, then Greek ones, then statistics: `a + n + sum(x)`."""
 
     def rank(part: Node) -> tuple[int, str]:
         text = show(part)
         return (2, text) if is_statistic(part) else (int(text.partition("_")[0] in GREEK), text.lower())
 
-    return [rank(part) for part in walk(node, is_statistic) if isinstance(part, Sym) or is_statistic(part)]
+    return tuple(rank(part) for part in walk(node, is_statistic) if isinstance(part, Sym) or is_statistic(part))
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ class Order:
     def place_of_factor(self, base: sp.Expr, exponent: sp.Expr) -> tuple[int, bool]:
         if isinstance(base, sp.exp | sp.log | sp.Integral | sp.Sum | sp.Piecewise):
             return 8 + isinstance(base, sp.Integral | sp.Sum), self.holds_main(base)
-        if (exponent == sp.S.Half and not _is_square(base)) or (base.has(sp.pi) and not exponent.is_Integer):
+        if (exponent is sp.S.Half and not _is_square(base)) or (base.has(sp.pi) and not exponent.is_Integer):
             return 2, False
         if isinstance(base, sp.binomial):
             return 2, True

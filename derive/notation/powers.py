@@ -7,7 +7,7 @@ Powers = list[tuple[sp.Expr, sp.Expr]]  # Each base with its exponent.
 
 def _roots(powers: Powers) -> tuple[list[sp.Expr], Powers]:
     """What stands under a square root, and the other powers."""
-    return [base for base, exponent in powers if exponent == sp.S.Half], [p for p in powers if p[1] != sp.S.Half]
+    return [base for base, exponent in powers if exponent is sp.S.Half], [p for p in powers if p[1] is not sp.S.Half]
 
 
 def _product(factors: list[sp.Expr]) -> sp.Expr:
@@ -28,8 +28,8 @@ def under_one_root(size: sp.Expr, above: Powers, below: Powers) -> tuple[sp.Expr
 
 def with_pi_together(powers: Powers) -> Powers:
     """`(2*pi*v)^(n/2)` in place of three powers."""
-    exponent = next((exponent for base, exponent in powers if base == sp.pi and not exponent.is_Integer), None)
-    together = [pair for pair in powers if pair[1] == exponent and pair[0].is_Atom]
+    exponent = next((exponent for base, exponent in powers if base is sp.pi and not exponent.is_Integer), None)
+    together = [pair for pair in powers if exponent is not None and pair[1] == exponent and pair[0].is_Atom]
     if len(together) < 2:
         return powers
     return [(sp.Mul(*(base for base, _ in together)), exponent), *(pair for pair in powers if pair not in together)]

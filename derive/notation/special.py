@@ -77,8 +77,9 @@ _LARGE = 500  # Shapes past which mpmath's series stop converging.
 def _continued(mp: Any, first: Any, terms: Iterator[tuple[Any, Any]]) -> Any:
     """`1/(first + a1/(b1 + a2/(b2 + ...)))` for the pairs `(a, b)`, by Lentz's method."""
     value, above, below = first, first, mp.zero
+    tiny = mp.eps**2  # Stands in for a partial denominator that is exactly zero.
     for a, b in terms:
-        above, below = b + a / above, 1 / (b + a * below)
+        above, below = b + a / above or tiny, 1 / (b + a * below or tiny)
         value *= above * below
         if abs(above * below - 1) < 2**20 * mp.eps:
             break

@@ -7,6 +7,7 @@ import sympy as sp
 
 from derive.algebra.calculus import worked_out
 from derive.algebra.derivative import is_linear
+from derive.algebra.expressions import positive
 from derive.algebra.logarithms import collected, log_of, with_constants_joined
 from derive.algebra.region import stretches
 from derive.errors import InputError, NoAnswerError
@@ -89,7 +90,7 @@ def comparisons(work: Work, *events: Node) -> list[sp.Basic]:
         if (head := head_of(event)) in ("<", "<=", ">", ">="):
             left, right = map(work.expr, operands(event, head))
             gap = work.put(left - right if ">" in head else right - left)
-            found.append(sp.Rel(gap, 0, ">=" if "=" in head else ">", evaluate=False))
+            found.append(positive(gap, strictly="=" not in head))
     return [event for event in found if not event.lhs.has(sp.oo, -sp.oo)]
 
 

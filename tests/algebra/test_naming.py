@@ -4,12 +4,15 @@ import pytest
 import sympy as sp
 from scipy import stats
 
+from derive.algebra.calculus import worked_out
 from derive.algebra.distribution import expected
-from derive.algebra.naming import family_density, name_family
+from derive.algebra.naming import name_family
 from derive.errors import NoAnswerError
+from derive.model.law import read_law
 from derive.model.scalar_families import SCALAR_FAMILIES
 from derive.model.statements import read_model
 from derive.notation.text import show
+from derive.notation.tree import Sym
 from derive.questions.expectations import distribution_of
 from derive.questions.work import Work
 
@@ -84,7 +87,8 @@ def test_the_kernel_is_named_and_the_name_gives_the_density_back(text):
     family = name_family(7 * own.density, own.variable, own.low, own.high, facts, own.discrete)
     assert family.head == text.partition("(")[0].replace("ChiSquared", "Gamma")
     x = str(round(LAWS[text].ppf(0.6), 2))
-    assert number(family_density(family, own.variable, facts), x=x) == pytest.approx(number(own.density, x=x))
+    named = worked_out(facts.expr(read_law(Sym("x"), family).density), facts)
+    assert number(named, x=x) == pytest.approx(number(own.density, x=x))
 
 
 def test_a_kernel_on_part_of_its_support_is_named_only_on_request():

@@ -6,6 +6,7 @@ import sympy as sp
 
 from derive.algebra.asymptotics import Asymptotics, Leading, T, approach
 from derive.algebra.facts import Facts, node_of
+from derive.algebra.gammas import put
 from derive.algebra.span import Span
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.notation.from_sympy import written
@@ -18,6 +19,7 @@ class DivergenceError(NoAnswerError):
 
 
 def refuse_divergent(body: sp.Expr, span: Span) -> None:
+    _refuse_infinite_term(body, span)
     asymptotics = Asymptotics(span.facts)
     for point, side in _suspects(body, span):
         try:
@@ -27,6 +29,15 @@ def refuse_divergent(body: sp.Expr, span: Span) -> None:
                 raise DivergenceError(_reason(term, point, side, span))
         except UnsolvedError:
             continue
+
+
+def _refuse_infinite_term(body: sp.Expr, span: Span) -> None:
+    """As the first term of `E(1/x)` is for a count that may be 0."""
+    for end in (end for end in span.ends if span.discrete and not end.is_infinite):
+        factors = sp.Mul.make_args(put(body, {span.x: end}))
+        if sp.zoo in factors and not any(0 in span.facts.signs(factor) for factor in factors if factor != sp.zoo):
+            name = span.x.name
+            raise DivergenceError(f"The sum over `{name}` has no finite term at `{name} = {show(written(end))}`.")
 
 
 def _suspects(body: sp.Expr, span: Span) -> Iterator[tuple[sp.Expr, int]]:

@@ -10,6 +10,7 @@ from derive.algebra.integrate.records import Rewrite
 from derive.algebra.kernel import Kernel, monomials
 from derive.algebra.span import coefficients
 from derive.algebra.tidy import length, tidy
+from derive.notation import construct
 from derive.notation.special import BetaI, GammaP, Phi
 
 _HALF = sp.S.Half
@@ -37,7 +38,9 @@ def gamma_shape(kernel: Kernel, *others: sp.Expr) -> GammaShape | None:
 def _whole_gamma(form: GammaShape, kernel: Kernel) -> tuple[sp.Expr, int, tuple[sp.Basic, ...]]:
     """The integral from 0 to infinity, the direction of `x^power`, and the conditions."""
     direction = kernel.span.facts.sign(form.power) or 1
-    value = form.factor * gammas.gamma(form.shape) / (direction * form.power * form.rate**form.shape)
+    value = construct.product(
+        form.factor / (direction * form.power), gammas.gamma(form.shape), gammas.power(form.rate, -form.shape)
+    )
     return value, direction, (form.shape > 0, form.rate > 0, direction * form.power > 0)
 
 

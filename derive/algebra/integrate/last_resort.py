@@ -2,6 +2,7 @@
 
 import sympy as sp
 
+from derive.algebra.expressions import is_open
 from derive.algebra.integrate.records import Rewrite
 from derive.algebra.span import Span
 from derive.algebra.tidy import length
@@ -20,7 +21,7 @@ def by_sympy(body: sp.Expr, span: Span) -> Rewrite | None:
     if length(body) > _LONGEST or not (algebraic or any(isinstance(f, _ITS_STRENGTHS) for f in functions)):
         return None
     value = limited(sp.summation if span.discrete else sp.integrate, body, (span.x, *span.ends))
-    if value.has(sp.Integral, sp.Sum):
+    if is_open(value):
         return None
     written(value)  # It raises on a function that the notation lacks.
     return Rewrite("sympy", value)

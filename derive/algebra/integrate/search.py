@@ -8,6 +8,7 @@ from dataclasses import replace
 import sympy as sp
 
 from derive.algebra import gammas
+from derive.algebra.expressions import is_open
 from derive.algebra.facts import Facts, node_of
 from derive.algebra.integrate import antiderivatives, gaussians, kernels, pieces, series, substitutions
 from derive.algebra.integrate.divergence import DivergenceError, refuse_divergent
@@ -82,7 +83,7 @@ def _totals(expr: sp.Basic, facts: Facts) -> Iterator[tuple[sp.Expr, Facts, bool
         for value, event in expr.args:
             yield from ((total, known, True) for total, known, _ in _totals(value, facts.assuming(event)))
             facts = facts.assuming(~event)
-    elif expr.has(sp.Integral, sp.Sum):
+    elif is_open(expr):
         for arg in expr.args:
             yield from _totals(arg, facts)
 
@@ -120,7 +121,7 @@ class _Search:
         """Inner integrals go first."""
         span = Span.over(variable.name, low, high, facts, discrete)
         body = gammas.put(_exposed(body, variable, facts), {variable: span.x})
-        if not body.has(sp.Integral, sp.Sum):
+        if not is_open(body):
             return self._or_why_not(body, span)
         inner = self.all_in(body, span.inner_facts)
         # A single point does not matter to an integral.

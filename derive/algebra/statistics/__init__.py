@@ -58,9 +58,9 @@ class Statistics:
             self.depends(t, symbols) for _, t in self.of(expr).values()
         )
 
-    def hides(self, expr: sp.Basic, symbol: sp.Symbol) -> bool:
-        """Whether the symbol stands inside a statistic."""
-        return any(self.depends(term, [symbol]) for _, term in self.of(expr).values())
+    def hides(self, expr: sp.Basic, *symbols: sp.Symbol) -> bool:
+        """Whether one of the symbols stands inside a statistic."""
+        return any(self.depends(term, symbols) for _, term in self.of(expr).values())
 
     def freed(self, expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
         """With those sums multiplied out that the symbol then leaves. Brackets that are free of it stay whole."""

@@ -5,16 +5,18 @@ from itertools import combinations
 
 import sympy as sp
 
+from derive.algebra.expressions import is_open
 from derive.algebra.kernel import Kernel
+from derive.algebra.rational import factored
 from derive.algebra.span import coefficients
-from derive.algebra.tidy import factored, tidy
+from derive.algebra.tidy import tidy
 from derive.model.law import Law
 from derive.model.model import name_of
 from derive.model.support import Support
 from derive.notation import construct
 from derive.notation.text import show
 from derive.notation.tree import ONE, Node, Sym, args_of, head_of, is_statistic, names, op, walk
-from derive.questions.bayes.kernels import hides, span_of
+from derive.questions.bayes.kernels import span_of
 from derive.questions.work import Work
 
 
@@ -60,7 +62,7 @@ class Shape:
 def square_in(work: Work, kernel: sp.Expr, unknown: Node, support: Support) -> list[sp.Expr] | None:
     """The coefficients of the exponent, if the kernel is a Gaussian bell and nothing else."""
     variable = work.expr(unknown)
-    if not isinstance(kernel, sp.exp) or support.discrete or hides(work, kernel, [variable]):
+    if not isinstance(kernel, sp.exp) or support.discrete or work.statistics.hides(kernel, variable):
         return None
     found = coefficients(kernel.args[0], variable, 2)
     return found if found and len(found) == 3 and work.facts.sign(found[2]) == -1 else None
@@ -136,7 +138,7 @@ def abbreviated(namer: Namer, kernel: sp.Expr, support: Support) -> Shape:
     """With names for the shapes and the rate, if the data have made one of them long."""
     work, unknown = namer.work, namer.prior.variable
     x = work.expr(unknown)
-    if support.values or hides(work, kernel, [x]) or kernel.has(sp.Integral, sp.Sum):
+    if support.values or work.statistics.hides(kernel, x) or is_open(kernel):
         return Shape(sp.S.One, kernel, support)
     parts = Kernel.of(kernel, span_of(work, unknown, support))
     terms = parts.monomials if parts.exponent != 0 else {}

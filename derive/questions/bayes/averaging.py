@@ -15,8 +15,8 @@ from derive.notation.tree import ONE, Node, add, op, operands
 from derive.questions.bayes.belief import Belief, family_of, numerically, total
 from derive.questions.bayes.kernels import one_exponential
 from derive.questions.bayes.supports import cut, ends
-from derive.questions.expectations.board import may_use_numbers
 from derive.questions.integrals import show_worked
+from derive.questions.lookahead import may_use_numbers
 from derive.questions.work import Work
 
 

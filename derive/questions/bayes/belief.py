@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from derive.algebra.distribution import Distribution
+from derive.algebra.expressions import is_open
 from derive.algebra.facts import node_of
 from derive.algebra.naming import name_family
 from derive.algebra.tidy import tidy
@@ -16,8 +17,8 @@ from derive.notation.from_sympy import written
 from derive.notation.text import show
 from derive.notation.tree import Node, substitute
 from derive.questions.bayes.supports import ends
-from derive.questions.expectations.board import may_use_numbers
 from derive.questions.integrals import show_integral
+from derive.questions.lookahead import may_use_numbers
 from derive.questions.values import value_of
 from derive.questions.work import Result, Work
 from derive.verify.arithmetic import MP
@@ -99,11 +100,6 @@ class Belief:
 
 def chain(work: Work, beliefs: Iterable[Belief]) -> list[Distribution]:
     return [distribution for belief in beliefs for distribution in belief.distributions(work)]
-
-
-def is_open(expr: sp.Expr) -> bool:
-    """Whether an integral or a sum is left in it."""
-    return expr.has(sp.Integral, sp.Sum)
 
 
 def _values(work: Work, support: Support) -> list[sp.Expr]:

@@ -10,7 +10,7 @@ from derive.notation.text import show
 from derive.notation.tree import DATA, INFINITY, ONE, ZERO, Node, Op, Sym, op
 from derive.questions.bayes.priors import as_belief
 from derive.questions.bayes.tables import filled_table
-from derive.questions.expectations.board import may_use_numbers
+from derive.questions.lookahead import may_use_numbers
 from derive.questions.registry import answer, question
 from derive.questions.values import as_decimals, value_of
 from derive.questions.work import NeedsValuesError, Result, Work

@@ -2,6 +2,7 @@
 
 import sympy as sp
 
+from derive.algebra.expressions import is_open
 from derive.algebra.kernel import Kernel, terms_in
 from derive.errors import InputError, UnsolvedError
 from derive.model.law import Law
@@ -9,8 +10,8 @@ from derive.model.support import Support, bounds
 from derive.notation.text import show
 from derive.notation.tree import Node, Op, op
 from derive.questions.bayes.abbreviations import Namer, falls, square_in
-from derive.questions.bayes.belief import is_open, normalised
-from derive.questions.bayes.kernels import hides, span_of
+from derive.questions.bayes.belief import normalised
+from derive.questions.bayes.kernels import span_of
 from derive.questions.bayes.supports import cut
 from derive.questions.bayes.update import show_kernel, updated
 from derive.questions.likelihood import LIKELIHOOD, likelihood
@@ -59,7 +60,7 @@ def _conjugate(work: Work, node: Op) -> Result:
     with work.where(*map(work.tree, likelihood(work).support)):
         work.show(LIKELIHOOD, product, "bayes.likelihood_shape", relation="propto", about=node.args, unknown=unknown)
         _, kernel = show_kernel(work, product, {unknown: whole})
-    if hides(work, kernel, [x]):
+    if work.statistics.hides(kernel, x):
         raise UnsolvedError(f"No fixed set of statistics was found that sums up the data for `{show(unknown)}`.")
     body, before = _freed(work, kernel, unknown, whole), whole
     for event in demands:

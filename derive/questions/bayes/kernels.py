@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import sympy as sp
 
+from derive.algebra.expressions import is_open
 from derive.algebra.gammas import put
 from derive.algebra.kernel import Kernel
 from derive.algebra.span import Span
@@ -18,11 +19,6 @@ _LONGEST_WRITTEN_OUT = 2
 
 def span_of(work: Work, unknown: Node, support: Support) -> Span:
     return Span(work.expr(unknown), *ends(work, support), work.facts, support.discrete)
-
-
-def hides(work: Work, expr: sp.Expr, variables: list[sp.Symbol]) -> bool:
-    """Whether one of the variables stands inside a sum or a product over the sample."""
-    return any(work.statistics.depends(term, variables) for _, term in work.statistics.of(expr).values())
 
 
 def one_exponential(product: sp.Expr) -> sp.Expr:
@@ -42,7 +38,7 @@ def separated(work: Work, product: sp.Expr, supports: Mapping[Node, Support]) ->
     """The product as a constant times a kernel in these unknowns, with each base once."""
     variables = [*map(work.expr, supports)]
     factors = _factors(product)
-    kernel = [f for f in factors if hides(work, f, variables) or (f.has(sp.Integral, sp.Sum) and f.has(*variables))]
+    kernel = [f for f in factors if work.statistics.hides(f, *variables) or (is_open(f) and f.has(*variables))]
     constant = construct.product(*(factor for factor in factors if factor not in kernel))
     for unknown, support in reversed(list(supports.items())):
         parts = Kernel.of(constant, span_of(work, unknown, support))
@@ -58,7 +54,7 @@ def exposed(work: Work, kernel: sp.Expr) -> sp.Expr:
         if unknown := [variable for variable in variables if term.has(variable)]:
             # About the means, unless there is no intercept for them to go into.
             centred = [statistics.centred(symbol)] * (len(statistics.draws(term)) <= len(unknown))
-            forms = (form for form in (*centred, statistics.raw(symbol)) if not hides(work, form, variables))
+            forms = (form for form in (*centred, statistics.raw(symbol)) if not work.statistics.hides(form, *variables))
             changes[symbol] = work.put(next(forms, symbol))
     if not changes:
         return kernel

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from derive.algebra.expressions import is_open
 from derive.algebra.tidy import tidy
 from derive.model.law import Law
 from derive.model.support import Support
 from derive.notation.tree import ONE, Node, Op, add, op
 from derive.questions.bayes.abbreviations import Namer
-from derive.questions.bayes.belief import Belief, is_open
+from derive.questions.bayes.belief import Belief
 from derive.questions.bayes.kernels import exposed
 from derive.questions.bayes.supports import narrowed
 from derive.questions.bayes.update import show_kernel, updated

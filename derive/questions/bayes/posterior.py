@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from derive.algebra.expressions import is_open
 from derive.algebra.integrate import DivergenceError
 from derive.errors import InputError, UnsolvedError
 from derive.model.model import name_of
@@ -14,7 +15,7 @@ from derive.notation.text import show
 from derive.notation.tree import DATA, Node, Op, both, mul, names, op
 from derive.questions.bayes.abbreviations import Namer, abbreviated, complete_square, square_in
 from derive.questions.bayes.averaging import ancestry, show_average, written_average
-from derive.questions.bayes.belief import Belief, family_of, is_open, quotient, show_area
+from derive.questions.bayes.belief import Belief, family_of, quotient, show_area
 from derive.questions.bayes.kernels import one_exponential, separated
 from derive.questions.bayes.mixtures import is_mixture, mixed_posterior
 from derive.questions.bayes.priors import ImproperError, stated_prior

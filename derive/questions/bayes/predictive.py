@@ -2,13 +2,14 @@
 
 import sympy as sp
 
+from derive.algebra.expressions import is_open
 from derive.algebra.tidy import tidy
 from derive.errors import InputError
 from derive.model.model import name_of, next_draw
 from derive.notation.text import show
 from derive.notation.tree import DATA, Op, Sym, mul, only_where, op
 from derive.questions.bayes.averaging import ancestry, show_average, written_average
-from derive.questions.bayes.belief import Belief, is_open
+from derive.questions.bayes.belief import Belief
 from derive.questions.bayes.posterior import posterior
 from derive.questions.bayes.priors import as_belief, proper_prior
 from derive.questions.bayes.supports import ends, priors

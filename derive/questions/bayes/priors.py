@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import sympy as sp
 
+from derive.algebra.expressions import is_open
 from derive.algebra.integrate import DivergenceError
 from derive.errors import NoAnswerError
 from derive.model.law import Law
 from derive.notation.text import show
 from derive.notation.tree import Node, op
-from derive.questions.bayes.belief import Belief, is_open, normalised
+from derive.questions.bayes.belief import Belief, normalised
 from derive.questions.expectations import distribution_of
 from derive.questions.registry import resolve
 from derive.questions.work import Work

@@ -2,7 +2,8 @@
 
 import sympy as sp
 
-from derive.algebra.tidy import factored, tidy
+from derive.algebra.rational import factored
+from derive.algebra.tidy import tidy
 from derive.model.model import name_of
 from derive.notation.tree import DATA, Node, Op, names, op, split_condition
 from derive.questions.bayes.supports import priors

@@ -6,6 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from derive.algebra.distribution import expected
+from derive.algebra.expressions import is_open
 from derive.algebra.tidy import length, tidy
 from derive.errors import UnsolvedError
 from derive.model.law import read_law
@@ -29,15 +30,16 @@ from derive.notation.tree import (
 )
 from derive.notation.vocabulary import QUESTIONS
 from derive.questions.bayes.averaging import ancestry, averaged, written_average
-from derive.questions.bayes.belief import Belief, chain, is_open
+from derive.questions.bayes.belief import Belief, chain
 from derive.questions.bayes.posterior import marginal, posterior
 from derive.questions.bayes.predictive import predictive
 from derive.questions.bayes.priors import as_belief, proper_prior, stated_prior
 from derive.questions.bayes.shrinkage import show_weighted_average
 from derive.questions.bayes.supports import ends, priors
 from derive.questions.expectations import summarise
-from derive.questions.expectations.board import by_quadrature, may_use_numbers
+from derive.questions.expectations.board import by_quadrature
 from derive.questions.integrals import show_worked
+from derive.questions.lookahead import may_use_numbers
 from derive.questions.registry import question
 from derive.questions.values import is_settled
 from derive.questions.work import Result, Work

@@ -17,6 +17,10 @@ from derive.questions.likelihood import likelihood
 from derive.questions.work import Work
 
 
+class _EmptyError(UnsolvedError):
+    """Nothing is left of a support."""
+
+
 def priors(work: Work) -> list[Law]:
     """Those of the unknowns, parents first. A variable whose value is given is no unknown."""
     return [law for law in work.model.priors if law.variable in work.model.unknowns]
@@ -32,19 +36,21 @@ def cut(work: Work, unknown: Node, support: Support, event: sp.Basic, facts: Fac
     sides = [event.gts, event.lts]
     if variable in sides and not (bound := sides[sides[0] == variable]).has(variable):
         found = [(bound, sp.oo) if event.gts == variable else (-sp.oo, bound)]
-        is_open = "=" not in event.rel_op
-        if support.discrete and (is_open or not bound.is_integer):
-            found, is_open = intervals(event, variable, low, high, facts, True), False
+        strict = "=" not in event.rel_op
+        if support.discrete and (strict or not bound.is_integer):
+            found, strict = intervals(event, variable, low, high, facts, True), False
     else:
-        found, is_open = intervals(event, variable, low, high, facts, support.discrete), "=" not in event.rel_op
-    if len(found) != 1:
+        found, strict = intervals(event, variable, low, high, facts, support.discrete), "=" not in event.rel_op
+    if not found:
+        raise _EmptyError(f"No value of `{show(unknown)}` has `{show(work.tree(event))}`.")
+    if len(found) > 1:
         raise UnsolvedError(f"The values of `{show(unknown)}` with `{show(work.tree(event))}` are not one interval.")
     new_low, new_high = extreme(sp.Max, (found[0][0], low), facts), extreme(sp.Min, (found[0][1], high), facts)
-    is_open = is_open and not support.discrete
+    strict = strict and not support.discrete
     if new_low != low:
-        support = replace(support, low=work.tree(new_low), low_open=is_open)
+        support = replace(support, low=work.tree(new_low), low_open=strict)
     if new_high != high:
-        support = replace(support, high=work.tree(new_high), high_open=is_open)
+        support = replace(support, high=work.tree(new_high), high_open=strict)
     return support
 
 
@@ -73,12 +79,15 @@ def narrowed(work: Work, law: Law, facts: Facts) -> Support:
     # A flat prior takes its range from the constraints, and one with a later unknown in it is for that one to meet.
     support = replace(support, low=-INFINITY) if work.expr(support.low).has(*later) else support
     support = replace(support, high=INFINITY) if work.expr(support.high).has(*later) else support
-    for event in _demands(work):
-        if event.has(variable) and not event.has(*later) and not support.values:
-            support = cut(work, law.variable, support, event, facts)
+    impossible = NoAnswerError(f"No value of `{show(law.variable)}` that the prior allows can give these data.")
+    try:
+        for event in _demands(work):
+            if event.has(variable) and not event.has(*later) and not support.values:
+                support = cut(work, law.variable, support, event, facts)
+    except _EmptyError:
+        raise impossible from None
     low, high = ends(work, support)
     if support != law.support and not (low.is_infinite or high.is_infinite or (high - low).has(*variables)):
-        impossible = NoAnswerError(f"No value of `{show(law.variable)}` that the prior allows can give these data.")
         work.require(sp.Rel(low, high, "<=" if support.discrete else "<", evaluate=False), impossible)
     return support
 

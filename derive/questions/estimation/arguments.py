@@ -2,9 +2,9 @@
 
 import sympy as sp
 
+from derive.algebra.expressions import positive
 from derive.algebra.tidy import length
 from derive.notation.tree import op
-from derive.questions.estimation.conditions import positive
 from derive.questions.estimation.curve import Curve, Peak
 from derive.questions.estimation.stationary import inward
 

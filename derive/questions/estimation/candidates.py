@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import sympy as sp
 
+from derive.algebra.expressions import is_undefined, positive
 from derive.algebra.tidy import tidy
 from derive.errors import NoAnswerError
 from derive.notation.text import show
 from derive.notation.tree import op
-from derive.questions.estimation.conditions import positive
-from derive.questions.estimation.curve import Curve, Peak, is_undefined
+from derive.questions.estimation.curve import Curve, Peak
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.stationary import inward
 

@@ -8,9 +8,11 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra.crossing import Crossing, crossing
+from derive.algebra.expressions import is_open, is_undefined
 from derive.algebra.facts import Facts
 from derive.algebra.region import Edge, Stretch
-from derive.notation.tree import Node, add, head_of, op, operands
+from derive.notation.tree import Node, op
+from derive.questions.combinations import added_first
 from derive.questions.estimation.objective import Objective
 from derive.questions.likelihood import exp_of
 from derive.questions.work import Work
@@ -53,7 +55,7 @@ class Curve:
     @cached_property
     def crossing(self) -> Crossing | None:
         hidden = self.work.statistics.hides(self.freed, self.unknown)
-        return None if hidden or self.freed.has(sp.Integral, sp.Sum) else crossing(self.freed, self.unknown, self.inner)
+        return None if hidden or is_open(self.freed) else crossing(self.freed, self.unknown, self.inner)
 
     @property
     def words(self) -> dict[str, Any]:
@@ -89,7 +91,7 @@ class Curve:
         """The factor that decides the sign of the slope, with the terms of each power kept together."""
         assert self.crossing
         terms = (weight * self.crossing.rising**power for power, weight in enumerate(self.crossing.coefficients))
-        return _added_first([self.tree(term) for term in terms if term != 0])
+        return added_first(self.tree(term) for term in terms if term != 0)
 
     def _times_core(self, outside: sp.Expr) -> Node:
         if self.crossing and self.crossing.core.is_number:
@@ -102,12 +104,4 @@ class Curve:
         statistics, unknown = self.work.statistics, self.unknown
         factors = [factor for factor in sp.Mul.make_args(product) if statistics.depends(factor, [unknown])]
         terms = (sp.powsimp(statistics.diff(f, unknown), combine="exp") * (product / f) for f in factors)
-        return _added_first(list(map(self.tree, terms)))
-
-
-def _added_first(terms: list[Node]) -> Node:
-    return add(*sorted(terms, key=lambda term: head_of(operands(term, "+")[0]) == "neg"))
-
-
-def is_undefined(expr: sp.Expr) -> bool:
-    return expr.has(sp.zoo, sp.nan, sp.oo, -sp.oo)
+        return added_first(map(self.tree, terms))

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
+from derive.algebra.expressions import is_undefined, positive
 from derive.algebra.logarithms import collected, split_logs
 from derive.algebra.region import Stretch
 from derive.algebra.tidy import tidy
 from derive.errors import NoAnswerError
 from derive.notation.text import show
 from derive.notation.tree import Node, op
-from derive.questions.estimation.conditions import need, positive
-from derive.questions.estimation.curve import is_undefined
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.objective import Objective
+from derive.questions.lookahead import need
 from derive.questions.work import Work
 
 _LONGEST_INLINE = 24  # Characters. Inside a sum, a longer estimate goes by its name.

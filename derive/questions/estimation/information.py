@@ -5,6 +5,7 @@ from functools import partial
 import sympy as sp
 
 from derive.algebra.distribution import expected
+from derive.algebra.expressions import weights_in
 from derive.algebra.logarithms import collected, with_constants_joined
 from derive.algebra.tidy import tidy
 from derive.errors import NoAnswerError, UnsolvedError
@@ -14,6 +15,7 @@ from derive.notation.text import show
 from derive.notation.tree import Node, Op, add, head_of, names, op
 from derive.questions.expectations import distribution_of
 from derive.questions.likelihood import density, derivative, log_density
+from derive.questions.lookahead import with_all_given
 from derive.questions.registry import question
 from derive.questions.work import Result, Work
 from derive.verify.fixed import for_fixed_unknowns
@@ -39,11 +41,7 @@ def _log_density(work: Work, law: Law) -> sp.Expr:
 
 def _by_feature(term: sp.Expr, draw: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
     """Each function of the draw, with its coefficient."""
-    features: dict[sp.Expr, sp.Expr] = {}
-    for part in sp.Add.make_args(sp.expand_mul(term) if term.has(draw) else term):
-        coefficient, feature = part.as_independent(draw, as_Add=False)
-        features[feature] = features.get(feature, 0) + coefficient
-    return features
+    return weights_in(sp.Add.make_args(sp.expand_mul(term) if term.has(draw) else term), draw)
 
 
 def _from_zero_score(work: Work, law: Law) -> dict[sp.Expr, sp.Expr]:
@@ -137,7 +135,10 @@ def _times(size: Node, mean: Node) -> Node:
 
 @question("fisher")
 def _fisher(work: Work, node: Op) -> Result:
-    return Result(work.tree(work.put(information(work, node.args[0], node.args[0]))))
+    total = information(work, node.args[0], node.args[0])
+    if sp.zoo in sp.Mul.make_args(with_all_given(work, total)):
+        raise NoAnswerError(f"`{show(node)}` is infinite at the given values, where the model is not regular.")
+    return Result(work.tree(work.put(total)))
 
 
 @question("jeffreys")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from derive.algebra.expressions import positive
 from derive.model.model import name_of
 from derive.model.support import Support
 from derive.notation.tree import Node, names, op
@@ -46,7 +47,7 @@ def allowed(work: Work, unknowns: tuple[Node, ...]) -> list[sp.Basic]:
 
 
 def from_data(work: Work) -> list[sp.Basic]:
-    return [sp.Ge(event.gts - event.lts, 0, evaluate=False) for event in likelihood(work).support]
+    return [positive(event.gts - event.lts, strictly=False) for event in likelihood(work).support]
 
 
 def of_likelihood(work: Work) -> Objective:

@@ -7,10 +7,12 @@ from derive.errors import InputError, NoAnswerError
 from derive.model.support import literal
 from derive.notation.text import show
 from derive.notation.tree import ONE, Node, Op, decimal, op
-from derive.questions.estimation.estimates import unknowns_in, value_at, with_values
+from derive.questions.estimation.estimates import unknowns_in, value_at
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.information import information, require_regular
 from derive.questions.estimation.mle import likeliest
+from derive.questions.estimation.numerical import with_values
+from derive.questions.lookahead import need, with_all_given
 from derive.questions.registry import answer, question, resolve
 from derive.questions.work import Result, Work
 from derive.steps import Table
@@ -27,7 +29,8 @@ def _crlb(work: Work, node: Op) -> Result:
     for unknown in unknowns:
         answer(work, op("fisher", unknown))
     matrix = sp.Matrix([[information(work, first, second) for second in unknowns] for first in unknowns])
-    if (volume := tidy(matrix.det(method="berkowitz"), work.facts)) == 0:
+    volume = tidy(matrix.det(method="berkowitz"), work.facts)
+    if with_all_given(work, volume) == 0:
         raise NoAnswerError("The information is singular: the data cannot tell some values of the unknowns apart.")
     if len(unknowns) == 1:
         slope = slopes[0]
@@ -54,6 +57,11 @@ def _se(work: Work, node: Op) -> Result:
         return Result(work.show(op("sqrt", op("crlb", *node.args)), root, "likelihood.fixed_error", key=True))
     if (estimates := likeliest(work, list(map(work.expr, work.model.unknowns)))) is None:
         return Result(None)
+    for kink in work.expr(bound).atoms(sp.sign):
+        corner = NoAnswerError(
+            f"`{show(node.args[0])}` has no derivative at the estimate, so it has no standard error."
+        )
+        need(work, sp.Ne(work.expr(value_at(work, work.tree(kink.args[0]), estimates)), 0), corner)
     hats: dict[Node, Node] = {unknown: op("mle", unknown) for unknown in estimates.values}
     work.show(node, op("sqrt", with_values(bound, hats)), "likelihood.standard_error")
     value = value_at(work, op("sqrt", bound), estimates)

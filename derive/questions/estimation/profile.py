@@ -6,21 +6,20 @@ from typing import Any
 
 import sympy as sp
 
+from derive.algebra.expressions import is_undefined, positive
 from derive.algebra.logarithms import with_constants_joined
 from derive.algebra.statistics.counts import with_size
 from derive.algebra.tidy import length
 from derive.errors import NoAnswerError
 from derive.notation.text import show
 from derive.questions.estimation.along import peak_along
-from derive.questions.estimation.conditions import expect, need, positive
-from derive.questions.estimation.curve import Peak, is_undefined
+from derive.questions.estimation.curve import Peak
 from derive.questions.estimation.elimination import Profile, beside, with_best, with_plateau
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.objective import Objective
 from derive.questions.likelihood import exp_of
+from derive.questions.lookahead import expect, need
 from derive.questions.work import Work
-
-__all__ = ["Profile", "profile"]
 
 _LONGEST_DETOUR = 12  # Parts. A root that is longer than its final form by more is not shown.
 

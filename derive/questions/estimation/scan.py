@@ -61,7 +61,7 @@ def scan(surface: Surface) -> list[Summit]:
     places = (*_stationary(surface, rough, grid, heights), *axis.ends)
     summits = [_summit(surface, place) for place in places if place is not None]
     for end, outermost, last in ((axis.low, 0, finite[0]), (axis.high, -1, finite[-1])):
-        if end not in axis.ends:
+        if end not in axis.ends or MP.isnan(_summit(surface, end).height):
             height = surface.precisely(surface.formula, [grid[outermost]])
             seen = MP.isfinite(height) or np.isfinite(heights[outermost])
             summits.append(Summit((grid[last],), height if MP.isfinite(height) else heights[last], (end,), bool(seen)))
@@ -74,7 +74,8 @@ def _level_with(surface: Surface, summit: Summit) -> list[Summit]:
     """A neighbour on the same plateau, such as a sum of absolute values can have."""
     place = summit.point[0]
     neighbours = (place + side * 1e-5 * (abs(place) or 1) for side in (-1, 1) if not summit.heading)
-    return [_summit(surface, each) for each in neighbours if surface.precisely(surface.gradient[0], [each]) == 0][:1]
+    inside = (each for each in neighbours if surface.axes[0].low < each < surface.axes[0].high)
+    return [_summit(surface, each) for each in inside if surface.precisely(surface.gradient[0], [each]) == 0][:1]
 
 
 def _stationary(surface: Surface, rough: Surface, grid: np.ndarray, heights: np.ndarray) -> Iterator[float | None]:

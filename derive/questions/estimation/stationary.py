@@ -6,10 +6,10 @@ import sympy as sp
 
 from derive.algebra.crossing import Crossing
 from derive.algebra.equations import inverse
+from derive.algebra.expressions import is_undefined, positive
 from derive.algebra.region import Edge
 from derive.notation.tree import op
-from derive.questions.estimation.conditions import positive
-from derive.questions.estimation.curve import Curve, Peak, is_undefined
+from derive.questions.estimation.curve import Curve, Peak
 from derive.questions.estimation.forms import textbook
 
 

@@ -12,10 +12,10 @@ import sympy as sp
 
 from derive.algebra.region import hull
 from derive.model.model import name_of
-from derive.notation.tree import Node, both, bound_variable, names, walk
-from derive.notation.vocabulary import CONSTANTS
-from derive.questions.estimation.conditions import with_all_given
+from derive.notation.tree import ONE, Node, Sym, both, renamed
 from derive.questions.estimation.objective import Objective
+from derive.questions.lookahead import with_all_given
+from derive.questions.values import is_settled
 from derive.questions.work import Work
 from derive.verify.arithmetic import MP, UndefinedError, Value, floats
 from derive.verify.evaluate import bind, evaluate
@@ -94,11 +94,8 @@ def data_scope(work: Work, known: Mapping[Node, Node]) -> Scope:
 
 def is_given(work: Work, formula: Node, also: Sequence[Node] = ()) -> bool:
     """Whether a formula is a number once the data and the variables in `also` have their values."""
-    model = work.model
-    bound = [variable for part in walk(formula) if (variable := bound_variable(part)) is not None]
-    numbers = [key for key, value in model.values.items() if set(names(value)) <= set(CONSTANTS) and names(key)]
-    known = {*(set(CONSTANTS) - model.parameters), *model.arrays, *model.words, *map(name_of, [*also, *bound])}
-    return set(names(formula)) <= known | {key.name for key in numbers if hasattr(key, "name")}
+    known = [*work.model.arrays, *map(name_of, also)]
+    return is_settled(work, renamed(formula, {Sym(name): ONE for name in known}))
 
 
 def surface_of(work: Work, objective: Objective, known: Mapping[Node, Node]) -> Surface | None:

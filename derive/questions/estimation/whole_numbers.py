@@ -5,12 +5,12 @@ from dataclasses import replace
 import sympy as sp
 
 from derive.algebra.crossing import crossing
+from derive.algebra.expressions import positive
 from derive.algebra.region import Edge
 from derive.algebra.tidy import tidy
 from derive.notation.tree import op
 from derive.questions.estimation.arguments import median
 from derive.questions.estimation.candidates import highest
-from derive.questions.estimation.conditions import positive
 from derive.questions.estimation.curve import Curve, Peak
 from derive.questions.estimation.forms import textbook
 from derive.questions.estimation.stationary import stationary

@@ -8,6 +8,7 @@ import sympy as sp
 from derive.algebra.calculus import worked_out
 from derive.algebra.cases import in_cases
 from derive.algebra.distribution import Distribution, relevant, total
+from derive.algebra.expressions import is_undefined
 from derive.algebra.integrate import DivergenceError, closed
 from derive.errors import UnsolvedError
 from derive.model.law import Law
@@ -78,14 +79,9 @@ def show_value(work: Work, left: Node, expr: sp.Expr, written: Node, rule: str) 
         raise DivergenceError(f"`{show(left)}` does not exist. {error}") from error
     work.show(left, written, rule)
     value = show_moves(work, replace(found, value=in_cases(found.value, work.facts)))
-    if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+    if is_undefined(value):
         raise UnsolvedError(f"`{show(left)}` has no finite value by this formula.")
     return value
-
-
-def may_use_numbers(work: Work) -> bool:
-    """Whether all that is given is in already, so that no second attempt will do better."""
-    return work.givens.early == work.givens.all
 
 
 def by_quadrature(work: Work, expr: sp.Expr) -> Node | None:

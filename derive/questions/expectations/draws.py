@@ -6,6 +6,7 @@ import sympy as sp
 
 from derive.algebra.cases import in_cases
 from derive.algebra.distribution import total
+from derive.algebra.expressions import is_open
 from derive.algebra.integrate import DivergenceError, closed
 from derive.algebra.tidy import tidy
 from derive.errors import InputError, NoAnswerError, UnsolvedError
@@ -29,9 +30,10 @@ from derive.notation.tree import (
     substitute,
     walk,
 )
-from derive.questions.expectations.board import distribution_of, may_use_numbers
+from derive.questions.expectations.board import distribution_of
 from derive.questions.expectations.summaries import summarise
 from derive.questions.integrals import show_moves, show_worked
+from derive.questions.lookahead import may_use_numbers
 from derive.questions.registry import question, resolve
 from derive.questions.work import Result, Work
 from derive.verify.quantities import law_of
@@ -92,7 +94,7 @@ def _pdf(work: Work, node: Op) -> Result:
             formula = work.then(given, "core.numbers")
         elif law.parts and any(head_of(part) == "cases" for part in walk(formula)):
             formula = work.then(work.tree(in_cases(given, work.facts), work.expr(law.variable)), "core.simplify")
-        if given.has(sp.Integral, sp.Sum):
+        if is_open(given):
             try:
                 with work.attempt():
                     formula = work.tree(show_worked(work, given), work.expr(law.variable))

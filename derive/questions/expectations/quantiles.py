@@ -1,40 +1,24 @@
 """Quantiles and equal-tailed intervals: by inverting the distribution function, or numerically."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 
 import sympy as sp
 
 from derive.algebra.distribution import Distribution, pinned, relevant, total
-from derive.algebra.equations import roots
-from derive.algebra.events import KINKS, branches
-from derive.algebra.facts import Facts
 from derive.algebra.integrate import closed
-from derive.algebra.tidy import extreme, tidy
 from derive.errors import InputError, UnsolvedError
 from derive.notation.text import show
 from derive.notation.tree import TRUE, Node, Op, Sym, decimal, op, split_condition, substitute
-from derive.questions.expectations.board import definition, may_use_numbers
+from derive.questions.expectations.board import definition
+from derive.questions.expectations.inversion import Cdf, exact_quantile
 from derive.questions.expectations.search import least_reaching
 from derive.questions.integrals import show_moves
+from derive.questions.lookahead import may_use_numbers
 from derive.questions.values import value_of
 from derive.questions.work import NeedsValuesError, Result, Work
 
 _TIE = 1e-24  # A probability this near the level, relative to it, reaches it exactly.
-
-
-@dataclass(frozen=True)
-class Cdf:
-    """`P(term <= t)` for `t` between the ends."""
-
-    t: sp.Symbol
-    formula: sp.Expr
-    low: sp.Expr
-    high: sp.Expr
-    facts: Facts
-    whole: bool  # The term takes whole numbers only.
-    jumps: tuple[sp.Expr, ...]  # Other values that have a mass.
 
 
 def _asked(what: Node, condition: Node) -> Node:
@@ -75,7 +59,7 @@ def quantile(
     _require_chance(work, node, level)
     key = ("cdf", term, split_condition(node.args[1])[1])
     cdf = work.once(key, lambda: _cdf(work, node, term, distributions, given))
-    if (root := _closed_form(cdf, level, work.facts)) is not None:
+    if (root := exact_quantile(cdf, level, work.facts)) is not None:
         rule = "expectations.first_to_reach" if cdf.whole else "expectations.invert"
         return Result(work.show(node, root, rule, key=True, t=cdf.t, level=level))
     if not may_use_numbers(work):
@@ -113,76 +97,6 @@ def _require_chance(work: Work, node: Op, level: sp.Expr) -> None:
     work.require(inside)
 
 
-def _closed_form(cdf: Cdf, level: sp.Expr, facts: Facts) -> sp.Expr | None:
-    """A count's quantile is the root, rounded up. A mass at an end takes in the roots beyond it."""
-    if cdf.whole:
-        smooth = replace(cdf, formula=cdf.formula.xreplace({sp.floor(cdf.t): cdf.t}), low=cdf.low - 1)
-        symbolic = not cdf.jumps and (cdf.formula - level).free_symbols != {cdf.t}
-        return sp.ceiling(root) if symbolic and (root := _inverted(smooth, level, facts)) is not None else None
-    if not set(cdf.jumps) <= {cdf.low, cdf.high} or (root := _inverted(cdf, level, facts)) is None:
-        return None
-    for kind, end in ((sp.Max, cdf.low), (sp.Min, cdf.high)):
-        root = extreme(kind, (root, end), facts) if end in cdf.jumps else root
-    return root
-
-
-def _inverted(cdf: Cdf, level: sp.Expr, facts: Facts) -> sp.Expr | None:
-    """The one root within the range; by cases, where the distribution function has several formulas."""
-    if cdf.formula.has(sp.Integral, sp.Sum, sp.floor, sp.ceiling):
-        return None
-    inside = [
-        event for event, end in ((cdf.t > cdf.low, cdf.low), (cdf.t < cdf.high, cdf.high)) if end not in cdf.jumps
-    ]
-    found = _roots(cdf.formula, inside, cdf.t, level, cdf.facts)
-    if found is None:
-        return None
-    verdicts = [(root, event, facts.holds(event)) for root, event in found]
-    certain = [root for root, _, holds in verdicts if holds]
-    possible = [(root, _undecided(event, facts)) for root, event, holds in verdicts if holds is None]
-    if certain or len(possible) == 1:
-        return certain[0] if certain else possible[0][0]
-    return sp.Piecewise(*possible[:-1], (possible[-1][0], True)) if possible else None
-
-
-def _undecided(event: sp.Basic, facts: Facts) -> sp.Basic:
-    return sp.And(*(part for part in sp.And.make_args(event) if not facts.holds(part)))
-
-
-def _roots(
-    formula: sp.Expr, events: list[sp.Basic], t: sp.Symbol, level: sp.Expr, facts: Facts
-) -> list[tuple[sp.Expr, sp.Basic]] | None:
-    """Each candidate, with the event that it lies where its formula holds."""
-    found = []
-    for side, case in (sides := branches(formula, t)):
-        if facts.holds(case) is not False:
-            side = tidy(side, known := facts.assuming(case))
-            if (part := _roots(side, [*events, _by_level(case, side, t, level)], t, level, known)) is None:
-                return None
-            found += part
-    if sides:
-        return found
-    if (candidates := roots(formula - level, t, facts)) is None:
-        return None
-    slopes = {
-        root: tidy(formula.diff(t).xreplace({t: root}), facts) for root in candidates if root.is_real is not False
-    }
-    rising = [root for root, slope in slopes.items() if len(slopes) == 1 or facts.sign(slope) != -1]
-    return [(root, sp.And(*events).xreplace({t: root})) for root in rising]
-
-
-def _by_level(case: sp.Basic, formula: sp.Expr, t: sp.Symbol, level: sp.Expr) -> sp.Basic:
-    """`t > c` as `level > F(c)`."""
-    if (
-        not case.is_Relational
-        or formula.has(*KINKS)
-        or not (slope := (case.lhs - case.rhs).diff(t)).is_number
-        or not slope
-    ):
-        return case
-    edge = t - (case.lhs - case.rhs) / slope
-    return (case if slope > 0 else case.reversed).func(level, tidy(formula.xreplace({t: sp.expand_mul(edge)})))
-
-
 def _numerically(work: Work, cdf: Cdf, level: sp.Expr) -> Node | None:
     formula, target = work.unabbreviated(work.tree(cdf.formula)), value_of(work, work.tree(level))
 
@@ -194,9 +108,11 @@ def _numerically(work: Work, cdf: Cdf, level: sp.Expr) -> Node | None:
 
     @cache
     def excess(point: float) -> float:
-        if (value := value_of(work, substitute(formula, {Sym(cdf.t.name): decimal(point, 20)}))) is None:
+        # With the level added, a chance far out in a tail need not be found to digits of its own.
+        raised = value_of(work, substitute(formula, {Sym(cdf.t.name): decimal(point, 20)}) + work.tree(level))
+        if raised is None:
             raise LookupError
-        return float(value - target) if abs(value - target) > _TIE * target else 0.0
+        return float(gap) if abs(gap := raised - 2 * target) > _TIE * target else 0.0
 
     if target is None or low is None or high is None or None in jumps:
         return None

@@ -7,6 +7,7 @@ import sympy as sp
 
 from derive.algebra.cases import in_cases
 from derive.algebra.distribution import Distribution, pinned, relevant, total
+from derive.algebra.expressions import is_open, positive
 from derive.algebra.integrate import DivergenceError
 from derive.algebra.kernel import terms_in
 from derive.algebra.tidy import tidy
@@ -17,7 +18,6 @@ from derive.notation.tree import (
     Node,
     Op,
     Sym,
-    add,
     both,
     head_of,
     mul,
@@ -27,8 +27,10 @@ from derive.notation.tree import (
     split_condition,
     walk,
 )
-from derive.questions.expectations.board import by_quadrature, definition, may_use_numbers, show_value, written_total
+from derive.questions.combinations import combination
+from derive.questions.expectations.board import by_quadrature, definition, show_value, written_total
 from derive.questions.expectations.quantiles import interval, quantile
+from derive.questions.lookahead import expect, may_use_numbers
 from derive.questions.registry import resolve
 from derive.questions.work import Result, Work
 
@@ -134,11 +136,8 @@ class Setting:
                 if own.has(*set(variables) - {variable}):
                     return None
                 means += [self._of(self.work.tree(own, variable))] * (own != 1)
-            negative = rest.could_extract_minus_sign()
-            size = -rest if negative else rest
-            product = mul(*[self.work.tree(size)] * (size != 1), *means)
-            products.append(-product if negative else product)
-        return add(*sorted(products, key=lambda product: head_of(product) == "neg"))
+            products.append((rest, mul(*means) if means else None))
+        return combination(self.work, products)
 
     def average(self, node: Op, term: sp.Expr, event: sp.Basic) -> Result:
         """Straight from the definition."""
@@ -168,6 +167,8 @@ def _where_possible(work: Work, node: Op, joint: sp.Expr, chance: sp.Expr) -> tu
     if isinstance(chance, sp.Piecewise) and len(chance.args) == 2 and chance.args[1].expr == 0:
         work.require(chance.args[0].cond)
         return tidy(joint, work.facts), chance.args[0].expr
+    if not is_open(chance):
+        expect(work, positive(chance))  # It may cancel from the formula, and yet be zero for the given numbers.
     return joint, chance
 
 

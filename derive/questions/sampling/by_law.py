@@ -6,13 +6,16 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra.cases import in_cases
+from derive.algebra.expressions import is_undefined
 from derive.algebra.integrate import DivergenceError, closed
-from derive.algebra.tidy import factored, tidy
+from derive.algebra.rational import factored
+from derive.algebra.tidy import tidy
 from derive.errors import UnansweredError, UnsolvedError
 from derive.notation.text import show
 from derive.notation.tree import Node, args_of, head_of, op
-from derive.questions.expectations.board import by_quadrature, may_use_numbers
+from derive.questions.expectations.board import by_quadrature
 from derive.questions.integrals import show_moves
+from derive.questions.lookahead import may_use_numbers
 from derive.questions.sampling.chain import Chain
 from derive.questions.sampling.laws import Laws
 from derive.questions.sampling.orders import rank_of
@@ -45,7 +48,7 @@ def _refuse_poles(term: sp.Expr, spread: Spread, samples: Samples, chain: Chain)
     """A count takes the ends of its range with a positive chance."""
     ends = [end for piece in spread.pieces for end in piece[:2] if spread.discrete and not end.is_infinite]
     for value in (*ends, *(value for value, _ in spread.atoms)):
-        if tidy(term.xreplace({spread.variable: value})).has(sp.zoo, sp.oo, -sp.oo, sp.nan):
+        if is_undefined(tidy(term.xreplace({spread.variable: value}))):
             event = op("=", samples.page(spread.statistic), samples.work.tree(value))
             raise DivergenceError(
                 f"`{show(chain.left)}` does not exist: there is a positive chance that `{show(event)}`, "

@@ -1,11 +1,7 @@
 """A chain of equalities whose first line waits until the results that it leans on stand above it."""
 
-from collections.abc import Iterable
-
-import sympy as sp
-
 from derive.notation.text import show
-from derive.notation.tree import Node, add, args_of, head_of, mul
+from derive.notation.tree import Node
 from derive.questions.work import Formula, Work
 from derive.steps import Step
 
@@ -41,15 +37,3 @@ class Chain:
         if start < end < len(lines):
             lines[start:] = [*lines[end:], *lines[start:end]]
             self.restated, self.begun = self.left, False
-
-
-def combination(work: Work, terms: Iterable[tuple[sp.Expr, Node | None]]) -> Node:
-    """Coefficients times formulas, added up as they are. A term with no formula is a constant."""
-    written = []
-    for coefficient, formula in terms:
-        factor = work.tree(coefficient)
-        negative = head_of(factor) == "neg"
-        size = args_of(factor)[0] if negative else factor
-        term = size if formula is None else formula if coefficient in (1, -1) else mul(size, formula)
-        written.append(-term if negative else term)
-    return add(*sorted(written, key=lambda term: head_of(term) == "neg"))

@@ -8,7 +8,8 @@ from derive.algebra.integrate import DivergenceError
 from derive.errors import UnsolvedError
 from derive.notation.text import show
 from derive.notation.tree import Node, op
-from derive.questions.sampling.chain import Chain, combination
+from derive.questions.combinations import combination
+from derive.questions.sampling.chain import Chain
 from derive.questions.sampling.means import Means
 from derive.questions.sampling.peeling import peeled
 from derive.questions.sampling.samples import Summand, Terms, groups

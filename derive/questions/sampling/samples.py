@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from derive.algebra.expressions import added_by_key
 from derive.algebra.facts import node_of
 from derive.algebra.tidy import tidy
 from derive.errors import UnsolvedError
@@ -212,10 +213,7 @@ def groups(parts: Iterable[sp.Expr], independent: Callable[[sp.Expr, sp.Expr], b
 
 
 def _gathered(pairs: Iterable[tuple[sp.Expr, sp.Expr]]) -> Terms:
-    terms: Terms = {}
-    for monomial, coefficient in pairs:
-        terms[monomial] = terms.get(monomial, sp.S.Zero) + coefficient
-    return {monomial: coefficient for monomial, coefficient in terms.items() if coefficient != 0}
+    return {monomial: coefficient for monomial, coefficient in added_by_key(pairs).items() if coefficient != 0}
 
 
 def _times(first: Terms, second: Terms) -> Terms:

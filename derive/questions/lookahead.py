@@ -9,6 +9,11 @@ from derive.notation.text import show
 from derive.questions.work import NeedsValuesError, Work
 
 
+def may_use_numbers(work: Work) -> bool:
+    """Whether all that is given is in already, so that no second attempt will do better."""
+    return work.givens.early == work.givens.all
+
+
 def with_all_given(work: Work, expr: sp.Basic) -> sp.Expr:
     """A look ahead: the board itself may still be keeping the numbers as symbols."""
     givens = copy.copy(work.givens)
@@ -23,10 +28,7 @@ def expect(work: Work, event: sp.Basic) -> None:
 
 
 def need(work: Work, event: sp.Basic, otherwise: UnansweredError | None = None) -> None:
+    """As `expect`, and the answer states the condition."""
     if work.facts.holds(event) is not True:
         expect(work, event)
         work.require(event, otherwise)
-
-
-def positive(expr: sp.Expr, *, strictly: bool = True) -> sp.Basic:
-    return sp.Rel(expr, 0, ">" if strictly else ">=", evaluate=False)

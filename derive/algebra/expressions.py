@@ -1,0 +1,35 @@
+"""Small things that all the algebra asks of an expression."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+import sympy as sp
+
+Key = TypeVar("Key")
+
+
+def is_undefined(expr: sp.Basic) -> bool:
+    """Whether an infinity or a division by zero stands in it."""
+    return bool(expr.has(sp.zoo, sp.nan, sp.oo, -sp.oo))
+
+
+def is_open(expr: sp.Basic) -> bool:
+    """Whether an integral or a sum is left in it."""
+    return bool(expr.has(sp.Integral, sp.Sum))
+
+
+def positive(expr: sp.Expr, *, strictly: bool = True) -> sp.Basic:
+    """The comparison with zero, left for the facts to decide. SymPy's own attempt is slow, and may drop it."""
+    return sp.Rel(expr, 0, ">" if strictly else ">=", evaluate=False)
+
+
+def added_by_key(pairs: Iterable[tuple[Key, sp.Expr]]) -> dict[Key, sp.Expr]:
+    totals: dict[Key, sp.Expr] = {}
+    for key, value in pairs:
+        totals[key] = totals[key] + value if key in totals else value
+    return totals
+
+
+def weights_in(terms: Iterable[sp.Expr], symbol: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
+    """Each function of the symbol among the terms, with its coefficient. That of 1 is the constant."""
+    return added_by_key(term.as_independent(symbol, as_Add=False)[::-1] for term in terms)

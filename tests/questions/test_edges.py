@@ -1,0 +1,41 @@
+"""Questions at the edge of a model, where a general formula would give a value that means nothing."""
+
+import pytest
+
+from support.cases import derivations
+
+
+def ask(model, question, given):
+    return derivations({"model": model, "given": given, "expect": [question]})[0]
+
+
+@pytest.mark.parametrize(
+    ("model", "given", "question", "cause"),
+    [
+        ("x ~ Truncated(Poisson(l), 1, oo)", {"x": [1, 1]}, "mle(l)", "tends to `0`"),
+        ("x ~ Poisson(l)", {}, "E(log(x))", "no finite term at `x = 0`"),
+        ("x ~ Poisson(l)", {}, "E(1/x)", "no finite term at `x = 0`"),
+        ("x ~ Bernoulli(p)", {"p": 0}, "E(x | x = 1)", "probability zero"),
+        ("x ~ Bernoulli(p)", {"p": 0}, "fisher(p)", "infinite"),
+        ("x ~ Bernoulli(p)", {"n": 0}, "crlb(p)", "singular"),
+        ("x ~ Normal(mu, var=1)", {"x": [-1, 1]}, "se(abs(mu))", "no derivative"),
+        ("t ~ Flat(); x ~ Uniform(t, t + 1)", {"x": [0.2, 1.5]}, "posterior(t)", "can give these data"),
+    ],
+)
+def test_there_is_no_answer(model, given, question, cause):
+    found = ask(model, question, given)
+    assert found.error_kind == "no_answer"
+    assert cause in found.error
+
+
+@pytest.mark.parametrize(
+    ("model", "given", "question", "value"),
+    [
+        ("x ~ Poisson(1000)", {}, "quantile(x, 0.5)", 1000),
+        ("x ~ Normal(0, var=1)", {"a": -2}, "quantile(a*x, 0.9)", 2.5631031310892007),
+        ("x ~ Normal(mu, var=1)", {"x": [-1, 2]}, "se(abs(mu))", 0.5**0.5),
+        ("p ~ Beta(1/2, 1/2); x ~ Bernoulli(p)", {"n": 0, "x_new": 1}, "predictive(x)", 0.5),
+    ],
+)
+def test_there_is_one(model, given, question, value):
+    assert ask(model, question, given).value == pytest.approx(value)
