@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import sympy as sp
+
 from derive.algebra.facts import Facts
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.model.model import Model, name_of
+from derive.notation.from_sympy import written
 from derive.notation.text import show
 from derive.notation.tree import (
     INFINITY,
@@ -87,6 +90,22 @@ def _variables(node: Node) -> list[str]:
     return [f"{name_of(node)}_new"] if head_of(node) == "predictive" else ["z"] * (head_of(node) == "distribution")
 
 
+def _takes(made: sp.Expr, counts: list[sp.Symbol], value: sp.Symbol) -> Node:
+    """That a function of whole numbers can take a value, to within the rounding of that value."""
+    slopes = [made.diff(count) for count in counts]
+    if made.is_polynomial(*counts) and not any(slope.has(*counts) for slope in slopes):
+        roots = [(value - made.xreplace(dict.fromkeys(counts, sp.S.Zero))) / sp.gcd_list(slopes)]
+    else:
+        try:
+            roots = sp.solve(made.xreplace({counts[0]: (u := sp.Dummy())}) - value, u) if len(counts) == 1 else []
+        except NotImplementedError:
+            roots = []
+    if not (real := [written(root) for root in roots if not root.has(sp.I)]):
+        raise UnsolvedError(f"The values that `{show(written(made))}` can take could not be told.")
+    near = (op("<=", op("abs", r - op("floor", r + op("/", 1, 2))) * 10**14, 1 + op("abs", r)) for r in real)
+    return Op("or", tuple(near))
+
+
 class Answers:
     def __init__(self, model: Model, questions: list[Node]) -> None:
         self.model = model
@@ -123,7 +142,7 @@ class Answers:
         if derivation.support is None:
             return derivation.formula
         tests = [op("finite", variable) for variable in derivation.variables]
-        tests += [op("whole", variable) for variable in derivation.variables if self._is_count(variable, question)]
+        tests += [test for variable in derivation.variables for test in self._on_lattice(variable, question)]
         return cases((both(derivation.support, *tests), derivation.formula), (OTHERWISE, ZERO))
 
     def _where_possible(self) -> list[Node]:
@@ -132,10 +151,16 @@ class Answers:
         work.givens.in_force = work.givens.all
         return [work.givens.put_as_written(work.tree(event), work.statistics, work.tree) for event in support]
 
-    def _is_count(self, variable: Node, question: Op) -> bool:
-        return bool(
-            Facts(self.model).expr(question.args[0] if question.head == "distribution" else variable).is_integer
-        )
+    def _on_lattice(self, variable: Node, question: Op) -> list[Node]:
+        """That the variable of a mass has a value that it can take. A support states only its bounds."""
+        facts = Facts(self.model)
+        if question.head != "distribution":
+            return [op("whole", variable)] * bool(facts.expr(variable).is_integer)
+        made = facts.expr(question.args[0])
+        random = [each for each in made.free_symbols if each.name.removesuffix("_new") in self.model.laws]
+        if not random or not all(each.is_integer for each in random):
+            return [op("whole", variable)] * bool(made.is_integer or head_of(question.args[0]) == "count")
+        return [_takes(made, random, facts.expr(variable))]
 
     def _searched(self, question: Op, answer: Answer, cause: str) -> Node:
         """An estimate with no closed form, in terms of where the function's one search ends."""

@@ -124,7 +124,8 @@ class _Printer:
         if fit:
             hats = ", ".join(fit.searched).replace(HAT, "_hat")
             formulas.append(f"with {hats} at the maximum of {readable(fit.objective)}")
-        conditions = dict(zip(map(readable, self.answer.conditions), outputs[0].conditions, strict=True))
+        one_pass = Plan(self.answers, self.plan.signature)  # About a pivot, the spread of equal values is exactly 0.
+        conditions = dict(zip(map(readable, self.answer.conditions), one_pass.outputs[0].conditions, strict=True))
         roots = [*(output.value for output in outputs), *conditions.values()]
         source = Source(roots, self.names | self._estimates(), _RESERVED, self._constants(roots))
         source.lines += self._arguments()

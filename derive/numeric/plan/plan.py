@@ -57,6 +57,7 @@ class Plan:
         self._logs = LogSpace(self._read.sign, self._searched)
         counts = {show(key) for key in signature.statistics if self._read.facts.expr(key).is_integer}
         self._whole = {*model.whole, *(f"{name}_new" for name in model.whole), *counts, *self.sizes}
+        self._rounding = Rounding(self._whole, within_sums=form == "careful")
         self._lower = Lowering(signature.arrays, self._whole, {})
         self._counts: dict[sp.Symbol, sp.Rational] = {}
         self._forms = {node: self._in_log_space(node) for node in self._entries()}
@@ -133,7 +134,7 @@ class Plan:
             events = [self._value(condition, steady=False) for condition in answer.conditions]
         except UnsolvedError:
             return absent
-        conditions = tuple(events)
+        conditions, events = tuple(events), [*map(self._rounding.surely, events)]
         if any(part.op == "state" for value in (*values, *events) for part in value.leaves):
             if self.search is None:
                 return absent
@@ -171,11 +172,10 @@ class Plan:
     @cached_property
     def program(self) -> Program:
         """A result is NaN unless it is known to be good. After the results come a search's height and coordinates."""
-        rounding = Rounding(self._whole, within_sums=self.form == "careful")
         valid = [*(event for check, event in self.checks if not check.along), *self.soundness.values()]
         results = []
         for output in self.outputs:
-            accurate = rounding.is_accurate(output.value, 1 if output.answer.is_logarithm else _FLOOR)
+            accurate = self._rounding.is_accurate(output.value, 1 if output.answer.is_logarithm else _FLOOR)
             results.append(select(self._lower.conjunction([*valid, output.holds, accurate]), output.value, NAN))
         if self.search is None:
             return Program(tuple(results), hasty=self.is_hasty)

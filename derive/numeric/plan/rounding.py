@@ -58,6 +58,15 @@ class Rounding:
         """The event that the error is within the tolerance of `max(floor, |value|)`. No overflow or NaN passes."""
         return self._units(value) < make("max", abs(value), floor) * (TOLERANCE / _UNIT)
 
+    def surely(self, event: Value) -> Value:
+        """With each strict comparison holding by more than rounding could account for."""
+        if event.op == "and":
+            return self.surely(event.args[0]) & self.surely(event.args[1])
+        if event.op != "lt":
+            return event
+        small, large = event.args
+        return small + self.error(small) + self.error(large) < large
+
     def error(self, value: Value) -> Value:
         return self._units(value) * _UNIT
 

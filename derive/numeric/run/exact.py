@@ -47,6 +47,7 @@ def _functions(mp: Any) -> dict[str, Callable[..., Any]]:
         "lgamma": lgamma,
         "trigamma": lambda z: mp.psi(1, z),
         "logaddexp": lambda a, b: mp.log(mp.exp(a) + mp.exp(b)),
+        "expit": lambda d: 1 / (1 + mp.exp(-d)),
         "ndtr": mp.ncdf,
         "log_ndtr": lambda z: mp.log(mp.ncdf(z)),
         "ndtri": NUMERIC["PhiInv"](mp),
@@ -105,7 +106,8 @@ class Exact:
             return self._opaque(*value.data, values=[*map(of, args)])
         if op in REDUCTIONS:
             return self._reduced(op, [self._column(term, fixed) for term in args[2:]])
-        if op not in self.functions:
+        is_endless = op.startswith(("gammainc", "betainc")) and not all(self.mp.isfinite(of(arg)) for arg in args)
+        if op not in self.functions or is_endless:
             raise UnknownError(op)
         return self.functions[op](*map(of, args))
 

@@ -16,6 +16,7 @@ from derive.model.model import Model, name_of
 from derive.notation.text import show
 from derive.notation.tree import Node
 from derive.numeric.answers import Answer, Answers
+from derive.questions.given_statistics import check_statistics
 
 Given = tuple[tuple[str, float | bytes], ...]  # A sample is the bytes of its floats.
 Factory = Callable[[Model, list[Node]], Callable[..., Any]]
@@ -44,7 +45,8 @@ class Specific:
         new = read_given(model, {name: np.frombuffer(v) if isinstance(v, bytes) else _plain(v) for name, v in given})
         unknowns = tuple(unknown for unknown in model.unknowns if name_of(unknown) not in dict(given))
         values, arrays = {**model.values, **new.values}, {**model.arrays, **new.arrays}
-        return self.factory(replace(new, values=values, arrays=arrays, unknowns=unknowns), [question])
+        check_statistics(new := replace(new, values=values, arrays=arrays, unknowns=unknowns))
+        return self.factory(new, [question])
 
 
 def _plain(number: float) -> float | int | str:
