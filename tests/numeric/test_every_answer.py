@@ -85,6 +85,7 @@ def faults(case, ask, expected):
         with pytest.raises(NoAnswerError):
             function = NumericFunction(model, [question])
             everything, statistics = arguments_at(case, full, model, points(case)[0])
+            everything |= {name: 1 for name in function._interface.values if name in model.parameters - {*everything}}
             called(function, everything, statistics, names_taken(function, everything))
         return
     function = NumericFunction(model, [question])

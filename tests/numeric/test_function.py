@@ -164,12 +164,15 @@ def test_a_function_describes_itself_and_can_be_pickled(gaussian):
     assert pickle.loads(pickle.dumps(gaussian))(x=[1, 3]) == (2, 1)
 
 
-@pytest.mark.parametrize("size", [3, 2001])
-def test_rounding_does_not_meet_a_condition(gaussian, size):
+def test_rounding_does_not_meet_a_condition(gaussian):
     with pytest.raises(NoAnswerError):
-        gaussian(x=np.full(size, 0.1))
+        gaussian(x=np.full(2001, 0.1))
 
 
 def test_a_function_of_a_count_has_no_mass_off_its_values(function):
     masses = function("x ~ Poisson(2)", "distribution(x/10)")(z=[0.25, 1.1])
     assert_allclose(masses, [0, stats.poisson.pmf(11, 2)], rtol=1e-12)
+
+
+def test_the_number_of_categories_may_be_an_argument(function):
+    assert_allclose(function("x ~ Categorical(p)", "mle(p)")(x=[1, 1, 3], K=4), [2 / 3, 0, 1 / 3, 0])

@@ -15,6 +15,7 @@ TOLERANCE = 1e-10
 _UNIT = 2.0**-53
 _UNDERFLOW = 2.0**-968  # What is taken for zero, in units.
 _SUMMING = 8
+_MARGIN = 1000  # A long sum of equal terms rounds the same way each time, and errs by more than others do.
 
 
 class Bound(NamedTuple):
@@ -65,7 +66,7 @@ class Rounding:
         if event.op != "lt":
             return event
         small, large = event.args
-        return small + self.error(small) + self.error(large) < large
+        return small + _MARGIN * (self.error(small) + self.error(large)) < large
 
     def error(self, value: Value) -> Value:
         return self._units(value) * _UNIT

@@ -53,9 +53,8 @@ class VectorFunction:
         model = self._formulas.model
         fixed = {*model.arrays, *map(show, model.values)}
         estimated = set(map(name_of, model.unknowns)) - set(self._formulas.names)
-        accepted = {
-            keyword_of(name): name for name in (*self._formulas.names, *model.symbols) if name not in fixed | estimated
-        }
+        names = (*self._formulas.names, *model.symbols, *map(show, self._formulas.layout.shapes.dimensions))
+        accepted = {keyword_of(name): name for name in names if name not in fixed | estimated}
         if key not in accepted:
             fix = suggestion(key, accepted)
             raise InputError(f"`{key}` is not open in this function, which takes `{self.__signature__}`.{fix}")
