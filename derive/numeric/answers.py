@@ -141,7 +141,7 @@ class Answers:
         answer.conditions += derivation.conditions
         if derivation.support is None:
             return derivation.formula
-        tests = [op("finite", variable) for variable in derivation.variables]
+        tests: list[Node] = [op("finite", variable) for variable in derivation.variables]
         tests += [test for variable in derivation.variables for test in self._on_lattice(variable, question)]
         return cases((both(derivation.support, *tests), derivation.formula), (OTHERWISE, ZERO))
 

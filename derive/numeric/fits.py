@@ -10,9 +10,10 @@ from derive.algebra.region import hull
 from derive.errors import UnansweredError
 from derive.model.model import Model, name_of
 from derive.notation.tree import Node, Op, Sym, head_of, op, substitute
+from derive.questions.estimation.elimination import Profile
 from derive.questions.estimation.mode import of_posterior
 from derive.questions.estimation.objective import of_likelihood
-from derive.questions.estimation.profile import Profile, profile
+from derive.questions.estimation.profile import profile
 from derive.questions.work import Work
 
 HAT = " hat"  # Ends the name of an estimate. No name in a model can be the same.
