@@ -1,6 +1,7 @@
 """Putting given values in: expressions from the start, and numbers at the end unless the work is specific."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -15,8 +16,9 @@ from derive.notation.tree import Node, Num, Sym, decimal, head_of, is_statistic,
 from derive.notation.vocabulary import CONSTANTS
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, is_plain
 from derive.verify.evaluate import evaluate
+from derive.verify.precision import steady_value
 from derive.verify.samples import LONGEST_EXACT, sample_of
-from derive.verify.scope import Scope
+from derive.verify.scope import Sample, Scope
 
 _OF_NO_DATA = {"sum": sp.S.Zero, "count": sp.S.Zero, "prod": sp.S.One, "max": -sp.oo, "min": sp.oo}
 
@@ -68,12 +70,17 @@ class Givens:
         """The value of a statistic of the given arrays."""
         if not all(Sym(name) in self.in_force or name in CONSTANTS or name in self.model.words for name in names(node)):
             return None
+        columns = {name: self.model.arrays[name] for name in names(node) if name in self.data.samples}
+        long = any(len(column) > LONGEST_EXACT for column in columns.values())
+        scope = self.data
+        if long and all((column == column[0]).all() for column in columns.values()):  # Floats would find it a spread.
+            repeated = {name: Sample(sample_of(column[:1]).draws, [len(column)]) for name, column in columns.items()}
+            scope, long = replace(scope, samples=repeated, memory={}), False
         try:
             with np.errstate(all="ignore"):
-                value = evaluate(node, self.data)
+                value = evaluate(node, scope) if long else steady_value(node, scope)
         except (UndefinedError, UnknownError):
             return None
-        long = any(len(self.model.arrays.get(name, ())) > LONGEST_EXACT for name in names(node))
         if not is_plain(value):
             return None
         return lift(int(value)) if long and MP.isint(value) else exact_or_rounded(value, trusted=14 if long else 26)

@@ -1,22 +1,16 @@
 """The value of a formula in which nothing symbolic is left."""
 
-import random
 from collections.abc import Callable
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any, TypeVar
 
-import numpy as np
-
-from derive.errors import UnsolvedError
 from derive.model.support import literal
 from derive.notation.tree import Node, Op, Sym, bound_variable, decimal, is_statistic, names, walk
 from derive.notation.vocabulary import CONSTANTS
 from derive.questions.givens import exact_or_rounded
 from derive.questions.work import NeedsValuesError, Work
 from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value, is_plain
-from derive.verify.evaluate import evaluate
-from derive.verify.scope import Doubt, Scope
+from derive.verify.precision import steady_value
 
 T = TypeVar("T")
 
@@ -34,40 +28,15 @@ def is_settled(work: Work, node: Node) -> bool:
 
 
 def value_of(work: Work, formula: Node) -> Value:
-    """The value, with as many digits of working as it takes for all of a float's to stand. None if it has symbols."""
+    """None if the formula still has symbols."""
     if not is_settled(work, formula):
         return None
-    point, previous = work.givens.data, None
-    for digits in (30, 60, 150, 600):
-        try:
-            with MP.workdps(digits), np.errstate(all="ignore"):
-                value = evaluate(formula, scope := replace(point, doubt=Doubt()))
-        except UnknownError:
-            return None
-        except UndefinedError:
-            continue
-        if isinstance(value, bool) or not is_plain(value):
-            return value
-        if scope.doubt.inexact:
-            return _precise(value, formula, point)
-        if previous is not None and (not value or abs(value) < abs(previous) / 1e20):
-            if digits > 100:
-                return MP.zero  # It keeps shrinking as digits are added.
-        elif previous is not None and (value == previous or abs(value - previous) <= 1e-17 * abs(value)):
-            return value
-        previous = value
-    raise NeedsValuesError("The formula has no value for the given numbers.")
-
-
-def _precise(value: Value, formula: Node, point: Scope) -> Value:
-    with np.errstate(all="ignore"):
-        shaken = evaluate(formula, replace(point, doubt=Doubt(shaking=random.Random(0))))
-    is_zero = abs(value) < 10 * abs(shaken - value) < 1e-9
-    if is_zero:
-        return MP.zero
-    if abs(shaken - value) > 1e-8 * abs(value):
-        raise UnsolvedError("The value could not be found to eight digits.")
-    return value
+    try:
+        return steady_value(formula, work.givens.data)
+    except UnknownError:
+        return None
+    except UndefinedError:
+        raise NeedsValuesError("The formula has no value for the given numbers.") from None
 
 
 def _each(value: Value, convert: Callable[[Value], T], join: Callable[[list[T]], T]) -> T:

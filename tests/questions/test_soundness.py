@@ -52,7 +52,7 @@ def test_a_typed_density_implies_the_range_of_its_parameter(density, implied):
     [
         ("mle(lamda)", "Did you mean `lambda`"),
         ("posterior(lambda)", "needs a prior"),
-        ("E(sum(y))", "not a sample"),
+        ("E(x + sum(y))", "not a sample"),
     ],
 )
 def test_a_question_that_does_not_fit_the_model_is_refused(ask, cause):
@@ -87,3 +87,23 @@ def test_the_condition_of_an_estimated_quantity_is_held_to_the_estimate():
     assert derive.Model(text).ask("mle(E(x))").conditions[-1] == "n/sum(log(x)) > 1"
     with pytest.raises(derive.UnansweredError):
         derive.Model(text, {"x": [10, 20]}).ask("mle(E(x))")
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "ask", "cause"),
+    [
+        ("x ~ Normal(0, 1)", {}, "E(exp x)", "round brackets"),
+        ("x ~ Normal(0, 1)", {}, "Var(X)", "Did you mean `x`"),
+        ("x ~ Normal(0, 1)", {}, "Var(x_1 + x_2)", r"x\[1\]"),
+        ("x ~ Normal(0, 1)", {}, "P(x > 1,000)", "thousands"),
+        ("x ~ Normal(0, 1); x > 0", {}, "E(x)", "Truncated"),
+        ("x ~ Normal(mu, 1); abs(mu) >= 1", {}, "mle(mu)", "one interval"),
+        ("mu ~ Normal(0, 1); mu^2 > 1; x ~ Normal(mu, 1)", {}, "E(mu)", "no plain bound"),
+        ("x ~ Poisson(r); r > 2; r < 1", {}, "mle(r)", "No value"),
+        ("x ~ Poisson(r)", {"r": "r + 1"}, "E(x)", "itself"),
+        ("x ~ Bernoulli(p)", {"x": "HHT"}, "mle(p)", "as a list"),
+    ],
+)
+def test_what_would_be_passed_over_in_silence_is_refused(text, given, ask, cause):
+    with pytest.raises(derive.InputError, match=cause):
+        derive.Model(text, given).ask(ask)
