@@ -123,7 +123,7 @@ class _Inliner:
             and not self._is_meaningful(node.args[0], node.args[1])
         ):
             raise UnreadableError("undefined", show(node.args[0]))
-        if node.head == "diff" and self._is_by_name(*node.args[:2], hidden):
+        if node.head == "diff" and self._is_by_name(node.args[0], node.args[1], hidden):
             slope = self.of(node, hidden | {node.args[1]}, in_calculus)
             return op("at", slope, node.args[1], self.of(node.args[1], hidden))
         variable = node.args[1] if node.head in ("max_over", "min_over") else bound_variable(node)
