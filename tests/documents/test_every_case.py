@@ -1,19 +1,16 @@
-"""Every case renders in every format. This solves them all again and compiles each, so it runs only with CI=true."""
+"""A case renders in every format, and its LaTeX compiles with nothing off the page."""
 
 import nbformat
 import pytest
-from support.cases import CASES, load
-from support.typesetting import overfull, slow
+from support.cases import CASES, load, some
+from support.typesetting import overfull
 
 import derive
 
-pytestmark = [
-    slow,
-    pytest.mark.filterwarnings("error::derive.documents.wording.WordingWarning"),
-]
+pytestmark = pytest.mark.filterwarnings("error::derive.documents.wording.WordingWarning")
 
 
-@pytest.mark.parametrize("path", sorted(CASES.glob("problems/*/*.toml")), ids=lambda p: f"{p.parent.name}/{p.stem}")
+@pytest.mark.parametrize("path", some(CASES.glob("problems/*/*.toml"), 8), ids=lambda p: f"{p.parent.name}/{p.stem}")
 def test_a_case_renders_and_its_latex_fits_the_page(path, tmp_path):
     solution = derive.solve(path, list(load(path)["expect"]))
     for format in ("text", "json", "md"):

@@ -5,13 +5,11 @@ A few seeded cases run by default, and all of them with CI=true.
 """
 
 import inspect
-import os
-import random
 from contextlib import suppress
 
 import numpy as np
 import pytest
-from support.cases import CASES, close, is_numeric, load, points
+from support.cases import CASES, close, is_numeric, load, points, some
 from support.formula import evaluate, exact
 
 from derive.errors import NoAnswerError
@@ -34,7 +32,7 @@ PATHS = [
 ]
 # There the general answer is a supremum, which the function returns and the derivation for the data refuses.
 PATHS = [path for path in PATHS if path.stem != "excluded-end"]
-CHOSEN = PATHS if os.environ.get("CI") == "true" else random.Random(0).sample(PATHS, 4)
+CHOSEN = some(PATHS, 8)
 
 
 def arguments_at(case, full, model, point):

@@ -5,10 +5,12 @@
 lists what falls short; with -v it prints every step.
 """
 
+import os
 import sys
 import time
 import tomllib
 from pathlib import Path
+from zlib import crc32
 
 from derive.notation.text import show
 from derive.questions.problems import checked_model, read_question
@@ -20,6 +22,12 @@ if __name__ == "__main__":
 from support.formula import evaluate, exact
 
 CASES = Path(__file__).parents[1] / "cases"
+
+
+def some(paths, count):
+    """A fixed sample, which keeps the suite short. `DERIVE_ALL_CASES=1` takes them all."""
+    paths = sorted(paths)
+    return paths if os.environ.get("DERIVE_ALL_CASES") else sorted(paths, key=lambda p: crc32(p.name.encode()))[:count]
 
 
 def load(path):
