@@ -1,8 +1,9 @@
 """Questions at the edge of a model, where a general formula would give a value that means nothing."""
 
 import pytest
-
 from support.cases import derivations
+
+from derive.notation.text import show
 
 
 def ask(model, question, given):
@@ -19,6 +20,8 @@ def ask(model, question, given):
         ("x ~ Bernoulli(p)", {"p": 0}, "fisher(p)", "infinite"),
         ("x ~ Bernoulli(p)", {"n": 0}, "crlb(p)", "singular"),
         ("x ~ Normal(mu, var=1)", {"x": [-1, 1]}, "se(abs(mu))", "no derivative"),
+        ("v ~ InvGamma(1/2, scale=1/2); x ~ Normal(0, var=v)", {}, "E(x)", "converge absolutely"),
+        ("x ~ Normal(0, 1); y ~ Normal(x, 1)", {}, "E(y/x)", "converge absolutely"),
         ("t ~ Flat(); x ~ Uniform(t, t + 1)", {"x": [0.2, 1.5]}, "posterior(t)", "can give these data"),
     ],
 )
@@ -34,8 +37,28 @@ def test_there_is_no_answer(model, given, question, cause):
         ("x ~ Poisson(1000)", {}, "quantile(x, 0.5)", 1000),
         ("x ~ Normal(0, var=1)", {"a": -2}, "quantile(a*x, 0.9)", 2.5631031310892007),
         ("x ~ Normal(mu, var=1)", {"x": [-1, 2]}, "se(abs(mu))", 0.5**0.5),
+        ("x ~ Normal(0, 1)", {"n": 3}, "Cov(x[3], x[n])", 1),
+        ("x ~ Bernoulli(p)", {"n": 10, "p": 0.3}, "mse(mle(p))", 0.021),
         ("p ~ Beta(1/2, 1/2); x ~ Bernoulli(p)", {"n": 0, "x_new": 1}, "predictive(x)", 0.5),
     ],
 )
 def test_there_is_one(model, given, question, value):
     assert ask(model, question, given).value == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("model", "given", "question", "value"),
+    [
+        ("y[i] ~ Poisson(a + b*t[i])", {"y": [0, 0, 5], "t": [0, 1, 2]}, "mle(b)", 5 / 3),
+        ("y[i] ~ Bernoulli(p*t[i])", {"y": [1, 1], "t": [1, 2]}, "mle(p)", 1 / 2),
+        ("x ~ Uniform(a, b); b - a >= 5", {"x": [1, 3]}, "mle(b - a)", 5),
+    ],
+)
+def test_an_estimate_that_exists_is_never_denied(model, given, question, value):
+    found = ask(model, question, given)
+    assert found.error_kind == "unsolved" or found.value == pytest.approx(value)
+
+
+def test_an_iterated_mean_states_when_it_converges():
+    found = ask("v ~ InvGamma(a, scale=b); x ~ Normal(0, var=v)", "E(x)", {})
+    assert [show(condition) for condition in found.conditions] == ["2*a > 1"]

@@ -6,6 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from derive.algebra.events import branches, spans
+from derive.algebra.expressions import added_by_key
 from derive.algebra.integrate.records import Rewrite
 from derive.algebra.integrate.series import term_by_term
 from derive.algebra.integrate.substitutions import spare_name
@@ -27,10 +28,7 @@ def trivial(body: sp.Expr, span: Span) -> Iterator[Rewrite]:
 
 def over(parts: list[tuple[sp.Expr, Span]]) -> sp.Expr:
     """The total of each term over its span, by cases where a span may be empty."""
-    totals: dict[sp.Basic, sp.Expr] = {}
-    for term, span in parts:
-        when = sp.And(*span.when)
-        totals[when] = totals.get(when, sp.S.Zero) + span.total(term)
+    totals = added_by_key((sp.And(*span.when), span.total(term)) for term, span in parts)
     return sp.Add(*(sp.Piecewise((total, when), (0, True)) for when, total in totals.items()))
 
 

@@ -19,7 +19,7 @@ from derive.questions.bayes.belief import Belief, family_of, quotient, show_area
 from derive.questions.bayes.kernels import one_exponential, separated
 from derive.questions.bayes.mixtures import is_mixture, mixed_posterior
 from derive.questions.bayes.priors import ImproperError, stated_prior
-from derive.questions.bayes.supports import posterior_supports, priors
+from derive.questions.bayes.supports import interior, posterior_supports, priors
 from derive.questions.bayes.transforms import of_one, of_several
 from derive.questions.bayes.update import show_kernel, updated
 from derive.questions.likelihood import LIKELIHOOD, likelihood
@@ -81,8 +81,7 @@ def _factored(work: Work, kernel: sp.Expr, supports: Mapping[Node, Support]) -> 
         dropped, belief = updated(Namer(work, work.model.laws[name_of(unknown)]), left, kernel, support)
         return Posterior((_named(work, belief),), dropped)
     for unknown, support in supports.items():
-        interior = support if support.discrete else replace(support, low_open=True, high_open=True)
-        work.facts.assume(work.put(work.expr(interior.event(unknown))))
+        work.facts.assume(interior(work, unknown, support))
     inner = _innermost(work, kernel, supports)
     outer = {unknown: support for unknown, support in supports.items() if unknown != inner}
     namer, support = Namer(work, work.model.laws[name_of(inner)]), supports[inner]

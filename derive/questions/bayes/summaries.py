@@ -35,8 +35,9 @@ from derive.questions.bayes.posterior import marginal, posterior
 from derive.questions.bayes.predictive import predictive
 from derive.questions.bayes.priors import as_belief, proper_prior, stated_prior
 from derive.questions.bayes.shrinkage import show_weighted_average
-from derive.questions.bayes.supports import ends, priors
+from derive.questions.bayes.supports import ends, interior, priors
 from derive.questions.expectations import summarise
+from derive.questions.expectations.absolute import require_absolute
 from derive.questions.expectations.board import by_quadrature
 from derive.questions.integrals import show_worked
 from derive.questions.lookahead import may_use_numbers
@@ -82,12 +83,15 @@ def _through_unknowns(work: Work, node: Op, draws: list[Belief], beliefs: list[B
     """The law of total probability: answer as if the unknowns were known, and average that answer."""
     what = split_condition(node.args[0])[0]
     term, event = (sp.S.One, work.put(work.expr(what))) if node.head == "P" else (work.put(work.expr(what)), sp.true)
-    inner = expected(term, chain(work, draws), work.facts, event)
+    inside = (interior(work, belief.unknown, belief.support) for belief in beliefs if not belief.atoms)
+    inner = expected(term, chain(work, draws), work.facts.assuming(*inside), event)
     unknowns = [belief.unknown for belief in beliefs]
     if any(condition.has(*map(work.expr, unknowns)) for condition in inner.conditions):
         raise UnsolvedError(f"`{show(what)}` has a mean only for some values of the unknowns.")
     for condition in inner.conditions:
         work.require(condition)
+    if all(belief.is_exact for belief in beliefs):
+        require_absolute(work, node, term, chain(work, [*beliefs, *draws]))
     known = op(node.head, op("|", what, both(*unknowns)))
     average = averaged(work, inner.value, beliefs)
     whole, after = written_average(known * weight, beliefs), head_of(weight) == "posterior"

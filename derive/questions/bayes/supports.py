@@ -30,6 +30,12 @@ def ends(work: Work, support: Support) -> tuple[sp.Expr, sp.Expr]:
     return work.put(work.expr(support.low)), work.put(work.expr(support.high))
 
 
+def interior(work: Work, unknown: Node, support: Support) -> sp.Basic:
+    """That an unknown lies in a support. The ends of a continuous one have no chance, and are left out."""
+    inside = support if support.discrete else replace(support, low_open=True, high_open=True)
+    return work.put(work.expr(inside.event(unknown)))
+
+
 def cut(work: Work, unknown: Node, support: Support, event: sp.Basic, facts: Facts) -> Support:
     """The support, less where a comparison fails. What is left must be one interval."""
     variable, (low, high) = work.expr(unknown), ends(work, support)

@@ -6,6 +6,7 @@ from derive.errors import NoAnswerError, UnsolvedError
 from derive.notation.text import show
 from derive.notation.tree import Node, Op
 from derive.questions.estimation.estimates import Estimates, maximise, plugged_in, unknowns_in
+from derive.questions.estimation.numerical import TieError
 from derive.questions.estimation.objective import of_likelihood
 from derive.questions.likelihood import require_data, show_objective
 from derive.questions.registry import question, resolve
@@ -28,5 +29,10 @@ def likeliest(work: Work, wanted: list[sp.Symbol]) -> Estimates | None:
 @question("mle")
 def _mle(work: Work, node: Op) -> Result:
     target: Node = resolve(work, for_fixed_unknowns(node.args[0], work.model))
-    estimates = likeliest(work, unknowns_in(work, target))
+    try:
+        estimates = likeliest(work, unknowns_in(work, target))
+    except TieError as tie:
+        if target in tie.differing:
+            raise
+        raise UnsolvedError(f"{tie} Whether `{show(target)}` is the same at every maximum is not known.") from None
     return Result(None) if estimates is None else plugged_in(work, node, target, estimates)

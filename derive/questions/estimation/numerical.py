@@ -17,6 +17,12 @@ from derive.verify.arithmetic import UndefinedError, Value
 from derive.verify.evaluate import evaluate
 
 
+class TieError(NoAnswerError):
+    """Several points are as high. What is asked may yet be the same at all of them."""
+
+    differing: frozenset[Node] = frozenset()
+
+
 def best_point(surface: Surface, subject: str) -> dict[Node, Node]:
     with np.errstate(all="ignore"):
         best, *rivals = summits(surface)
@@ -26,7 +32,10 @@ def best_point(surface: Surface, subject: str) -> dict[Node, Node]:
         )
     if rivals:
         places = " and at ".join(_place(surface, summit) for summit in (best, *rivals))
-        raise NoAnswerError(f"The maximum is not unique: the {subject} is as high at {places}.")
+        tie = TieError(f"The maximum is not unique: the {subject} is as high at {places}.")
+        same = np.isclose([summit.point for summit in rivals], best.point, rtol=1e-6, atol=1e-10).all(axis=0)
+        tie.differing = frozenset(axis.unknown for axis, agrees in zip(surface.axes, same, strict=True) if not agrees)
+        raise tie
     return {axis.unknown: _number(value) for axis, value in zip(surface.axes, best.point, strict=True)}
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
+from derive.algebra.derivative import is_linear
 from derive.algebra.region import hull
 from derive.model.model import name_of
 from derive.notation.tree import ONE, Node, Sym, both, renamed
@@ -98,6 +99,23 @@ def is_given(work: Work, formula: Node, also: Sequence[Node] = ()) -> bool:
     return is_settled(work, renamed(formula, {Sym(name): ONE for name in known}))
 
 
+def _in_every_row(work: Work, event: sp.Basic, unknowns: Sequence[sp.Symbol]) -> list[sp.Basic]:
+    """A constraint such as `a + b*t >= 0`, with no covariate left in it.
+
+    One that holds the unknowns inside a link function is met by the link itself.
+    """
+    if not (draws := work.statistics.draws(event)):
+        return [event]
+    if not event.lhs.is_polynomial(*unknowns):
+        return []
+    if len(draws) == 1 and is_linear(event.lhs, draw := draws.pop()):
+        ends = (with_all_given(work, work.statistics.symbol(head, draw)) for head in ("min", "max"))
+        gaps = [gap for end in ends if (gap := event.lhs.xreplace({draw: end})).has(*unknowns)]
+    else:
+        gaps = [work.statistics.symbol("min", event.lhs)]
+    return [type(event)(gap, 0, evaluate=False) for gap in gaps]
+
+
 def surface_of(work: Work, objective: Objective, known: Mapping[Node, Node]) -> Surface | None:
     """None unless everything but the unknowns is given. `known` holds the estimates that the objective names."""
 
@@ -109,7 +127,8 @@ def surface_of(work: Work, objective: Objective, known: Mapping[Node, Node]) -> 
     constraints = [type(e)(with_all_given(work, e.lhs), 0, evaluate=False) for e in objective.constraints]
     if not all(is_given(work, each, work.model.unknowns) for each in (formula, *map(work.tree, constraints))):
         return None
-    axes, shared = [], [event for event in constraints if len(event.free_symbols) > 1]
+    constraints = [each for event in constraints for each in _in_every_row(work, event, unknowns)]
+    axes, shared = [], [event for event in constraints if len(event.free_symbols) > 1 or not event.has(*unknowns)]
     for unknown in unknowns:
         stretch, tangled = hull(unknown, [e for e in constraints if e.free_symbols == {unknown}], work.facts)
         low, high = (float(edge.value) for edge in stretch)
@@ -117,5 +136,5 @@ def surface_of(work: Work, objective: Objective, known: Mapping[Node, Node]) -> 
         axes.append(Axis(work.tree(unknown), low, high, ends, bool(unknown.is_integer)))
         shared += tangled
     gradient = tuple(given(work.statistics.diff(objective.log, unknown, whole=True)) for unknown in unknowns)
-    allowed = both(*(work.tree(event) for event in shared if not work.statistics.draws(event)))
+    allowed = both(*(work.tree(event) for event in shared))
     return Surface(tuple(axes), formula, gradient, allowed, data_scope(work, known))

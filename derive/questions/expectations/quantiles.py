@@ -9,7 +9,7 @@ from derive.algebra.distribution import Distribution, pinned, relevant, total
 from derive.algebra.integrate import closed
 from derive.errors import InputError, UnsolvedError
 from derive.notation.text import show
-from derive.notation.tree import TRUE, Node, Op, Sym, decimal, op, split_condition, substitute
+from derive.notation.tree import Node, Op, Sym, conditioned, decimal, op, split_condition, substitute
 from derive.questions.expectations.board import definition
 from derive.questions.expectations.inversion import Cdf, exact_quantile
 from derive.questions.expectations.search import least_reaching
@@ -19,10 +19,6 @@ from derive.questions.values import value_of
 from derive.questions.work import NeedsValuesError, Result, Work
 
 _TIE = 1e-24  # A probability this near the level, relative to it, reaches it exactly.
-
-
-def _asked(what: Node, condition: Node) -> Node:
-    return what if condition == TRUE else op("|", what, condition)
 
 
 def _cdf(work: Work, node: Op, term: sp.Expr, distributions: Sequence[Distribution], given: sp.Basic) -> Cdf:
@@ -38,7 +34,7 @@ def _cdf(work: Work, node: Op, term: sp.Expr, distributions: Sequence[Distributi
     facts = work.facts.assuming(*inside)
     expr = total(sp.S.One, needed, facts, sp.And(term <= t, rest))
     expr /= total(sp.S.One, needed, facts, rest) if given != sp.true else 1
-    left = op("P", _asked(op("<=", node.args[0], name), split_condition(node.args[1])[1]))
+    left = op("P", conditioned(op("<=", node.args[0], name), split_condition(node.args[1])[1]))
     bounds = [op(sign, name, work.tree(end)) for sign, end in ((">", low), ("<", high)) if not end.is_infinite]
     with work.where(*bounds):
         work.show(left, expr, definition(sp.S.One, needed) if given == sp.true else "expectations.conditional_chance")
@@ -81,7 +77,7 @@ def interval(
     ends: dict[Node, Result] = {}
     asked, condition = split_condition(node.args[1])
     for written, tail in (((1 - asked) / 2, (1 - level) / 2), ((1 + asked) / 2, (1 + level) / 2)):
-        end = op("quantile", node.args[0], _asked(written, condition))
+        end = op("quantile", node.args[0], conditioned(written, condition))
         ends[end] = quantile(work, end, term, tail, distributions, given)
         work.conclude(end, ends[end])
     formulas = [result.formula for result in ends.values() if result.formula is not None]

@@ -14,11 +14,11 @@ from derive.algebra.tidy import tidy
 from derive.errors import NoAnswerError, UnsolvedError
 from derive.notation.text import show
 from derive.notation.tree import (
-    TRUE,
     Node,
     Op,
     Sym,
     both,
+    conditioned,
     head_of,
     mul,
     op,
@@ -28,6 +28,7 @@ from derive.notation.tree import (
     walk,
 )
 from derive.questions.combinations import combination
+from derive.questions.expectations.absolute import require_absolute
 from derive.questions.expectations.board import by_quadrature, definition, show_value, written_total
 from derive.questions.expectations.quantiles import interval, quantile
 from derive.questions.lookahead import expect, may_use_numbers
@@ -66,7 +67,7 @@ class Setting:
         return self.expr(both(*events))
 
     def _of(self, term: Node) -> Op:
-        return op("E", term if self.condition == TRUE else op("|", term, self.condition))
+        return op("E", conditioned(term, self.condition))
 
     def _answer(self, node: Op) -> Result:
         def derive() -> Result:
@@ -116,6 +117,8 @@ class Setting:
                     return self._through(node, factored, means, "expectations.linearity")
             except UnsolvedError:
                 pass
+        if self.event == sp.true:
+            require_absolute(self.work, node, term, self.distributions)
         return self.average(node, term, sp.true)
 
     def _by_independence(self, term: sp.Expr) -> Node | None:

@@ -5,7 +5,7 @@ import sympy as sp
 from derive.errors import UnsolvedError
 from derive.model.support import bounds
 from derive.notation.text import show
-from derive.notation.tree import DATA, TRUE, Node, Op, cases, names, op, operands, split_condition
+from derive.notation.tree import DATA, TRUE, Node, Op, cases, conditioned, names, op, operands, split_condition
 from derive.questions.expectations.quantiles import interval, quantile
 from derive.questions.registry import answer, question, setting_of
 from derive.questions.sampling.estimators import before_the_data, statistic, unconditioned, written_out
@@ -76,6 +76,6 @@ def _distribution(work: Work, node: Op) -> Result:
 def _quantile(work: Work, node: Op) -> Result:
     level, condition = unconditioned(work, node.args[1])
     with before_the_data(work):
-        spread = _spread(work, node.args[0] if condition == TRUE else op("|", node.args[0], condition))
+        spread = _spread(work, conditioned(node.args[0], condition))
         find = quantile if node.head == "quantile" else interval
         return find(work, node, spread.variable, work.put(work.expr(level)), [spread.distribution], sp.true)

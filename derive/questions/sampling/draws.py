@@ -12,7 +12,7 @@ from derive.algebra.distribution import Distribution, expected
 from derive.algebra.facts import Facts
 from derive.algebra.integrate import DivergenceError
 from derive.notation.text import show
-from derive.notation.tree import TRUE, Node, args_of, both, head_of, is_statistic, names, op, walk
+from derive.notation.tree import Node, args_of, both, conditioned, head_of, is_statistic, names, op, walk
 from derive.questions.expectations import distribution_of, show_expectation
 from derive.questions.registry import ESTIMATORS
 from derive.questions.sampling.chain import Chain
@@ -53,7 +53,7 @@ class Draws:
         of_sample = any(is_statistic(p) or head_of(p) in ("index", "order", *ESTIMATORS) for p in walk(last))
         held = [] if of_sample else [law.variable for law in self.work.model.priors]
         given = both(*held, *([self.restriction.event] if self.restriction else []))
-        return op(head, *first, last if given == TRUE else op("|", last, given))
+        return op(head, *first, conditioned(last, given))
 
     @property
     def when(self) -> list[Node]:

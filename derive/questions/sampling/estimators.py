@@ -39,7 +39,7 @@ def written_out(samples: Samples, node: Node) -> Node:
             return _median(samples, part)
         if head_of(part) not in ESTIMATORS:
             return None
-        if (target := args_of(part)[0]) in work.model.values:
+        if (target := args_of(part)[0]) in work.model.values and target not in work.model.unknowns:
             raise UnsolvedError(f"`{show(target)}` is given, so it is not estimated. Leave it out of the given values.")
         earlier = len(work.conditions)
         try:
@@ -78,10 +78,22 @@ def _median(samples: Samples, node: Node) -> Node | None:
 def statistic(samples: Samples, formula: Node) -> sp.Expr:
     """For the algebra, with the given values in it. The draws that it names must be in the sample."""
     work = samples.work
-    expr = work.expr(formula)
+
+    def with_place(part: Node) -> Node | None:
+        if head_of(part) != "index":
+            return None
+        return op("index", args_of(part)[0], *(work.tree(work.put(work.expr(place))) for place in args_of(part)[1:]))
+
+    expr = work.expr(rewrite(formula, with_place))
     if any(samples.size(atom) == 0 for atom in samples.atoms(expr)):
         raise UnsolvedError("A statistic needs at least one draw, and the sample size is 0.")
-    expr = work.put(expr)
+    require_places(samples, expr := work.put(expr))
+    return expr
+
+
+def require_places(samples: Samples, expr: sp.Basic) -> None:
+    """That the draws that are named lie in the sample, and that differently named ones are different draws."""
+    work = samples.work
     places = {(place, samples.size(atom)) for atom in samples.atoms(expr) if (place := samples.place(atom))}
     indexed = sorted(((work.expr(p), size) for p, size in places if p != NEXT), key=lambda pair: str(pair[0]))
     for k, (place, size) in enumerate(indexed):
@@ -89,7 +101,6 @@ def statistic(samples: Samples, formula: Node) -> sp.Expr:
         for earlier, _ in indexed[:k]:
             if not (place - earlier).is_Number:
                 work.require(place > earlier)
-    return expr
 
 
 def unconditioned(work: Work, node: Node) -> tuple[Node, Node]:

@@ -8,7 +8,7 @@ from derive.notation.tree import TRUE, Node, Op, args_of, head_of, op
 from derive.questions.registry import ESTIMATORS, question, resolve
 from derive.questions.sampling.chain import Chain
 from derive.questions.sampling.conditional import given_total
-from derive.questions.sampling.estimators import before_the_data, statistic, unconditioned, written_out
+from derive.questions.sampling.estimators import before_the_data, require_places, statistic, unconditioned, written_out
 from derive.questions.sampling.moments import Moments
 from derive.questions.work import Result, Work
 
@@ -18,6 +18,7 @@ def _moment(moments: Moments, head: str, terms: tuple[Node, ...], left: Node | N
     samples, draws = moments.samples, moments.draws
     formulas = [written_out(samples, term) for term in terms]
     first, *others = (statistic(samples, formula) for formula in formulas)
+    require_places(samples, sp.Tuple(first, *others))
     asked = left or draws.conditioned(head, *terms)
     chain = Chain(moments.work, asked, asked if tuple(formulas) == terms else draws.conditioned(head, *formulas))
     return moments.mean(first, chain) if head == "E" else moments.covariance(first, (others or [first])[0], chain)

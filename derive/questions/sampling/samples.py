@@ -23,6 +23,7 @@ from derive.notation.tree import (
     Op,
     Sym,
     args_of,
+    conditioned,
     head_of,
     is_statistic,
     names,
@@ -197,7 +198,7 @@ class Samples:
 
     def subject(self, statistic: sp.Expr) -> Node:
         """What stands before a `~`, or inside `distribution(...)`."""
-        return self.page(statistic) if self.condition == TRUE else op("|", self.page(statistic), self.condition)
+        return conditioned(self.page(statistic), self.condition)
 
     def unsolved(self, what: str, expr: sp.Basic) -> UnsolvedError:
         return UnsolvedError(f"No way was found to derive {what} of `{show(self.page(expr))}`.")

@@ -1,14 +1,18 @@
 """The probability of an event, and the predictive mass."""
 
+from math import ceil, floor
+
 import sympy as sp
 
 from derive.errors import UnsolvedError
+from derive.model.law import Law
 from derive.model.model import name_of, next_draw
 from derive.notation.text import show
 from derive.notation.tree import (
     DATA,
     TRUE,
     Node,
+    Num,
     Op,
     Sym,
     add,
@@ -16,6 +20,7 @@ from derive.notation.tree import (
     both,
     head_of,
     is_statistic,
+    lift,
     mul,
     names,
     op,
@@ -40,6 +45,8 @@ from derive.questions.vectors.categories.expectations import by_coincidence, mea
 from derive.questions.vectors.categories.inference import normaliser, posterior_of
 from derive.questions.vectors.categories.laws import are_distinct, as_share, through_law
 from derive.questions.work import Result
+
+_MOST_LISTED = 50
 
 
 def probability(board: Board, node: Op) -> Result:
@@ -88,6 +95,13 @@ def _mass(found: Chances, event: Node) -> Node | None:
             return trim(
                 op("factorial", add(*counts)) / mul(*(op("factorial", count) for count in counts)) * mul(*powers)
             )
+        case Op("<=" | "<" | ">" | ">=" as sign, (left, Num(bound))) if (
+            left == draw and bound <= _MOST_LISTED and _is_unlisted(board, law)
+        ):
+            last = floor(bound) if sign in ("<=", ">") else ceil(bound) - 1
+            board.require(op("<=", last, size_of(board)))
+            below = add(*(component(board, found.vector, lift(k)) for k in range(1, last + 1)))
+            return below if "<" in sign else 1 - below
         case Op("!=", (left, value)) if left == draw and law.name == "Categorical":
             return 1 - component(board, found.vector, value)
         case Op("or", parts) if all(head_of(p) == "=" and args_of(p)[0] == draw for p in parts) and are_distinct(
@@ -105,6 +119,11 @@ def _mass(found: Chances, event: Node) -> Node | None:
             )
         ),
     )
+
+
+def _is_unlisted(board: Board, law: Law) -> bool:
+    """Whether it is one category out of a number that is not given, so that they cannot be listed."""
+    return law.name == "Categorical" and board.shapes.length(size_of(board)) is None
 
 
 def predictive(board: Board, node: Op) -> Result:
