@@ -1,7 +1,7 @@
 """The compiled function, the exported module and mpmath agree on the answers of the test cases.
 
 Each answer is derived without the case's data, which become arguments: first as they are, and then resampled.
-A few seeded cases run by default, and all of them with CI=true.
+A few seeded cases run by default, and all of them with DERIVE_ALL_CASES=1.
 """
 
 import inspect
