@@ -107,7 +107,7 @@ def _columns(text: str) -> int:
 def _to_unicode() -> Any:
     from pylatexenc.latex2text import LatexNodes2Text
 
-    return LatexNodes2Text(strict_latex_spaces=True)
+    return LatexNodes2Text(strict_latex_spaces={"between-latex-constructs": True, "in-equations": None})
 
 
 class Markdown(Dialect):

@@ -37,15 +37,23 @@ def exact_or_rounded(value: Value, *, trusted: int = 26) -> Node:
     return decimal(simple, 40) if simple.denominator > 1 and 10**12 % simple.denominator == 0 else lift(simple)
 
 
+def all_givens(model: Model) -> frozenset[Node]:
+    return frozenset([*model.values, *map(Sym, model.arrays)])
+
+
+def early_givens(model: Model) -> frozenset[Node]:
+    """The expressions. What is said of one sample goes in together, as `n = N` does with `sum(x) = 0`."""
+    symbolic = {key for key, value in model.values.items() if set(names(value)) - set(CONSTANTS)}
+    of_data = {key for key in model.values if key in model.sizes.values() or any(map(is_statistic, walk(key)))}
+    return frozenset(symbolic | (of_data if symbolic & of_data else set()))
+
+
 class Givens:
     def __init__(self, model: Model, facts: Facts, specific: bool) -> None:
         self.model, self.facts = model, facts
-        self.all = frozenset([*model.values, *map(Sym, model.arrays)])
+        self.all = all_givens(model)
+        self.early = self.all if specific else early_givens(model)
         self.names = {name for value in model.values.values() for name in names(value)} | model.arrays.keys()
-        symbolic = {key for key, value in model.values.items() if set(names(value)) - set(CONSTANTS)}
-        of_data = {key for key in model.values if key in model.sizes.values() or any(map(is_statistic, walk(key)))}
-        # What is said of one sample goes in together: `n = N` with `sum(x) = 0`.
-        self.early = self.all if specific else frozenset(symbolic | (of_data if symbolic & of_data else set()))
         self.in_force = self.early
         self._solved: dict[frozenset[Node], dict[sp.Symbol, sp.Expr]] = {}
 

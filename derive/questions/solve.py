@@ -7,10 +7,11 @@ from derive.algebra.tidy import tidy
 from derive.errors import InputError, NoAnswerError, UnansweredError, UnsolvedError
 from derive.model.finite import as_records, is_about_records
 from derive.model.model import Model, name_of
-from derive.notation.tree import ZERO, Node, Op, Sym, both, head_of, is_statistic, walk
+from derive.notation.tree import ZERO, Node, Op, Sym, both, head_of, is_statistic, names, walk
 from derive.notation.vocabulary import QUESTIONS
 from derive.questions.conditions import restate_conditions
 from derive.questions.deadline import OutOfTime, deadline
+from derive.questions.givens import all_givens, early_givens
 from derive.questions.numbers import everywhere, with_numbers
 from derive.questions.possible import bounds_from_data, require_possible
 from derive.questions.registry import answer, resolve
@@ -25,21 +26,35 @@ TIME_LIMIT = 25  # Seconds, for deriving one answer and again for verifying it.
 
 
 def solve(model: Model, question: Node, options: Mapping[str, object] | None = None) -> Derivation:
-    """First with given numbers kept as symbols; if that fails, with the numbers put in from the start."""
+    """As a rule with given numbers kept as symbols; if that fails, with the numbers put in from the start."""
     if restated := given_as_data(model, question):
         return _given_statistics(solve(*restated, options), question)
     model = as_records(model, question) if is_about_records(model, question) else model
     model = with_tables(estimating_the_given(model, question), question)
-    no_data = any(model.values.get(size) == ZERO for size in model.sizes.values())
-    work = Work(model, specific=no_data, options=options)
-    derivation = _derived(work, question)
-    estimates_a_given = not model.priors and any(Sym(name_of(unknown)) in model.values for unknown in model.unknowns)
-    if work.givens.early == work.givens.all or estimates_a_given:
-        return _confirmed(work, derivation)
-    if _is_settled(derivation) and _is_settled(derivation := _confirmed(work, derivation)):
-        return derivation
-    work = Work(model, specific=True, options=options)
+    *earlier, last = _ways(model, question)
+    for specific in earlier:
+        derivation = _derived(work := Work(model, specific=specific, options=options), question)
+        if _is_settled(derivation) and _is_settled(derivation := _confirmed(work, derivation)):
+            return derivation
+    work = Work(model, specific=last, options=options)
     return _confirmed(work, _derived(work, question))
+
+
+def _ways(model: Model, question: Node) -> tuple[bool, ...]:
+    """Whether to put the given numbers in from the start, for each attempt in turn."""
+    if any(model.values.get(size) == ZERO for size in model.sizes.values()):
+        return (True,)
+    estimates_a_given = not model.priors and any(Sym(name_of(unknown)) in model.values for unknown in model.unknowns)
+    if estimates_a_given or early_givens(model) == all_givens(model):
+        return (False,)
+    return (True, False) if _is_blackboard_sized(model, question) else (False, True)
+
+
+def _is_blackboard_sized(model: Model, question: Node) -> bool:
+    """A few draws under a flat prior on an interval: a lecturer would put them in at once."""
+    flat = len(model.priors) == 1 and model.priors[0].name == "Uniform" and not names(model.priors[0].written)
+    few = all(0 < len(model.arrays.get(name, ())) <= 4 for name in model.sizes)
+    return flat and few and not any(head_of(part) in ("limit", "compare", "bias", "mse") for part in walk(question))
 
 
 def _is_settled(derivation: Derivation) -> bool:
@@ -47,7 +62,7 @@ def _is_settled(derivation: Derivation) -> bool:
 
 
 def _given_statistics(derivation: Derivation, question: Node) -> Derivation:
-    if derivation.formula is not None and any(map(is_statistic, walk(derivation.formula))):
+    if derivation.formula is not None and any(map(is_statistic, names, walk(derivation.formula))):
         cause = "The answer depends on more of the data than the condition states."
         return Derivation(question, derivation.steps, error=cause, error_kind=UnsolvedError.kind)
     return replace(derivation, question=question)

@@ -101,7 +101,8 @@ class Substitution:
 
     def _is_bounded(self, part: sp.Expr) -> bool:
         lows, highs = self.range_of(part)
-        return bool(highs or any(value != 0 or not part.is_Symbol or not part.is_nonnegative for value, _ in lows))
+        known = part.is_Symbol and (part.is_positive if any(strict for _, strict in lows) else part.is_nonnegative)
+        return bool(highs or any(value != 0 or not known for value, _ in lows))
 
     def _intervals(self, part: sp.Expr, present: set[sp.Expr]) -> Iterator[tuple[Bound | None, Bound | None]]:
         """A bound by the least or the greatest draw helps only where that draw appears."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from derive.verify.arithmetic import MP, UndefinedError, Value, apply, floats, is_batch, number
 
-COLUMN, ROW, SQUARE = (True, False), (False, True), (True, True)
+COLUMN, SQUARE = (True, False), (True, True)
 Axes = tuple[bool, bool]
 
 
