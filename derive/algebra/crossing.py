@@ -12,8 +12,9 @@ from derive.algebra.derivative import differentiated
 from derive.algebra.expressions import is_undefined
 from derive.algebra.facts import Facts
 from derive.algebra.rational import factored, is_rational
+from derive.algebra.tidy import length
 
-_LARGEST_FACTORED = 80  # Operations.
+_LARGEST_FACTORED = 160  # Parts.
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def _in_variable(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Crossing |
     brackets = sp.Mul(*(factor for factor in factors if factor.is_Add and factor.has(variable)))
     outside, rest = _split_sign(sp.Mul(*(f for f in factors if not (f.is_Add and f.has(variable)))), facts)
     found = _polynomial(outside, rest * brackets, variable, facts)
-    if (found is None or found.degree == 2) and sp.count_ops(brackets) <= _LARGEST_FACTORED:
+    if (found is None or found.degree == 2) and length(brackets) <= _LARGEST_FACTORED:
         more, core = _split_sign(factored(rest * brackets), facts)
         if more != 1:
             return _polynomial(outside * more, core, variable, facts) or found
@@ -114,7 +115,7 @@ def _polynomial(outside: sp.Expr, core: sp.Expr, variable: sp.Symbol, facts: Fac
         terms[sp.S.One] = sp.S.Zero
     if len(terms) > 3:
         return None
-    for parts in permutations(sorted(terms, key=lambda part: (part != 1, sp.count_ops(part), str(part)))):
+    for parts in permutations(sorted(terms, key=lambda part: (part != 1, length(part), sp.default_sort_key(part)))):
         step = _merged(parts[1] / parts[0])
         if any(_merged(later / parts[1] / step) != 1 for later in parts[2:]):
             continue

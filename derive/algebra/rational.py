@@ -51,7 +51,7 @@ def factored(expr: sp.Expr) -> sp.Expr:
 
 def _written(polynomial: Polynomial, values: list[sp.Expr]) -> sp.Expr:
     terms = (
-        sp.Mul(sp.QQ.to_sympy(weight), *(value**power for value, power in zip(values, monomial, strict=True) if power))
+        sp.Mul(sp.QQ.to_sympy(weight), *(value**power for value, power in zip(values, monomial, strict=False) if power))
         for monomial, weight in polynomial.items()
     )
     return sp.Add(*terms)
@@ -113,14 +113,14 @@ class _Held:
 
 @cache
 def _ring_of(size: int) -> Any:
-    """SymPy compiles code for each new ring."""
+    """SymPy compiles code for each new ring, so a few sizes serve all."""
     return sp.ring([sp.Symbol(f"g{k}") for k in range(size)], sp.QQ)[0]
 
 
 class _Ring:
     def __init__(self, symbols: list[sp.Symbol]) -> None:
-        self.ring = _ring_of(len(symbols))
-        self.generators = dict(zip(symbols, self.ring.gens, strict=True))
+        self.ring = _ring_of(len(symbols) + -len(symbols) % 4)
+        self.generators = dict(zip(symbols, self.ring.gens, strict=False))
         self.known: dict[Polynomial, None] = {}  # The factors met so far, which are likely to be met again.
 
     def read(self, expr: sp.Expr) -> _Fraction:

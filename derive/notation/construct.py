@@ -50,6 +50,8 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         return power(base.base, base.exp * exponent)
     if exponent.is_Integer and base.is_Mul and any(map(_is_symbolic_power, base.args)):
         return product(*(power(factor, exponent) for factor in base.args))
+    if base is sp.S.One and not exponent.is_number and not exponent.has(*_SPECIAL):
+        return base
     if base is sp.E:
         return exp(exponent)
     if _is_inert(base) and not exponent.is_number and not exponent.has(*_SPECIAL):

@@ -157,8 +157,8 @@ class _Writer(Order):
                 side[k], negative = (-side[k][0], sp.S.One), False
         size, above, below = under_one_root(abs(coefficient), above, below)
         above, below = with_pi_together(above), with_pi_together(below)
-        top, bottom = (size.p, size.q) if self.is_split(size, bool(below)) else (size, 1)
-        result = self.fraction([(sp.S(top), sp.S.One), *above], [(sp.S(bottom), sp.S.One), *below])
+        top, bottom = map(sp.Integer, (size.p, size.q)) if self.is_split(size, bool(below)) else (size, sp.S.One)
+        result = self.fraction([(top, sp.S.One), *above], [(bottom, sp.S.One), *below])
         return -result if negative else result
 
     def is_split(self, coefficient: sp.Expr, in_fraction: bool) -> bool:

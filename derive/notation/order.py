@@ -86,7 +86,7 @@ class Order:
             return self.holds_main(base) or (is_plain and not is_alone)
         if isinstance(base, _LARGE) or (_is_long_sum(base) and exponent == 1):
             return is_plain or not base.is_Symbol
-        is_constant = not any(self.holds_main(each**power) for each, power in below)
+        is_constant = not any(self.holds_main(part) for pair in below for part in pair)
         return self.holds_main(base) and is_constant and not exponent.is_Number and not is_alone
 
     def place_of_factor(self, base: sp.Expr, exponent: sp.Expr) -> tuple[int, bool]:

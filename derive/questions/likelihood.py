@@ -136,7 +136,7 @@ def likelihood(work: Work) -> Likelihood:
 
     def derive() -> Likelihood:
         general = general_likelihood(work)
-        log = collected(work.put(general.log))
+        log = general.log if (given := work.put(general.log)) == general.log else collected(given)
         support = tuple(type(event)(*map(work.put, event.args), evaluate=False) for event in general.support)
         return Likelihood(work.put(general.product), log, support)
 
@@ -167,8 +167,10 @@ def _likelihood(work: Work, node: Op) -> Result:
     with work.where(*support):
         work.show(node, mul(*(op("prod", op("pdf", law.variable)) for law in laws)), "likelihood.product")
         work.then(mul(*(_over_sample(work, law) for law in laws)), "likelihood.density")
-        work.then(with_constants_joined(general.product), "likelihood.collect")
-        formula = work.then(with_constants_joined(likelihood(work).product), "likelihood.given", key=True)
+        is_general = likelihood(work).product == general.product
+        formula = work.then(with_constants_joined(general.product), "likelihood.collect", key=is_general)
+        if not is_general:
+            formula = work.then(with_constants_joined(likelihood(work).product), "likelihood.given", key=True)
     return Result(only_where(both(*support), formula))
 
 

@@ -6,10 +6,12 @@ import sympy as sp
 
 from derive.algebra import gammas
 from derive.algebra.asymptotics import UndecidedError, limit_at
+from derive.algebra.facts import POSITIVE
 from derive.algebra.integrate.records import Between, Move, Rewrite
 from derive.algebra.kernel import Kernel
 from derive.algebra.span import Span, coefficients
 from derive.algebra.tidy import tidy
+from derive.notation import construct
 from derive.notation.special import BetaI, GammaP, Phi
 
 _HIGHEST_RATIONAL = 8  # The degree of a denominator.
@@ -35,14 +37,16 @@ def power(kernel: Kernel) -> Iterator[Rewrite]:
     if (line := span.line(base)) is None or (kernel.polynomial_bases() and 0 in span.facts.signs(line[0])):
         return
     slope, raised = line[0], exponent + 1
-    antiderivative = sp.log(base) / slope if raised == 0 else base**raised / (slope * raised)
+    antiderivative = (
+        sp.log(base) / slope if raised == 0 else construct.quotient(construct.power(base, raised), slope * raised)
+    )
     conditions: list[sp.Basic] = [sp.Ne(slope, 0)]
     ends: list[sp.Expr | None] = []
     for end in span.ends:
         size = slope * sp.sign(end) if end.is_infinite else tidy(base.xreplace({span.x: end}))
         if end.is_infinite or size == 0:
             conditions.append(raised < 0 if end.is_infinite else raised > 0)
-        if size != 0 and not (exponent.is_integer and exponent.is_nonnegative):
+        if size != 0 and span.facts.signs(size) != POSITIVE and not (exponent.is_integer and exponent.is_nonnegative):
             conditions.append(size >= 0 if span.facts.holds(raised > 0) else size > 0)
         ends.append(sp.S.Zero if end.is_infinite or size == 0 else None)
     yield _between(antiderivative, span, ends, *conditions, *[sp.Ne(raised, 0)] * (raised != 0 and 0 not in ends))

@@ -105,7 +105,7 @@ def _beta(kernel: Kernel, *, whole: bool) -> Iterator[Rewrite]:
     low, high = (end if end.is_infinite else tidy(end / width) for end in kernel.span.ends)
     if ((low, high) == (0, 1)) == whole and not high.is_infinite and (whole or not _has_short_polynomial(kernel)):
         share = BetaI(high, a, b) - BetaI(low, a, b)
-        value = intercept**power * width**a * gammas.beta(a, b) * share
+        value = construct.product(gammas.power(intercept, power), gammas.power(width, a), gammas.beta(a, b), share)
         yield Rewrite(
             "beta" if whole else "partial_beta", value, (a > 0, b > 0, intercept > 0, high <= 1), {"a": a, "b": b}
         )
