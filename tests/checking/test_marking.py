@@ -1,8 +1,12 @@
 """What each kind of step claims, and when a step that fails is still no mistake."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from derive.checking import check
+from derive.checking.marking import marker
+from derive.questions.deadline import OutOfTime
 
 COIN, WAITS, COUNTS = "x ~ Bernoulli(p)", "x ~ Exponential(lambda)", "lambda ~ Gamma(a, rate=b); x ~ Poisson(lambda)"
 
@@ -35,6 +39,19 @@ def verdicts(work: str, model: str | None) -> str:
 )
 def test_verdicts(work: str, model: str | None, expected: str) -> None:
     assert verdicts(work, model) == expected
+
+
+def test_a_step_that_takes_too_long_is_unchecked_and_the_rest_go_on(monkeypatch: pytest.MonkeyPatch) -> None:
+    limits = iter([None, nullcontext()])
+
+    def deadline(_: float) -> object:
+        if (limit := next(limits)) is None:
+            raise OutOfTime
+        return limit
+
+    monkeypatch.setattr(marker, "deadline", deadline)
+    slow, other = check(r"$\hat p = \bar x$, $E[x] = p$", COIN).steps
+    assert (slow.verdict, slow.cause, other.verdict) == ("unchecked", "too_slow", "right")
 
 
 def test_a_second_slip_is_found_beside_the_first() -> None:

@@ -14,7 +14,7 @@ from derive.notation.latex import latex
 
 PROBLEMS = sorted((Path(__file__).parents[1] / "cases" / "problems").rglob("*.toml"))
 SAMPLE = ("gamma-poisson", "thumbtack-mle", "rare-disease-test")
-CHOSEN = [path for path in PROBLEMS if path.stem in SAMPLE or os.environ.get("DERIVE_ALL_SOLUTIONS")]
+CHOSEN = [path for path in PROBLEMS if path.stem in SAMPLE or os.environ.get("DERIVE_ALL_CASES")]
 
 
 @pytest.mark.parametrize("path", CHOSEN, ids=lambda path: path.stem)

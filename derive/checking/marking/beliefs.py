@@ -105,10 +105,25 @@ def _consequences(subject: Node, value: Node, glossary: Glossary) -> Iterator[tu
             yield op("fisher", unknown), -expected(curvature, TRUE if not model.priors else unknown)
     if head_of(subject) == "E":
         term, condition = split_condition(args_of(subject)[0])
+        yield from _information(term, value, glossary)
         term = args_of(term)[0] if head_of(term) == "^" and args_of(term)[1] == TWO else term
         variance = Op("Var", args_of(expected(term, condition)))
         if variance not in walk(value):
             yield variance, expected(term**2, condition) - expected(term, condition) ** 2
+
+
+def _information(term: Node, mean: Node, glossary: Glossary) -> Iterator[tuple[Node, Node]]:
+    """The information that a believed mean leads to, where the curvature is linear in that term."""
+    model = glossary.model
+    if head_of(term) in ("sum", "mean") and is_statistic(term):
+        term, mean = args_of(term)[0], mean / glossary.size if head_of(term) == "sum" else mean
+    if len(model.observed) != 1 or model.is_multivariate or has_quantity(mean):
+        return
+    (law,) = model.observed
+    if typical := isolate(law.variable, term, mean):
+        for unknown in model.unknowns:
+            curvature = op("diff", op("diff", op("log", law.density), unknown), unknown)
+            yield op("fisher", unknown), -glossary.size * op("at", curvature, law.variable, typical)
 
 
 def _on_support(likelihood: Node, glossary: Glossary) -> Node:

@@ -14,6 +14,7 @@ from derive.model.support import Support, bounds
 from derive.notation.tree import (
     ONE,
     Node,
+    Num,
     Op,
     Sym,
     args_of,
@@ -36,6 +37,7 @@ AVERAGES = ("E", "Var", "Cov", "P", "distribution", "density_of")
 NONSENSE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _SOLVED = ("quantile", "interval", "threshold", "bayes_error")  # The verifier can only recognise these.
 _DERIVED = ("se", "wald")  # These stand on the maximum-likelihood estimate.
+_LARGE, _HUGE = 10**3, 10**12  # Beyond the second, a failure may be the verifier's rounding.
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,18 @@ class Examiner:
                 self.ranges[Sym(name)] = op("sum", Sym(name))
         self._definitions: dict[Node, Node] = {}
         self._solved: dict[Node, Node | None] = {}
-        given = frozenset({*model.values, *map(Sym, model.arrays)})
-        self.judge = Judge(model, given=given, definitions=self._definitions, simple=simple)
+        self._simple = simple
+        self.start_afresh()
+        self._largest = max(
+            (abs(p.value) for v in model.values.values() for p in walk(v) if isinstance(p, Num)), default=0
+        )
+
+    def start_afresh(self) -> None:
+        """A judge that was interrupted while drawing points would draw no more."""
+        given = frozenset({*self.model.values, *map(Sym, self.model.arrays)})
+        self.judge = Judge(self.model, given=given, definitions=self._definitions, simple=self._simple)
+        whole = {name_of(k) for k, v in self.model.values.items() if isinstance(k, Sym) and _is_count(v)}
+        self._in_general = Judge(replace(self.model, whole=self.model.whole | whole), definitions=self._definitions)
 
     def strangers(self, *formulas: Node) -> set[str]:
         """The letters that neither the model nor the work explains."""
@@ -86,9 +98,16 @@ class Examiner:
     def verdict(self, claim: Claim, world: World = TRUTH) -> Verdict:
         claim = self.prepared(claim, world)
         try:
-            return self.judge.judge(claim)
+            verdict = self.judge.judge(claim)
+            return verdict if verdict.holds or self._largest < _LARGE else self._despite_size(claim, verdict)
         except NONSENSE:
             return Verdict(None, why="it has no numerical meaning")
+
+    def _despite_size(self, claim: Claim, verdict: Verdict) -> Verdict:
+        """Large given numbers cost digits and time, but an identity that holds for any values holds for them too."""
+        if claim.relation in ("=", "~") and self._in_general.judge(claim).holds:
+            return Verdict(True)
+        return verdict if self._largest < _HUGE else Verdict(None, why="the given numbers are too large")
 
     def prepared(self, claim: Claim, world: World) -> Claim:
         """The claim as the judge takes it. The judge's definitions are set to go with it."""
@@ -176,6 +195,10 @@ class Examiner:
             return bool(self.judge.judge(claim).holds)
         except NONSENSE:
             return False
+
+
+def _is_count(value: Node) -> bool:
+    return isinstance(value, Num) and value.value.denominator == 1
 
 
 def _generic(name: str) -> Node:

@@ -16,7 +16,9 @@ from derive.checking.reading.names import NOTHING, Name
 from derive.notation.tree import Node, Sym, args_of, head_of, op, operands, walk
 
 _SIGNS = {"\\approx": "approx", "\\propto": "propto", "\\sim": "~", "\\equiv": "=", ":=": "=", "=:": "="}
-_IN_PART = re.compile(r"function of|in terms of|depend|involv|free of|with respect to|fixed|known")
+_IN_PART = re.compile(
+    r"function of|in terms of|depend|involv|free of|with respect to|fixed|known|terms .*\bin\b|complet\w* the square"
+)
 
 
 @dataclass(frozen=True)

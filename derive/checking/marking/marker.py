@@ -25,7 +25,9 @@ from derive.checking.reading.chains import INEQUALITIES, Chain
 from derive.checking.reading.choices import Choices, UnreadableError
 from derive.checking.reading.names import NOTHING
 from derive.notation.tree import ZERO, Node, Num, head_of, names, op, walk
+from derive.questions.deadline import OutOfTime, deadline
 
+STEP_SECONDS = 10.0
 _OTHER_AIMS = "penal|ridge|regulari|least squares|moment"
 _NO_CLAIM = ("\\in", "\\to", "!=")
 
@@ -62,12 +64,20 @@ class Marker:
             course = Course()
             for position, sign in enumerate(chain.signs):
                 if sign.text not in _NO_CLAIM and (position == 0 or chain.signs[position - 1].text != "\\in"):
-                    try:
-                        yield self._finding(chain, position, course)
-                    except NONSENSE:
-                        yield Finding(sign.line, "unchecked", "no_value")
-                    except UnreadableError as error:
-                        yield Finding(sign.line, "unchecked", error.cause, error.what)
+                    yield self._in_time(chain, position, course)
+
+    def _in_time(self, chain: Chain, position: int, course: Course) -> Finding:
+        line = chain.signs[position].line
+        try:
+            with deadline(STEP_SECONDS):
+                return self._finding(chain, position, course)
+        except OutOfTime:
+            self.memory.forget_points()
+            return Finding(line, "unchecked", "too_slow")
+        except NONSENSE:
+            return Finding(line, "unchecked", "no_value")
+        except UnreadableError as error:
+            return Finding(line, "unchecked", error.cause, error.what)
 
     def _solutions(self) -> Iterator[tuple[Node, Node]]:
         for chain in self.work.chains:

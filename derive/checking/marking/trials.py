@@ -64,6 +64,10 @@ class Memory:
     def glossary(self) -> Glossary:
         return self.examiners[0].glossary
 
+    def forget_points(self) -> None:
+        for examiner in self.examiners:
+            examiner.start_afresh()
+
     def believe(self, world: World) -> None:
         self.worlds = [world, *self.worlds][:_MOST_WORLDS]
 

@@ -1,12 +1,13 @@
 """A first pass over the whole work, for its letters and its definitions: they may come after their use."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from derive.checking.meaning.glossary import LIKELIHOODS, Function, Glossary
+from derive.checking.meaning.glossary import OVER_SAMPLE, Function, Glossary
 from derive.checking.meaning.isolate import isolate
+from derive.checking.meaning.letters import Letters
 from derive.checking.meaning.quantities import ESTIMATES
 from derive.checking.meaning.reader import INDICES, Reader
 from derive.checking.meaning.sides import read_side, written
@@ -14,15 +15,16 @@ from derive.checking.meaning.spelling import free_names, has_quantity
 from derive.checking.reading.chains import Chain, Side
 from derive.checking.reading.choices import Choices, UnreadableError
 from derive.checking.reading.grammar import ungrouped
-from derive.checking.reading.names import Name, letter_of, spelling
+from derive.checking.reading.names import Name, letter_of
 from derive.checking.reading.passages import Setting
 from derive.model.model import Model, name_of
 from derive.model.statements import read_model
-from derive.notation.tree import ONE, ZERO, Node, Num, Sym, args_of, head_of, names, op, walk
-from derive.notation.vocabulary import CALLABLE
+from derive.notation.tree import ZERO, Node, Num, Sym, args_of, head_of, names, walk
 
 DEFINING = ("=", ":=", "=:", "\\equiv")
-INTRODUCES = re.compile(r"\b(let|defin\w*|denot\w*|writ\w*|put|consider|propos\w*|abbreviat\w*|call|substitut\w*)\b")
+INTRODUCES = re.compile(
+    r"\b(let|defin\w*|denot\w*|writ\w*|put(?! in)|consider|propos\w*|abbreviat\w*|call|substitut\w*)\b"
+)
 _FITTED = re.compile(r"\bmle|likelihood|\bmap\b|moments|maximi|minimi|solv|zero|\bmode\b|posterior")
 CONSTANT = re.compile(r"(const|[cCKkZ])(_\w+)?(\(.*\))?")
 
@@ -52,9 +54,8 @@ def surveyed(chains: list[Chain], mentions: list[tuple[Side, Setting]], model: M
         and isinstance(tree := _tried(chain.sides[0], Reader(glossary, Choices(), chain.setting)), Name)
         and not isinstance(_tried(chain.sides[-1], Reader(glossary, Choices(), chain.setting)), Num)
     }
-    letters = _Letters([part for tree in trees for part in walk(tree)], stated)
-    if model is None:
-        glossary = Glossary(letters.stand_in(), prose, has_model=False)
+    letters = Letters([part for tree in trees for part in walk(tree)], stated)
+    glossary = letters.with_one_response(glossary) if model else Glossary(letters.stand_in(), prose, has_model=False)
     letters.match(glossary)
     mentioned = defaultdict(list)
     for side, setting in mentions:
@@ -73,111 +74,6 @@ def _tried(side: Side, reader: Reader) -> Node | None:
         return None
 
 
-@dataclass(frozen=True)
-class _Letters:
-    """Matches the writer's letters to the model's, where they differ."""
-
-    parts: list[Node]
-    stated: set[str]  # The names that are set equal to a formula.
-
-    @property
-    def written(self) -> list[Name]:
-        return [part for part in self.parts if isinstance(part, Name)]
-
-    def samples(self) -> list[str]:
-        indexed = (n.letter for n in self.written if n.accent == "bar" or [*map(letter_of, n.sub)] == ["i"])
-        defined = {name.partition("_")[0] for name in self.stated if name.endswith("_i")}
-        return [letter for letter, _ in Counter(indexed).most_common() if letter not in defined and len(letter) == 1]
-
-    def parameters(self) -> list[str]:
-        calls = [args_of(part) for part in self.parts if head_of(part) == "call"]
-        arguments = [
-            p for name, first, _ in calls if spelling(name).partition("_")[0] in LIKELIHOODS for p in walk(first)
-        ]
-        varied = [p for part in self.parts if head_of(part) == "diff" for p in walk(args_of(part)[1])]
-        given = [
-            p for _, _, second in calls for p in args_of(second) if len(letter_of(p)) > 1 or letter_of(p) in ("p", "q")
-        ]
-        found = [
-            n
-            for n in (*arguments, *(n for n in self.written if n.accent == "hat"), *varied, *given)
-            if isinstance(n, Name)
-        ]
-        excluded = {
-            *self.stated - {n.text for n in found if n.accent},
-            "data",
-            "D",
-            "...",
-            *(s for x in self.samples() for s in (x.lower(), x.upper())),
-        }
-        hatted = {n.letter for n in found if n.accent == "hat"} | {n.letter for n in arguments if isinstance(n, Name)}
-        return list(
-            dict.fromkeys(
-                n.letter
-                for n in found
-                if n.letter not in excluded - hatted or (n.letter in hatted and n.letter not in self.samples())
-            )
-        )
-
-    def stand_in(self) -> Model:
-        """With no model, every letter lies between 0 and 1, where most formulas have a value."""
-        samples = list(dict.fromkeys(letter.lower() for letter in self.samples() if letter.isascii())) or ["x"]
-        unknowns = [
-            Sym(name)
-            for name in self.parameters()
-            if name.isalpha() and name.isascii() and name.lower() not in (*samples, *CALLABLE, "n")
-        ]
-        model = read_model(
-            "; ".join(f"{name} ~ Uniform(0, 1)" for name in samples if name != "n") or "x ~ Uniform(0, 1)"
-        )
-        limits = [event for u in unknowns for event in (op(">", u, ZERO), op("<", u, ONE))]
-        return replace(model, unknowns=tuple(unknowns), constraints=(*model.constraints, *limits))
-
-    def match(self, glossary: Glossary) -> None:
-        model = glossary.model
-        used = {glossary.symbol(text) for name in self.written for text in (name.letter, name.text)}
-        unused = [law.variable for law in model.observed if law.variable not in used]
-        spare = [letter for letter in self.samples() if not glossary.symbol(letter)]
-        for letter, variable in zip(spare, unused, strict=False):
-            glossary.letters |= {
-                case: variable
-                for case in (letter, letter.swapcase())
-                if not glossary.symbol(case) and (case == letter or case not in self.stated)
-            }
-        callers = {args_of(part)[0] for part in self.parts if head_of(part) == "call"}
-        used = {glossary.symbol(name.letter) for name in self.written if name not in callers}
-        lacking = [symbol for u in model.unknowns if (symbol := Sym(name_of(u))) not in used]
-        spare = [letter for letter in self.parameters() if not glossary.symbol(letter) and letter not in CALLABLE]
-        if len(lacking) == len(spare) or (len(lacking) == 1 == len(model.unknowns)):
-            glossary.letters |= dict(zip(spare, lacking, strict=False))
-        for name in self.written:
-            if (sample := glossary.sample(name.letter)) and (name.accent == "bar" or name.sub):
-                glossary.indexed.add(name_of(sample))
-        self._match_sizes(glossary)
-
-    def _match_sizes(self, glossary: Glossary) -> None:
-        for part in self.parts:
-            if head_of(part) not in ("sum", "prod") or len(args_of(part)) != 4:
-                continue
-            body, index, _, high = args_of(part)
-            drawn = [glossary.sample(n.letter) for n in walk(body) if isinstance(n, Name) and n.sub[:1] == (index,)]
-            sample = next(filter(None, drawn), None)
-            is_component = sample and glossary.is_array(sample) and letter_of(high) in ("K", "d", "D", "p", "k")
-            if sample and letter_of(high) and not glossary.symbol(letter_of(high)) and not is_component:
-                glossary.letters[letter_of(high)] = glossary.model.sizes[name_of(sample)]
-                if glossary.symbol(letter_of(index)) == glossary.size:
-                    glossary.letters[letter_of(index)] = Sym("i")
-        for letter, own in (("N", "n"), ("D", "d"), ("p", "d")):
-            texts = {name.text for name in self.written}
-            is_free = not glossary.symbol(letter) and letter not in self.stated and own in glossary.own
-            if (
-                is_free
-                and own not in texts
-                and (letter == "N" or not any(head_of(p) == "call" and Name(letter) in walk(p) for p in self.parts))
-            ):
-                glossary.letters[letter] = Sym(own)
-
-
 def _define(work: Work, chain: Chain) -> None:
     glossary = work.glossary
     for position, sign in enumerate(chain.signs):
@@ -192,9 +88,17 @@ def _define(work: Work, chain: Chain) -> None:
         if position == 0 and (estimator := _own_estimator(work, chain, tree, left, right)):
             left = estimator
         for name, value in _candidates(glossary, left, right, position == 0, sign.text):
-            if not (chain.implied and head_of(name) == "apply") and _enter(glossary, name, value, chain.setting):
+            if not _is_solved_for(chain, name, value, glossary) and _enter(glossary, name, value, chain.setting):
                 work.defining[chain, position] = name
                 break
+
+
+def _is_solved_for(chain: Chain, name: Node, value: Node, glossary: Glossary) -> bool:
+    """In "solving `z = x^2`", as in a change of variable, `z` is a value and no name for the draw."""
+    if head_of(name) == "apply":
+        return chain.implied
+    outside_sums = names(value, lambda part: head_of(part) in (*OVER_SAMPLE, "prod", "index"))
+    return "solving" in chain.setting.sentence and any(map(glossary.sample, outside_sums))
 
 
 def _own_estimator(work: Work, chain: Chain, tree: Node, left: Node, right: Node) -> Node | None:

@@ -1,0 +1,131 @@
+"""The writer's letters, matched to the model's where they differ."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from derive.checking.meaning.glossary import LIKELIHOODS, Glossary
+from derive.checking.reading.names import Name, letter_of, spelling
+from derive.model.model import Model, name_of
+from derive.model.shapes import shapes_of
+from derive.model.statements import read_model
+from derive.notation.tree import ONE, ZERO, Node, Sym, args_of, head_of, op, walk
+from derive.notation.vocabulary import CALLABLE
+
+
+@dataclass(frozen=True)
+class Letters:
+    parts: list[Node]
+    stated: set[str]  # The names that are set equal to a formula.
+
+    @property
+    def written(self) -> list[Name]:
+        return [part for part in self.parts if isinstance(part, Name)]
+
+    def samples(self) -> list[str]:
+        indexed = (n.letter for n in self.written if n.accent == "bar" or [*map(letter_of, n.sub)] == ["i"])
+        defined = {name.partition("_")[0] for name in self.stated if name.endswith("_i")}
+        return [letter for letter, _ in Counter(indexed).most_common() if letter not in defined and len(letter) == 1]
+
+    def parameters(self) -> list[str]:
+        calls = [args_of(part) for part in self.parts if head_of(part) == "call"]
+        arguments = [
+            p for name, first, _ in calls if spelling(name).partition("_")[0] in LIKELIHOODS for p in walk(first)
+        ]
+        varied = [p for part in self.parts if head_of(part) == "diff" for p in walk(args_of(part)[1])]
+        given = [
+            p for _, _, second in calls for p in args_of(second) if len(letter_of(p)) > 1 or letter_of(p) in ("p", "q")
+        ]
+        found = [
+            n
+            for n in (*arguments, *(n for n in self.written if n.accent == "hat"), *varied, *given)
+            if isinstance(n, Name)
+        ]
+        excluded = {
+            *self.stated - {n.text for n in found if n.accent},
+            "data",
+            "D",
+            "...",
+            *(s for x in self.samples() for s in (x.lower(), x.upper())),
+        }
+        hatted = {n.letter for n in found if n.accent == "hat"} | {n.letter for n in arguments if isinstance(n, Name)}
+        return list(
+            dict.fromkeys(
+                n.letter
+                for n in found
+                if n.letter not in excluded - hatted or (n.letter in hatted and n.letter not in self.samples())
+            )
+        )
+
+    def stand_in(self) -> Model:
+        """With no model, every letter lies between 0 and 1, where most formulas have a value."""
+        samples = list(dict.fromkeys(letter.lower() for letter in self.samples() if letter.isascii())) or ["x"]
+        unknowns = [
+            Sym(name)
+            for name in self.parameters()
+            if name.isalpha() and name.isascii() and name.lower() not in (*samples, *CALLABLE, "n")
+        ]
+        model = read_model(
+            "; ".join(f"{name} ~ Uniform(0, 1)" for name in samples if name != "n") or "x ~ Uniform(0, 1)"
+        )
+        limits = [event for u in unknowns for event in (op(">", u, ZERO), op("<", u, ONE))]
+        return replace(model, unknowns=tuple(unknowns), constraints=(*model.constraints, *limits))
+
+    def with_one_response(self, glossary: Glossary) -> Glossary:
+        """A regression's `y` is one vector, and `n` is its length, unless the work averages or lists several."""
+        model = glossary.model
+        if not model.is_multivariate or len(model.observed) != 1 or glossary.size in model.values:
+            return glossary
+        (law,) = model.observed
+        has_design = head_of(mean := law.arguments.get("mu", ZERO)) in ("*", "+") and any(
+            glossary.is_array(part) and not glossary.unknown(part) for part in walk(mean)
+        )
+        uses = [name for name in self.written if glossary.sample(name.letter) == law.variable]
+        are_several = any(name.accent == "bar" or (name.sub and name.bold) for name in uses)
+        if not has_design or are_several or all(name.sub for name in uses):
+            return glossary
+        single = replace(model, values={**model.values, glossary.size: ONE})
+        return replace(glossary, model=single, letters={name_of(glossary.size): shapes_of(model).dimension(law)})
+
+    def match(self, glossary: Glossary) -> None:
+        model = glossary.model
+        used = {glossary.symbol(text) for name in self.written for text in (name.letter, name.text)}
+        unused = [law.variable for law in model.observed if law.variable not in used]
+        spare = [letter for letter in self.samples() if not glossary.symbol(letter)]
+        for letter, variable in zip(spare, unused, strict=False):
+            glossary.letters |= {
+                case: variable
+                for case in (letter, letter.swapcase())
+                if not glossary.symbol(case) and (case == letter or case not in self.stated)
+            }
+        callers = {args_of(part)[0] for part in self.parts if head_of(part) == "call"}
+        used = {glossary.symbol(name.letter) for name in self.written if name not in callers}
+        lacking = [symbol for u in model.unknowns if (symbol := Sym(name_of(u))) not in used]
+        spare = [letter for letter in self.parameters() if not glossary.symbol(letter) and letter not in CALLABLE]
+        if len(lacking) == len(spare) or (len(lacking) == 1 == len(model.unknowns)):
+            glossary.letters |= dict(zip(spare, lacking, strict=False))
+        for name in self.written:
+            if (sample := glossary.sample(name.letter)) and (name.accent == "bar" or name.sub):
+                glossary.indexed.add(name_of(sample))
+        self._match_sizes(glossary)
+
+    def _match_sizes(self, glossary: Glossary) -> None:
+        for part in self.parts:
+            if head_of(part) not in ("sum", "prod") or len(args_of(part)) != 4:
+                continue
+            body, index, _, high = args_of(part)
+            drawn = [glossary.sample(n.letter) for n in walk(body) if isinstance(n, Name) and n.sub[:1] == (index,)]
+            sample = next(filter(None, drawn), None)
+            is_component = sample and glossary.is_array(sample) and letter_of(high) in ("K", "d", "D", "p", "k")
+            if sample and letter_of(high) and not glossary.symbol(letter_of(high)) and not is_component:
+                glossary.letters[letter_of(high)] = glossary.model.sizes[name_of(sample)]
+                if glossary.symbol(letter_of(index)) == glossary.size:
+                    glossary.letters[letter_of(index)] = Sym("i")
+        for letter, own in (("N", "n"), ("D", "d"), ("p", "d")):
+            texts = {name.text for name in self.written}
+            is_free = not glossary.symbol(letter) and letter not in self.stated and own in glossary.own
+            if (
+                is_free
+                and own not in texts
+                and (letter == "N" or not any(head_of(p) == "call" and Name(letter) in walk(p) for p in self.parts))
+            ):
+                glossary.letters[letter] = Sym(own)
