@@ -12,12 +12,13 @@ from derive.checking.meaning.quantities import ESTIMATES, unhatted
 from derive.checking.meaning.spelling import free_names, has_quantity
 from derive.model.model import name_of
 from derive.model.support import Support
-from derive.notation.tree import ZERO, Node, args_of, head_of, is_statistic, op, renamed, walk
+from derive.notation.tree import ZERO, Node, args_of, head_of, is_statistic, names, op, operands, renamed, walk
 from derive.steps import Claim
 
 SOLVING = re.compile(
     r"zero|\bset|solv|vanish|first.order|stationar|root|equat|maxim|minim|moment|critical|mode\b|normal eq|multipl"
 )
+_CLASSIFYING = "decision|boundary between|most probable class|classif"
 _REMEMBERED = 4
 
 
@@ -28,6 +29,13 @@ def has_estimate(formula: Node) -> bool:
 def is_fitted(formula: Node) -> bool:
     """Whether it holds an estimate other than inside an expectation."""
     return any(head_of(part) in ESTIMATES for part in walk(formula, lambda part: head_of(part) in AVERAGES))
+
+
+def is_boundary(link: Link, sides: Sides, examiner: Examiner) -> bool:
+    """Whether the step may be an equation for the draw at which two classes tie."""
+    gap = sides.left - sides.right
+    of_draw = bool({*names(gap, is_statistic)} & {*examiner.model.sizes}) and not has_quantity(gap)
+    return link.is_first and of_draw and examiner.glossary.mentions(_CLASSIFYING)
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,7 @@ class Equations:
                 and link.is_first
                 and link.says("moment|equat|match|set")
             )
-        if has_estimate(both) or link.sign[0] in "<>":
+        if has_estimate(both) or link.sign[0] in "<>" or is_boundary(link, sides, examiner):
             return True
         varied = {*map(name_of, (*unknowns, *examiner.glossary.multipliers))}
         if not varied & {*free_names(both)} and not has_quantity(both):
@@ -102,6 +110,9 @@ class Equations:
     def estimates(self, examiner: Examiner) -> Iterator[Place]:
         """The model's own estimates, of the kinds that the work may be after."""
         glossary, model = examiner.glossary, examiner.model
+        if len(model.priors) == len(model.observed) == 1 and glossary.mentions(_CLASSIFYING):
+            cuts = examiner.derived(op("threshold", model.priors[0].variable)) or op("list")
+            yield from (Place({model.observed[0].variable: cut}) for cut in operands(cuts, "list"))
         kinds = ["map"] * bool(model.priors) + ["mle"] * (
             not model.priors or glossary.mentions(r"\bmle|maximum.likelihood")
         )

@@ -156,7 +156,7 @@ class Examiner:
     def _estimate(self, estimate: Op, is_averaged: bool) -> Node | None:
         """One number is found by a search. Otherwise the engine derives it, from the true model."""
         if estimate.head in _SOLVED:
-            return self._derived(estimate)
+            return self.derived(estimate)
         (unknown,), law = estimate.args, self.model.laws.get(name_of(estimate))
         is_number = self.model.unknowns == (unknown,) and not self.glossary.is_array(unknown)
         is_smooth = name_of(unknown) not in self.model.whole and not (law and law.support.discrete)
@@ -164,7 +164,7 @@ class Examiner:
             objective = LOG_LIKELIHOOD if estimate.head == "mle" else op("log", kernel(self.glossary))
             return self._searched(op("argmax", objective, unknown))
         if (
-            (found := self.facts.get(estimate) or self._derived(estimate))
+            (found := self.facts.get(estimate) or self.derived(estimate))
             or self.model.is_multivariate
             or estimate.head == "mom"
             or is_averaged
@@ -172,7 +172,8 @@ class Examiner:
             return found
         return self.joint(estimate.head)[unknown] if self.glossary.has_model and estimate.head == "mle" else None
 
-    def _derived(self, question: Node) -> Node | None:
+    def derived(self, question: Node) -> Node | None:
+        """The engine's own answer."""
         if question not in self._solved and self.glossary.has_model:
             self._solved[question] = _solution(self.model, question)
         return self._solved.get(question)

@@ -3,7 +3,7 @@
 import re
 
 from derive.checking.marking.claims import APPROXIMATE, Sides
-from derive.checking.marking.equations import has_estimate
+from derive.checking.marking.equations import has_estimate, is_boundary
 from derive.checking.marking.examiner import AVERAGES, Examiner
 from derive.checking.marking.links import Link
 from derive.checking.marking.trials import Course, Memory, Trial
@@ -85,6 +85,8 @@ def supposition(link: Link, sides: Sides, memory: Memory, course: Course) -> Exc
         is_concluded = setting.display or link.chain.implied or re.search(_CONCLUDING, setting.lead)
         if not (memory.equations.is_solving and is_concluded and not link.says(SUPPOSING)):
             return "definition", "value", ""
+    if link.is_first and is_plain and setting.lead.rstrip().endswith("solving"):
+        return "definition", "condition", ""
     if head_of(left) == "distribution" and examiner.strangers(left):
         return "definition", "", ""
     if (
@@ -131,12 +133,7 @@ def doubt(link: Link, sides: Sides, memory: Memory, course: Course, is_equation:
         return "unchecked", "denied", ""
     if link.sign[0] in "<>" and _is_sometimes_true(Op(link.sign, (left, right)), examiner):
         return "unchecked", "conditional", ""
-    of_draw = {*names(left - right, is_statistic)} & {*examiner.model.sizes} and not has_quantity(left - right)
-    if (
-        link.is_first
-        and of_draw
-        and examiner.glossary.mentions("decision|boundary between|most probable class|classif")
-    ):
+    if is_boundary(link, sides, examiner):
         return "unchecked", "boundary", ""
     if _uses_other_numbers(sides, examiner):
         return "unchecked", "numbers", ""

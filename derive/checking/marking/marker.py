@@ -27,8 +27,9 @@ from derive.checking.reading.names import NOTHING
 from derive.notation.tree import ZERO, Node, Num, head_of, names, op, walk
 from derive.questions.deadline import OutOfTime, deadline
 
-STEP_SECONDS = 10.0
+STEP_SECONDS = 15.0
 _OTHER_AIMS = "penal|ridge|regulari|least squares|moment"
+_WORTH_KEEPING = (*ESTIMATES, *AVERAGES, "fisher")
 _NO_CLAIM = ("\\in", "\\to", "!=")
 
 
@@ -127,6 +128,9 @@ class Marker:
             course.slip = finding.line
             return blamed
         if position or (quantity := announced(chain, self.glossary)) is None:
+            with suppress(UnreadableError):
+                link = self._readings(chain, position, Course())[0][0]
+                return replace(finding, left=link.left, sign=link.sign, right=link.right)
             return finding
         link, choices = self._readings(chain, position, course)[0]
         claimed = replace(link, left=quantity, head=quantity)
@@ -223,7 +227,7 @@ class Marker:
         remember(self.memory, link, sides, course, is_equation=trial.place is not None or is_fitted(sides.head))
         if trial.claim.relation == "~" and self.glossary.model.is_multivariate and not course.slip:
             trial.examiner.facts[op("~", trial.claim.left)] = trial.claim.right
-        is_fact = head_of(sides.head) in (*ESTIMATES, *AVERAGES) and not has_quantity(sides.right) and link.sign == "="
+        is_fact = head_of(sides.head) in _WORTH_KEEPING and not has_quantity(sides.right) and link.sign == "="
         if is_fact and not (course.slip or trial.place or course.has_slack) and trial.claim.relation == "=":
             is_rounded = any(isinstance(part, Num) and part.places for part in walk(sides.right))
             if (

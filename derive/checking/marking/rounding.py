@@ -8,6 +8,7 @@ from derive.notation.tree import Node, Num, add, args_of, head_of, names, op, re
 from derive.steps import Claim
 
 _MOST_NUMBERS = 12
+_LEAST_ROUNDED = 1000  # Within a formula, a smaller whole number is taken as exact.
 
 
 def within_rounding(left: Node, right: Node, is_approximate: bool, model: Model) -> Iterator[Claim]:
@@ -45,7 +46,8 @@ def _error(number: Num, side: Node, is_approximate: bool, exact: set[Fraction]) 
     )
     if not number.places:
         zeros = len(digits := str(int(number.value))) - len(digits.rstrip("0"))
-        return Fraction(10**zeros, 2) if is_approximate and is_alone and number.value else Fraction(0)
+        is_rounded = is_alone or (number.value >= _LEAST_ROUNDED and number.value not in exact)
+        return Fraction(10**zeros, 2) if is_approximate and is_rounded and number.value else Fraction(0)
     unit = Fraction(1, 10**number.places)
     if is_approximate:
         return unit  # Some people cut digits off.

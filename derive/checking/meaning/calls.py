@@ -197,7 +197,7 @@ def _density(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tupl
     if (
         name.letter in ("f", "g", "h", "q", "m")
         and is_of_unknown
-        and not (reader.says("prior|density") or "the prior of" in reader.setting.lead)
+        and not reader.says("prior|density")
         and ("density", name.text) not in glossary.settled
     ):
         return None  # More likely some function to maximise.

@@ -107,6 +107,14 @@ class Letters:
             if (sample := glossary.sample(name.letter)) and (name.accent == "bar" or name.sub):
                 glossary.indexed.add(name_of(sample))
         self._match_sizes(glossary)
+        self._match_densities(glossary)
+
+    def _match_densities(self, glossary: Glossary) -> None:
+        """Where `f(theta | data)` is the posterior, `f(theta)` is the prior."""
+        for name, subjects, given in (args_of(part) for part in self.parts if head_of(part) == "call"):
+            variables = [glossary.symbol(letter_of(subject)) for subject in args_of(subjects)]
+            if glossary.model.priors and args_of(given) and all(v and glossary.unknown(v) for v in variables):
+                glossary.settled["density", spelling(name)] = True
 
     def _match_sizes(self, glossary: Glossary) -> None:
         for part in self.parts:
