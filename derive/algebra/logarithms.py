@@ -56,6 +56,23 @@ def collected(log: sp.Expr) -> sp.Expr:
     return sp.Add(*(sp.Add(*parts) * each for each, parts in weights.items()))
 
 
+def with_numeric_logs_joined(total: sp.Expr) -> sp.Expr:
+    """`log(6)/4 - log(3)/4` as `log(2)/4`."""
+    groups: dict[sp.Expr, list[sp.Expr]] = {}
+    rest = []
+    for term in sp.Add.make_args(total):
+        logs = [each for each in sp.Mul.make_args(term) if isinstance(each, sp.log) and each.args[0].is_Rational]
+        if len(logs) == 1:
+            sign = -1 if term.could_extract_minus_sign() else 1
+            groups.setdefault(sign * term / logs[0], []).append(logs[0].args[0] ** sign)
+        else:
+            rest.append(term)
+    if all(len(numbers) == 1 for numbers in groups.values()):
+        return total
+    ratios = ((weight, sp.Mul(*numbers)) for weight, numbers in groups.items())
+    return sp.Add(*rest, *(w * sp.log(ratio) if ratio > 1 else -w * sp.log(1 / ratio) for w, ratio in ratios))
+
+
 def with_constants_joined(expr: sp.Expr) -> sp.Expr:
     """For the page: `n*log(2) + n*log(pi)` as `n*log(2*pi)`, and `2^n * pi^n * v^n` as `(2*pi*v)^n`."""
     groups: dict[sp.Expr, list[sp.Expr]] = {}

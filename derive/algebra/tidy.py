@@ -10,6 +10,7 @@ import sympy as sp
 
 from derive.algebra import gammas
 from derive.algebra.facts import POSITIVE, Facts
+from derive.algebra.logarithms import with_numeric_logs_joined
 from derive.algebra.rational import factored, is_rational
 from derive.notation import construct
 from derive.notation.special import BetaI, GammaP, Phi
@@ -109,7 +110,7 @@ def _merged(expr: sp.Expr, facts: Facts | None) -> sp.Expr:
     if expr.is_Atom:
         return expr
     if expr.is_Add:
-        return sp.Add(*(_merged(term, facts) for term in expr.args))
+        return with_numeric_logs_joined(sp.Add(*(_merged(term, facts) for term in expr.args)))
     if expr.is_Mul or expr.is_Pow or isinstance(expr, sp.exp):
         product = _powers(expr, facts)
         return gammas.cancelled(product) if product.has(*gammas.KINDS) else product

@@ -33,8 +33,8 @@ def best_point(surface: Surface, subject: str) -> dict[Node, Node]:
     if rivals:
         places = " and at ".join(_place(surface, summit) for summit in (best, *rivals))
         tie = TieError(f"The maximum is not unique: the {subject} is as high at {places}.")
-        same = np.isclose([summit.point for summit in rivals], best.point, rtol=1e-6, atol=1e-10).all(axis=0)
-        tie.differing = frozenset(axis.unknown for axis, agrees in zip(surface.axes, same, strict=True) if not agrees)
+        same = np.isclose([summit.point for summit in rivals], best.point, rtol=1e-6, atol=1e-10)
+        tie.differing = frozenset(axis.unknown for k, axis in enumerate(surface.axes) if not same[:, k].all())
         raise tie
     return {axis.unknown: _number(value) for axis, value in zip(surface.axes, best.point, strict=True)}
 

@@ -43,7 +43,8 @@ def _is_design(unknown: Node, model: Model) -> bool:
     return has_partner and shapes_of(model).of(unknown).axes == 2 and not model.priors
 
 
-def _known(node: Node, scope: Scope) -> Value:
+def value_if_settled(node: Node, scope: Scope) -> Value:
+    """None if the given values do not settle it."""
     try:
         return evaluate(node, scope)
     except UnknownError:
@@ -54,12 +55,16 @@ def _known(node: Node, scope: Scope) -> Value:
 
 def _check(event: Node, who: str, scope: Scope) -> None:
     if head_of(event) == "=":
-        gap = _known(args_of(event)[0] - args_of(event)[1], scope)
+        gap = value_if_settled(args_of(event)[0] - args_of(event)[1], scope)
         holds = gap is None or abs(gap) < _TYPED_ROUNDING
     else:
-        holds = _known(event, scope) in (None, True)
+        holds = value_if_settled(event, scope) in (None, True)
     subject = args_of(event)[0]
-    if isinstance(value := _known(subject, scope), Matrix) and value.axes == SQUARE and event == op(">", subject, ZERO):
+    if (
+        isinstance(value := value_if_settled(subject, scope), Matrix)
+        and value.axes == SQUARE
+        and event == op(">", subject, ZERO)
+    ):
         if not np.allclose(value.floats, value.floats.T, rtol=_TYPED_ROUNDING, atol=0):
             raise InputError(f"{who} needs `{show(subject)}` to be symmetric, and the given matrix is not.")
         if not holds:
