@@ -11,6 +11,7 @@ import sympy as sp
 from derive.algebra.facts import Facts, node_of
 from derive.algebra.gammas import put
 from derive.algebra.statistics import Statistics
+from derive.errors import UnsolvedError
 from derive.model.model import FIRST_WORD_CODE, Model
 from derive.notation.tree import Node, Num, Sym, decimal, head_of, is_statistic, lift, names, rewrite, walk
 from derive.notation.vocabulary import CONSTANTS
@@ -20,13 +21,21 @@ from derive.verify.precision import steady_value
 from derive.verify.samples import LONGEST_EXACT, sample_of
 from derive.verify.scope import Sample, Scope
 
+_MOST_BITS = 12_000
 _OF_NO_DATA = {"sum": sp.S.Zero, "count": sp.S.Zero, "prod": sp.S.One, "max": -sp.oo, "min": sp.oo}
+
+
+def is_writable(value: Value) -> bool:
+    """A number such as `1000000000!` has too many digits even to round."""
+    return not isinstance(value, MP.mpf) or not value or not MP.isfinite(value) or abs(MP.mag(value)) < _MOST_BITS
 
 
 def exact_or_rounded(value: Value, *, trusted: int = 26) -> Node:
     """A computed number as a formula: the fraction that it plainly is, or else a decimal that keeps all its digits."""
     if not MP.isfinite(value):
         return Sym("oo") if value > 0 else -Sym("oo")
+    if not is_writable(value):
+        raise UnsolvedError("A number on the way is too large or too small to write down.")
     mantissa, exponent = MP.mpf(value).man_exp
     full = Fraction(int(mantissa)) * Fraction(2) ** int(exponent) * (-1 if value < 0 else 1)
     simple = full.limit_denominator(10 ** (trusted // 2 - 3))

@@ -23,6 +23,7 @@ from derive.notation.tree import (
     walk,
 )
 from derive.notation.vocabulary import FAMILIES, RELATIONS
+from derive.questions.givens import is_writable
 from derive.questions.values import as_decimals, as_formula, as_python, is_settled, value_of
 from derive.questions.work import NeedsValuesError, Result, Work
 from derive.steps import Derivation, Relation
@@ -46,6 +47,7 @@ def with_numbers(work: Work, question: Node, result: Result) -> Derivation:
     if _filled(work, general) != general:
         formula = _worked(work, general) if result.support is not None else everywhere(work, general, result, _worked)
     value = None if show(formula) in work.model.words else value_of(work, formula)
+    value = value if value is None or is_writable(value) else None
     with work.where(*[] if result.support is None else [result.support]):
         if _filled(work, general) != general and work.givens.early != work.givens.all:
             _show_numbers(work, question, result.formula, formula, value, family)

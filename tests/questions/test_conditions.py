@@ -37,3 +37,8 @@ def test_equal_decimals_have_no_spread(length):
         derive.Model("x ~ Normal(mu, sigma^2)", {"x": [0.1] * length}).ask("mle(sigma^2)")
     with pytest.raises(derive.UnansweredError):
         derive.Model("y[i] ~ Normal(a + b*t[i], 1)", {"y": range(length), "t": [0.1] * length}).ask("mle(b)")
+
+
+def test_a_number_too_large_to_write_stays_a_formula():
+    answer = derive.Model("x ~ Poisson(1)").ask("1000000000! * E(x)")
+    assert (answer.formula, answer.value) == ("factorial(1000000000)", None)
