@@ -62,7 +62,7 @@ def _is_settled(derivation: Derivation) -> bool:
 
 
 def _given_statistics(derivation: Derivation, question: Node) -> Derivation:
-    if derivation.formula is not None and any(map(is_statistic, names, walk(derivation.formula))):
+    if derivation.formula is not None and any(map(is_statistic, walk(derivation.formula))):
         cause = "The answer depends on more of the data than the condition states."
         return Derivation(question, derivation.steps, error=cause, error_kind=UnsolvedError.kind)
     return replace(derivation, question=question)

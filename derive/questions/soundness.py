@@ -14,9 +14,8 @@ from derive.notation.text import show
 from derive.notation.tree import Node, Sym, both, head_of, is_statistic, names, op, operands, walk
 from derive.questions.given_statistics import check_statistics
 from derive.questions.typed_densities import with_valid_ranges
-from derive.questions.vectors.soundness import sound_vectors
-from derive.verify.arithmetic import MP, UndefinedError, UnknownError, Value
-from derive.verify.evaluate import evaluate
+from derive.questions.vectors.soundness import sound_vectors, value_if_settled
+from derive.verify.arithmetic import MP
 from derive.verify.scope import Scope
 
 _PI = Sym("pi")
@@ -39,16 +38,6 @@ def sound(model: Model) -> Model:
     if any(is_statistic(part) for key in model.values for part in walk(key)):
         check_statistics(model)
     return with_valid_ranges(model)
-
-
-def _known(node: Node, scope: Scope) -> Value:
-    """None if the given values do not settle it."""
-    try:
-        return evaluate(node, scope)
-    except UnknownError:
-        return None
-    except UndefinedError:
-        raise InputError(f"`{show(node)}` has no value for the given numbers.") from None
 
 
 def _check_names(model: Model) -> None:
@@ -82,7 +71,7 @@ def _check_parameters(model: Model, scope: Scope) -> None:
     given = ((law, law.support.event(law.variable)) for law in model.priors if law.variable in model.values)
     demands = [*((law, event) for law in model.laws.values() for event in law.constraints), *given]
     for law, event in [*demands, *((None, event) for event in model.constraints)]:
-        if not model.parameters & set(names(event)) & {"pi", "e"} and _known(event, scope) is False:
+        if not model.parameters & set(names(event)) & {"pi", "e"} and value_if_settled(event, scope) is False:
             values = ", ".join(
                 f"{name} = {show(model.values[Sym(name)])}" for name in names(event) if Sym(name) in model.values
             )
@@ -90,7 +79,7 @@ def _check_parameters(model: Model, scope: Scope) -> None:
             raise InputError(f"{who} needs `{show(event)}`, which is false{values and ' for '}{values}.")
     counts = [*model.sizes.values(), *(argument for law in model.laws.values() for argument in law.whole)]
     for count in counts:
-        value = _known(count, scope)
+        value = value_if_settled(count, scope)
         if (
             value is not None
             and MP.isfinite(value)
@@ -123,7 +112,7 @@ def _check_data(model: Model, law: Law, scope: Scope) -> None:
             raise InputError(f"`{name}` must be a flat list of numbers, one for each observation.")
     for event, cause in _demands_on_data(law):
         if used := [name for name in names(event) if name in columns]:
-            allowed = _known(both(event), scope.having(columns, new_axes=1))
+            allowed = value_if_settled(both(event), scope.having(columns, new_axes=1))
             if allowed is not None and not np.all(allowed):
                 row = int(np.argmin(allowed))
                 raise InputError(f"Value {row + 1} of `{used[0]}` is {columns[used[0]][row]:g}, but {cause}.")

@@ -66,9 +66,9 @@ class Prover:
             return of_whole_power(signs, int(exponent))
         if -1 in signs and not exponent.is_Number:
             return POSITIVE | NOUGHT if exponent.is_even else ANY
-        if 0 not in (signs := signs - NEGATIVE) or exponent.is_positive:
+        if 0 not in (signs := signs - NEGATIVE) or self.signs(exponent) == POSITIVE:
             return signs or ANY
-        return (signs - NOUGHT if exponent.is_negative else signs | POSITIVE) or ANY
+        return (signs - NOUGHT if self.signs(exponent) == NEGATIVE else signs | POSITIVE) or ANY
 
     def _of_function(self, expr: sp.Expr) -> Signs:
         if isinstance(expr, sp.exp | Phi | sp.erfc | sp.cosh) or (

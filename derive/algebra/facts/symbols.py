@@ -31,6 +31,15 @@ def stated_events(model: Model) -> list[Node]:
     return list(dict.fromkeys(part for event in events for part in operands(event, "and")))
 
 
+def _sign_of(term: sp.Expr) -> dict[str, bool]:
+    """SymPy is slow to find that a logarithm has no sign and a square may be zero. The prover knows more of both."""
+    if isinstance(term, sp.log):
+        return {}
+    if term.is_Pow and term.exp == 2 and any(part.could_extract_minus_sign() for part in term.base.args):
+        return {"nonnegative": True}
+    return {"positive": True} if term.is_positive else {"nonnegative": True} if term.is_nonnegative else {}
+
+
 class Symbols:
     """Each knows whether it is whole or positive. An unknown `sigma^2` is one symbol, and `sigma` its root."""
 
@@ -67,6 +76,10 @@ class Symbols:
         if node.head == "count":
             return {"integer": True, "nonnegative": True}
         term = self.expr(node.args[0]) if not self.model.is_multivariate else sp.Dummy()
-        sign = {"positive": True} if term.is_positive else {"nonnegative": True} if term.is_nonnegative else {}
-        whole = {"integer": True} if term.is_integer and node.head not in ("mean", "median") else {}
+        sign = _sign_of(term)
+        whole = (
+            {"integer": True}
+            if not term.has(sp.log) and term.is_integer and node.head not in ("mean", "median")
+            else {}
+        )
         return {"real": True, **sign, **whole}
