@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -70,7 +71,8 @@ def _sheets(path: Path, only: str | None) -> dict[str, list[Row]]:
         names = [name for name in book.sheet_names if only is None or _plain(name) == _plain(only)]
         if not names:
             raise InputError(f"`{path}` has no sheet `{only}`, only {', '.join(book.sheet_names)}.")
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # On merged cells.
+            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
     except CalamineError as error:
         raise InputError(f"`{path}` is not a spreadsheet: {error}.") from None
     return {name: [[str(cell) for cell in row] for row in rows] for name, rows in sheets.items()}

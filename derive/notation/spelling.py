@@ -12,7 +12,7 @@ _SIGNS = {
     **dict.fromkeys("≤⩽", "<="),
     **dict.fromkeys("≥⩾", ">="),
     **dict.fromkeys("\u200b\ufeff\u00ad", ""),
-    "≠": "!=", "∼": "~", "˜": "~", "∞": " oo ", "÷": "/", "⁄": "/", "∣": "|", "√": " sqrt", "ᵀ": "'",
+    **dict(zip("≠∼˜∞÷⁄∣√ᵀ", ("!=", "~", "~", " oo ", "/", "/", "|", " sqrt", "'"), strict=True)),
 }
 _NAMES = {letter: name for name, letter in GREEK.items()}
 _GREEK_LETTER = re.compile(f"(_?)([{''.join(_NAMES)}])(?=([A-Za-z]?))")

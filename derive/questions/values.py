@@ -57,7 +57,7 @@ def as_python(value: Value) -> Any:
             return int(entry)
         return float(entry) if 1e-307 < abs(entry) < 1e308 else None
 
-    return _each(value, number, list)
+    return _each(value, number, list[Any])
 
 
 def as_formula(value: Value) -> Node:
