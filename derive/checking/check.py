@@ -13,7 +13,9 @@ from derive.checking.reading.sources import SUFFIXES, Source, read_source, sourc
 from derive.checking.report import Report
 from derive.errors import InputError
 from derive.files.problem_file import find_source
+from derive.model.finite import as_records
 from derive.model.model import Model
+from derive.notation.tree import Sym, op
 from derive.notation.vocabulary import GREEK
 from derive.questions.problems import checked_model
 
@@ -42,7 +44,8 @@ def model_of(problem: str | Path | None, given: Mapping[str, object] | None = No
             raise InputError("Given values need a model. Name a problem file, or give the model as text.")
         return None
     source = find_source(problem)
-    return checked_model(source.model, {**source.given, **(given or {})}, source.folder)
+    model = checked_model(source.model, {**source.given, **(given or {})}, source.folder)
+    return model if model.laws else as_records(model, op("list", *map(Sym, model.arrays)))
 
 
 def checked(source: Source, model: Model | None, hint: bool = False) -> Report:
@@ -55,7 +58,7 @@ def checked(source: Source, model: Model | None, hint: bool = False) -> Report:
 
 
 def findings_in(source: Source, model: Model | None) -> list[Finding]:
-    words = {name for name in (*model.laws, *model.words) if len(name) > 1} - GREEK.keys() if model else set()
+    words = {name for name in (*model.laws, *model.sizes, *model.words) if len(name) > 1} - GREEK.keys() if model else set()
     chains, mentions = chains_in(source.text, words) if source.is_tex else (plain_chains(source.text), [])
     if sum(len(chain.signs) for chain in chains) > MOST_STEPS:
         raise InputError(f"`{source.name}` has more than {MOST_STEPS:,} steps. Check it in parts.")

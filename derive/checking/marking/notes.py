@@ -84,5 +84,10 @@ def _starts_afresh(memory: Memory, link: Link, sides: Sides, is_equation: bool) 
     beliefs = memory.worlds[0].beliefs if memory.worlds else {}
     if is_equation:
         return not memory.equations.recent and LIKELIHOOD not in beliefs
-    parts = [part for part in walk(sides.left - sides.right) if has_quantity(Op(head_of(part) or "", ()))]
-    return any(part not in beliefs for part in parts)
+    stated = _quantities(sides.left - sides.right)
+    behind = [inner for part in stated if part in beliefs for inner in _quantities(beliefs[part])]
+    return any(part not in beliefs for part in (*stated, *behind))
+
+
+def _quantities(formula: Node) -> list[Node]:
+    return [part for part in walk(formula) if has_quantity(Op(head_of(part) or "", ()))]

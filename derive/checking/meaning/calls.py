@@ -10,7 +10,7 @@ from derive.checking.meaning import densities, families, quantities
 from derive.checking.meaning.glossary import DENSITIES
 from derive.checking.reading.choices import UnreadableError
 from derive.checking.reading.names import DOTS, INVERSE, NOTHING, Name, spelling
-from derive.notation.tree import DATA, ONE, Node, Op, Sym, args_of, both, head_of, is_statistic, names, op, walk
+from derive.notation.tree import DATA, ONE, Node, Op, Sym, args_of, both, head_of, is_statistic, names, op, rewrite, walk
 from derive.notation.vocabulary import CALLABLE, RELATIONS
 from derive.verify.quantities import expected
 
@@ -51,11 +51,8 @@ def read_call(reader: Reader, name: Name, subjects: Sequence[Node], given: Seque
 def _special(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tuple[Node, ...]) -> Node | None:
     head = _ALIASES.get(name.text, name.text)
     if head == "\\#":
-        return op(
-            "sum",
-            op("indicator", reader.read(args_of(subjects[0])[-1] if head_of(subjects[0]) == ":" else subjects[0])),
-            *[NOTHING] * 3,
-        )
+        event = rewrite(subjects[0], lambda part: args_of(part)[-1] if head_of(part) == ":" else None)
+        return op("sum", op("indicator", reader.read(event)), *[NOTHING] * 3)
     if head in ("max", "min", "median", "mean") and (
         DATA in (found := densities.items(reader, subjects)) or len(found) == 1
     ):

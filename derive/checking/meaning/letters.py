@@ -15,7 +15,7 @@ from derive.notation.vocabulary import CALLABLE
 @dataclass(frozen=True)
 class Letters:
     parts: list[Node]
-    stated: set[str]  # The names that are set equal to a formula.
+    stated: dict[str, Node | None]  # The names that are set equal to a formula, with the first such if it can be read.
 
     @property
     def written(self) -> list[Name]:
@@ -41,7 +41,7 @@ class Letters:
             if isinstance(n, Name)
         ]
         excluded = {
-            *self.stated - {n.text for n in found if n.accent},
+            *self.stated.keys() - {n.text for n in found if n.accent},
             "data",
             "D",
             "...",
@@ -56,12 +56,22 @@ class Letters:
             )
         )
 
+    def _free_parameters(self) -> list[str]:
+        """After `v = sigma^2`, only one of the two is free."""
+        letters = self.parameters()
+
+        def is_tied(letter: str) -> bool:
+            inside = {part.letter for part in walk(self.stated.get(letter) or ZERO) if isinstance(part, Name)}
+            return bool(inside) and inside <= {*letters} - {letter}
+
+        return [letter for letter in letters if not is_tied(letter)]
+
     def stand_in(self) -> Model:
         """With no model, every letter lies between 0 and 1, where most formulas have a value."""
         samples = list(dict.fromkeys(letter.lower() for letter in self.samples() if letter.isascii())) or ["x"]
         unknowns = [
             Sym(name)
-            for name in self.parameters()
+            for name in self._free_parameters()
             if name.isalpha() and name.isascii() and name.lower() not in (*samples, *CALLABLE, "n")
         ]
         model = read_model(

@@ -45,16 +45,7 @@ def surveyed(chains: list[Chain], mentions: list[tuple[Side, Setting]], model: M
         dict.fromkeys(s.lead + s.after[:80] for s in [*(c.setting for c in chains), *(s for _, s in mentions)])
     )
     glossary = Glossary(model or read_model("x ~ Uniform(0, 1)"), prose, has_model=model is not None)
-    sides = [(side, chain.setting) for chain in chains for side in chain.sides] + mentions
-    trees = [tree for side, setting in sides if (tree := _tried(side, Reader(glossary, Choices(), setting)))]
-    stated = {
-        tree.text
-        for chain in chains
-        if chain.signs[0].text in DEFINING
-        and isinstance(tree := _tried(chain.sides[0], Reader(glossary, Choices(), chain.setting)), Name)
-        and not isinstance(_tried(chain.sides[-1], Reader(glossary, Choices(), chain.setting)), Num)
-    }
-    letters = Letters([part for tree in trees for part in walk(tree)], stated)
+    letters = _letters_of(chains, mentions, glossary)
     glossary = letters.with_one_response(glossary) if model else Glossary(letters.stand_in(), prose, has_model=False)
     letters.match(glossary)
     mentioned = defaultdict(list)
@@ -65,6 +56,17 @@ def surveyed(chains: list[Chain], mentions: list[tuple[Side, Setting]], model: M
     for chain in chains:
         _define(work, chain)
     return work
+
+
+def _letters_of(chains: list[Chain], mentions: list[tuple[Side, Setting]], glossary: Glossary) -> Letters:
+    trees = [[_tried(side, Reader(glossary, Choices(), chain.setting)) for side in chain.sides] for chain in chains]
+    alone = [_tried(side, Reader(glossary, Choices(), setting)) for side, setting in mentions]
+    stated = {
+        first.text: last
+        for chain, (first, *_, last) in reversed([*zip(chains, trees, strict=True)])
+        if chain.signs[0].text in DEFINING and isinstance(first, Name) and not isinstance(last, Num)
+    }
+    return Letters([part for sides in (*trees, alone) for tree in filter(None, sides) for part in walk(tree)], stated)
 
 
 def _tried(side: Side, reader: Reader) -> Node | None:
