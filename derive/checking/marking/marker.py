@@ -284,6 +284,8 @@ class Marker:
         ]
         if is_free and all(trial.place and trial.place.inner for trial in decisive):
             decisive = []  # It does not follow, but it may still be true.
+        if self.glossary.has_model:  # A line that dropped constants says nothing against a later one.
+            decisive = [trial for trial in decisive if trial.world.slip or not trial.world.beliefs]
         if not names(sides.right):
             decisive = [trial for trial in decisive if trial.examiner is examiner]
         if not excuse and not decisive:

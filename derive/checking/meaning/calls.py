@@ -10,7 +10,21 @@ from derive.checking.meaning import densities, families, quantities
 from derive.checking.meaning.glossary import DENSITIES
 from derive.checking.reading.choices import UnreadableError
 from derive.checking.reading.names import DOTS, INVERSE, NOTHING, Name, spelling
-from derive.notation.tree import DATA, ONE, Node, Op, Sym, args_of, both, head_of, is_statistic, names, op, rewrite, walk
+from derive.notation.tree import (
+    DATA,
+    ONE,
+    Node,
+    Op,
+    Sym,
+    args_of,
+    both,
+    head_of,
+    is_statistic,
+    names,
+    op,
+    rewrite,
+    walk,
+)
 from derive.notation.vocabulary import CALLABLE, RELATIONS
 from derive.verify.quantities import expected
 
@@ -26,6 +40,8 @@ _ARGUMENT = Sym("_argument")
 
 def read_call(reader: Reader, name: Name, subjects: Sequence[Node], given: Sequence[Node]) -> Node:
     glossary = reader.glossary
+    if not glossary.has_model and name.letter in DENSITIES and DATA in densities.conditions(reader, given):
+        name = replace(name, sub=(*name.sub, Name("post")))  # The posterior is another function than the prior.
     stem = replace(name, primes=0).text
     if not glossary.function(name, len(subjects)):
         for meaning in (_special, _moment, _distribution_function, quantities.named, _density):
@@ -153,9 +169,14 @@ def _risk(reader: Reader, head: str, terms: list[Node]) -> Node:
             if glossary.unknown(Sym(name.partition("_")[0]))
         ]
         targets = [op("^", letter, *power) if power else letter for letter in own]
-        terms = [estimator, reader.choices.pick("target", targets or glossary.model.unknowns or [ONE])]
+        if not (targets or glossary.model.unknowns):
+            raise UnreadableError("which_variable")
+        terms = [estimator, reader.choices.pick("target", targets or glossary.model.unknowns)]
     fixed = both(*(law.variable for law in glossary.model.priors))
-    return expected(terms[0], fixed) - terms[1] if head == "bias" else expected((terms[0] - terms[1]) ** 2, fixed)
+    if head == "bias":
+        return expected(terms[0], fixed) - terms[1]
+    error = terms[0] - terms[1]
+    return expected(op("transpose", error) * error if glossary.is_array(terms[1]) else error**2, fixed)
 
 
 def _distribution_function(

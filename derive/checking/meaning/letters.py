@@ -3,13 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from derive.checking.meaning.glossary import LIKELIHOODS, Glossary
+from derive.checking.meaning.glossary import DENSITIES, LIKELIHOODS, Glossary
 from derive.checking.reading.names import Name, letter_of, spelling
 from derive.model.model import Model, name_of
 from derive.model.shapes import shapes_of
 from derive.model.statements import read_model
 from derive.notation.tree import ONE, ZERO, Node, Sym, args_of, head_of, op, walk
-from derive.notation.vocabulary import CALLABLE
+from derive.notation.vocabulary import CALLABLE, GREEK
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,12 @@ class Letters:
         varied = [p for part in self.parts if head_of(part) == "diff" for p in walk(args_of(part)[1])]
         given = [
             p for _, _, second in calls for p in args_of(second) if len(letter_of(p)) > 1 or letter_of(p) in ("p", "q")
+        ]
+        given += [
+            p
+            for name, first, _ in calls
+            for p in args_of(first)
+            if letter_of(name) in DENSITIES and letter_of(p) in GREEK
         ]
         found = [
             n

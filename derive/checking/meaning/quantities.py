@@ -124,7 +124,11 @@ def _likelihood(reader: Reader, name: Name, about_one: bool) -> Node:
     if about_one:
         ones = [_of_one_draw(glossary, option) for option in options if option in (LIKELIHOOD, LOG_LIKELIHOOD)]
         options, hinted = [*ones, *options], [*ones[:1], *hinted]
-    return reader.convention(replace(name, primes=0, bold=False).text, options, hinted)
+    is_restated = reader.alone == name and not name.primes  # A derivative keeps the sign of its function.
+    key = replace(name, primes=0, bold=False).text
+    if key in glossary.settled and not is_restated:
+        hinted = [option for option in hinted if option != -LOG_LIKELIHOOD]
+    return reader.convention(key, options, hinted)
 
 
 def _is_about_one(reader: Reader, name: Name, arguments: list[Node]) -> bool:

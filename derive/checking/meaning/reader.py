@@ -83,10 +83,8 @@ class Reader:
                 return self._integral(node.head, body, variable, low, high)
             case "over", (body, index, Sym(kind), target):
                 return self._extreme(kind, body, index, target)
-            case "at", (body, variable, Num() as position) if (
-                variable == NOTHING and self.glossary.model.is_multivariate
-            ):
-                return op("index", self.read(body), position)
+            case "at", (body, variable, position) if variable == NOTHING and self._is_position(position):
+                return op("index", self.read(body), *map(self.read, operands(position, "list")))
             case "diff" | "at", (body, variable, *rest):
                 return Op(node.head, (self.read(body), self._varied(variable), *map(self.read, rest)))
             case "bar", (inside,):
@@ -106,6 +104,11 @@ class Reader:
             case "|" | "tilde" | "\\in" | "\\to", _:
                 raise UnreadableError("unexpected", {"tilde": "\\tilde"}.get(node.head, node.head))
         return Op(node.head, tuple(map(self.read, node.args)))
+
+    def _is_position(self, subscript: Node) -> bool:
+        """Whether `(...)_{j, 2}` picks an entry."""
+        parts = operands(subscript, "list")
+        return self.glossary.model.is_multivariate and all(isinstance(p, Num) or letter_of(p) in INDICES for p in parts)
 
     def _power(self, base: Node, exponent: Node) -> Node:
         if self.glossary.model.is_multivariate and exponent in _TRANSPOSED:
@@ -226,7 +229,7 @@ class Reader:
     def _is_component(self, name: Name) -> bool:
         stem = replace(name, sub=()).text
         is_array = self.glossary.is_array(self.glossary.symbol(stem) or NOTHING)
-        is_number = len(name.sub) == 1 and spelling(name.sub[0]).isdigit() and name.sub[0] != ZERO
+        is_number = all(spelling(sub).isdigit() and sub != ZERO for sub in name.sub)
         return bool(name.sub) and (
             f"{stem}_" in self.glossary.functions
             or (

@@ -10,7 +10,7 @@ from derive.checking.reading.grammar import Grammar, ungrouped
 from derive.checking.reading.groups import STRAY, Group, Item
 from derive.checking.reading.names import Name, letter_of
 from derive.model.model import name_of
-from derive.notation.tree import DATA, Node, args_of, both, head_of, op, operands, rewrite
+from derive.notation.tree import DATA, Node, Num, args_of, both, head_of, op, operands, rewrite
 
 MOST_ITEMS, MOST_LEVELS = 3000, 60
 
@@ -72,6 +72,13 @@ def _with_signs(tree: Node, reader: Reader) -> Node:
     return op("matrix", signed(True), signed(False)) if is_minus is None else signed(is_minus)
 
 
+def _is_component(written: Node, term: Node, reader: Reader) -> bool:
+    """Of a sample of vectors, `x_1` may be the first draw or the first component."""
+    sample, position = args_of(term)[:2]
+    is_open = reader.glossary.is_array(sample) and isinstance(position, Num) and isinstance(written, Name)
+    return is_open and reader.choices.pick(("component", written), (True, False))
+
+
 def _variable(tree: Node, reader: Reader) -> Node:
     """What stands before a `~`. A draw is always taken given the unknowns."""
     model = reader.glossary.model
@@ -79,7 +86,8 @@ def _variable(tree: Node, reader: Reader) -> Node:
     term, held = densities.items(reader, operands(what, "list"))[0], densities.conditions(reader, args_of(given))
     term = reader.read(what) if letter_of(what) and term != DATA else term
     term = model.observed[0].variable if term == DATA and model.observed else term
-    term = args_of(term)[0] if head_of(term) == "index" and name_of(term) in model.sizes else term
+    if head_of(term) == "index" and name_of(term) in model.sizes and not _is_component(what, term, reader):
+        term = args_of(term)[0]
     if DATA in held:
         term = densities.renamed_draws(reader, term)
     elif not model.priors or term in [law.variable for law in model.laws.values()]:
