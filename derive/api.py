@@ -170,6 +170,13 @@ class Model:
         return f"Model({self.text!r})"
 
 
+def export(problem: str | Path, ask: Iterable[str] = (), given: Mapping[str, object] | None = None) -> Any:
+    """The answers as the `text` of a module that needs only NumPy and SciPy, and those that were `left_out`."""
+    from derive.numeric.export.module import export as export_module
+
+    return export_module(load_problem(problem, ask, given))
+
+
 def load_problem(problem: str | Path, ask: Iterable[str] = (), given: Mapping[str, object] | None = None) -> Problem:
     """A problem file, a built-in example or a model as text. `ask` replaces its questions, and `given` adds values."""
     source = find_source(problem)

@@ -15,6 +15,7 @@ from derive.notation.to_sympy import FUNCTIONS
 
 KINDS = (sp.gamma, sp.factorial, sp.binomial, sp.beta)
 _LONGEST_STEP = 8  # The most factors that a ratio of two Gamma functions is written out into.
+_LARGEST_NUMBER = 10**10
 
 gamma, beta, factorial, binomial = (FUNCTIONS[name] for name in ("Gamma", "B", "factorial", "binomial"))
 Powers = dict[sp.Expr, int]  # The argument of each Gamma function, with its power.
@@ -65,7 +66,13 @@ def cancelled(product: sp.Expr) -> sp.Expr:
             rest *= rising(bottom, int(top - bottom)) ** shared
             powers[top], powers[bottom] = powers[top] - shared, powers[bottom] + shared
     result = _absorb(rest, powers) * joined(powers)
-    return result if _size(result) < _size(product) else product
+    is_unreadable = _height(result) > max(_LARGEST_NUMBER, _height(product))  # `1/B(7, 93)` says more than its digits.
+    return result if _size(result) < _size(product) and not is_unreadable else product
+
+
+def _height(product: sp.Expr) -> int:
+    number = product.as_coeff_Mul(rational=True)[0]
+    return max(abs(number.p), number.q)
 
 
 def _size(product: sp.Expr) -> tuple[int, int, int]:

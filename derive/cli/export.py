@@ -24,11 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from derive.api import load_problem
+    from derive.api import export
     from derive.files.text import write_whole
-    from derive.numeric.export.module import export
 
-    module = export(load_problem(arguments.problem, arguments.ask, read_given(arguments.given)))
+    module = export(arguments.problem, arguments.ask, read_given(arguments.given))
     for ask, cause in module.left_out.items():
         print(f"derive: {ask}: {cause}", file=sys.stderr)
     if module.names and arguments.output:

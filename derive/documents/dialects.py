@@ -65,6 +65,7 @@ class Text(Dialect):
         return terminal(node, self.style)
 
     def math(self, source: str) -> str:
+        source = re.sub(r"([\^_])\{([^{}]+[-+/][^{}]*)\}", r"\1(\2)", source).replace(r"\mid", " | ")
         return " ".join(_to_unicode().latex_to_text(f"${source}$").split())
 
     def equation(self, equation: Equation, relation: str | None = None) -> str:
