@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from derive.checking.marking.claims import Sides, factors, is_density
 from derive.checking.marking.links import Link
+from derive.checking.meaning.contents import free_names, has_quantity
 from derive.checking.meaning.families import is_family
 from derive.checking.meaning.glossary import Glossary
 from derive.checking.meaning.isolate import isolate
 from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD, LOG_LIKELIHOOD, kernel
-from derive.checking.meaning.spelling import free_names, has_quantity, spelt
+from derive.checking.meaning.spelling import spelt
 from derive.model.law import read_law
 from derive.model.model import name_of
 from derive.notation.tree import (

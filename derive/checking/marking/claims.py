@@ -6,10 +6,11 @@ from typing import cast
 
 from derive.checking.marking.links import Link
 from derive.checking.marking.rounding import within_rounding
+from derive.checking.meaning.contents import free_names, has_quantity
 from derive.checking.meaning.families import as_densities, is_family
 from derive.checking.meaning.glossary import Glossary
 from derive.checking.meaning.quantities import LIKELIHOOD, kernel, unhatted
-from derive.checking.meaning.spelling import free_names, has_quantity, spelt
+from derive.checking.meaning.spelling import spelt
 from derive.checking.meaning.survey import CONSTANT
 from derive.checking.reading.choices import UnreadableError
 from derive.model.model import name_of, next_draw
@@ -21,6 +22,7 @@ from derive.notation.tree import (
     Op,
     Sym,
     args_of,
+    both,
     head_of,
     op,
     operands,
@@ -150,9 +152,8 @@ def _without_constants(side: Node, head: Node, glossary: Glossary) -> tuple[Node
 def claims(link: Link, sides: Sides, glossary: Glossary, *, after_slack: bool) -> Iterator[Claim]:
     """`after_slack`: an earlier step of the chain dropped constants, and careful writers then do so under `=` too."""
     left, right = sides.left, sides.right
-    is_law = link.sign == "~" and is_family(link.right) and not has_quantity(link.left)
-    if is_law and glossary.model.is_multivariate and head_of(left) != "distribution":
-        yield Claim(spelt(link.left, glossary), "~", spelt(link.right, glossary))
+    if law := stated_law(link, sides, glossary):
+        yield law
     yield from _asymptotic(link, left, right)
     if head_of(left) == "distribution" and is_family(right):
         yield Claim(args_of(left)[0], "~", right)
@@ -173,6 +174,17 @@ def claims(link: Link, sides: Sides, glossary: Glossary, *, after_slack: bool) -
             link, sides, glossary
         ):
             yield from _up_to_constants(link, sides, glossary)
+
+
+def stated_law(link: Link, sides: Sides, glossary: Glossary) -> Claim | None:
+    """In a model of vectors, the verifier recognises a family as such. A prior is given its parents."""
+    model = glossary.model
+    is_law = link.sign == "~" and is_family(link.right) and not has_quantity(link.left)
+    if not is_law or not model.is_multivariate or head_of(sides.left) == "distribution":
+        return None
+    variable = spelt(link.left, glossary)
+    parents = [parent.variable for law in model.priors if law.variable == variable for parent in model.parents(law)]
+    return Claim(op("|", variable, both(*parents)) if parents else variable, "~", spelt(link.right, glossary))
 
 
 def _asymptotic(link: Link, left: Node, right: Node) -> Iterator[Claim]:

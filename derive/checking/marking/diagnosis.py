@@ -13,8 +13,9 @@ from derive.checking.marking.claims import claims, factors, sides_of
 from derive.checking.marking.examiner import AVERAGES, Examiner
 from derive.checking.marking.slips import SLIPS, variants
 from derive.checking.marking.trials import Course, Memory, Trial
+from derive.checking.meaning.contents import free_names, has_quantity
 from derive.checking.meaning.quantities import ESTIMATES
-from derive.checking.meaning.spelling import free_names, has_quantity, spelt
+from derive.checking.meaning.spelling import spelt
 from derive.checking.reading.choices import UnreadableError
 from derive.model.model import name_of
 from derive.notation.tree import Node, Op, Sym, args_of, decimal, head_of, is_statistic, mul, names, op, renamed, walk

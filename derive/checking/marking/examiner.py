@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from derive.checking.marking import searches  # noqa: F401  It registers its forms.
+from derive.checking.meaning.contents import free_names
 from derive.checking.meaning.glossary import Glossary
 from derive.checking.meaning.quantities import ESTIMATES, LOG_LIKELIHOOD, kernel
-from derive.checking.meaning.spelling import free_names
 from derive.errors import InputError
 from derive.model.model import Model, name_of
 from derive.model.support import Support, bounds
@@ -99,12 +99,13 @@ class Examiner:
         claim = self.prepared(claim, world)
         try:
             verdict = self.judge.judge(claim)
-            return verdict if verdict.holds or self._largest < _LARGE else self._despite_size(claim, verdict)
+            is_doubtful = self._largest >= _LARGE or (verdict.holds is None and bool(self.judge.given))
+            return self._in_symbols(claim, verdict) if is_doubtful and not verdict.holds else verdict
         except NONSENSE:
             return Verdict(None, why="it has no numerical meaning")
 
-    def _despite_size(self, claim: Claim, verdict: Verdict) -> Verdict:
-        """Large given numbers cost digits and time, but an identity that holds for any values holds for them too."""
+    def _in_symbols(self, claim: Claim, verdict: Verdict) -> Verdict:
+        """Given numbers may cost too many digits or terms, but what holds for any values holds for them too."""
         if claim.relation in ("=", "~") and self._in_general.judge(claim).holds:
             return Verdict(True)
         return verdict if self._largest < _HUGE else Verdict(None, why="the given numbers are too large")

@@ -6,10 +6,10 @@ from derive.checking.marking.claims import APPROXIMATE, Sides
 from derive.checking.marking.equations import has_estimate, is_boundary
 from derive.checking.marking.examiner import AVERAGES, Examiner
 from derive.checking.marking.links import Link
-from derive.checking.marking.trials import Course, Memory, Trial
+from derive.checking.marking.trials import Course, Failure, Memory, Trial
+from derive.checking.meaning.contents import free_names, has_quantity
 from derive.checking.meaning.quantities import LIKELIHOOD
 from derive.checking.meaning.sides import is_broken
-from derive.checking.meaning.spelling import free_names, has_quantity
 from derive.model.model import name_of
 from derive.notation.tree import ONE, TWO, ZERO, Node, Num, Op, Sym, args_of, head_of, is_statistic, names, op, walk
 from derive.notation.vocabulary import CONSTANTS
@@ -162,7 +162,23 @@ def _uses_other_numbers(sides: Sides, examiner: Examiner) -> bool:
     return bool(lost - of_sample) or (bool(lost) and is_about_sample and not of_sample & {*free_names(right)})
 
 
-def may_carry(link: Link, sides: Sides, failed: list[tuple[Trial, bool | None, str]]) -> bool:
+def decisive(failed: list[Failure], sides: Sides, examiner: Examiner, is_equation: bool) -> list[Trial]:
+    """The failed trials that show the step to be wrong."""
+    has_model, is_explained = examiner.glossary.has_model, not examiner.strangers(sides.left, sides.right)
+    found = [trial for trial, holds, _ in failed if holds is False]
+    if is_equation and not has_estimate(sides.left - sides.right):
+        found = [trial for trial in found if trial.place]
+    if has_model and is_explained:
+        if all(trial.is_at_root for trial in found):
+            return []  # It does not follow, but it may still be true.
+    elif is_equation:
+        found = [trial for trial in found if trial.is_at_root or (is_explained and trial.world.beliefs)]
+    if has_model:  # A line that only dropped constants says nothing against a later one.
+        found = [trial for trial in found if trial.world.slip or not trial.world.beliefs]
+    return [trial for trial in found if names(sides.right) or trial.examiner is examiner]
+
+
+def may_carry(link: Link, sides: Sides, failed: list[Failure]) -> bool:
     """Whether an earlier slip could bear on the step in a way that we cannot retrace."""
     if not link.is_first and not has_quantity(sides.left) and not has_quantity(sides.right):
         return False

@@ -9,8 +9,8 @@ from derive.checking.marking.claims import Sides, sides_of
 from derive.checking.marking.examiner import NONSENSE
 from derive.checking.marking.links import Link, links
 from derive.checking.marking.trials import Course, Memory, in_truth
+from derive.checking.meaning.contents import has_quantity
 from derive.checking.meaning.glossary import Function, Glossary
-from derive.checking.meaning.spelling import has_quantity
 from derive.checking.meaning.survey import Work
 from derive.checking.reading.choices import UnreadableError
 from derive.checking.reading.names import NOTHING

@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 
+from derive.checking.meaning.contents import has_quantity
 from derive.checking.meaning.glossary import Glossary
 from derive.checking.meaning.reader import Reader
 from derive.checking.meaning.sides import read_side, written
-from derive.checking.meaning.spelling import has_quantity, spelt
+from derive.checking.meaning.spelling import spelt
 from derive.checking.reading.chains import INEQUALITIES, Chain
 from derive.checking.reading.choices import Choices, UnreadableError, readings
 from derive.checking.reading.names import NOTHING, Name

@@ -11,25 +11,24 @@ from derive.checking.marking import excuses
 from derive.checking.marking.claims import sides_of
 from derive.checking.marking.definitions import announced, later_fault, objective_line
 from derive.checking.marking.diagnosis import diagnosed
-from derive.checking.marking.equations import has_estimate, is_fitted
-from derive.checking.marking.examiner import AVERAGES, NONSENSE, Examiner, World
+from derive.checking.marking.equations import is_fitted
+from derive.checking.marking.examiner import NONSENSE, Examiner, World
 from derive.checking.marking.guesses import guess_letters
 from derive.checking.marking.links import Link, events_of, last_variable, links
-from derive.checking.marking.notes import remember, supposed
-from derive.checking.marking.trials import Course, Memory, Trial, following, in_truth
+from derive.checking.marking.notes import establish, remember, supposed
+from derive.checking.marking.trials import Course, Failure, Memory, Trial, following, in_truth
+from derive.checking.meaning.contents import has_quantity
 from derive.checking.meaning.isolate import isolate
-from derive.checking.meaning.quantities import ESTIMATES, unhatted
-from derive.checking.meaning.spelling import has_quantity
+from derive.checking.meaning.quantities import unhatted
 from derive.checking.meaning.survey import Work
 from derive.checking.reading.chains import INEQUALITIES, Chain
 from derive.checking.reading.choices import Choices, UnreadableError
 from derive.checking.reading.names import NOTHING
-from derive.notation.tree import ZERO, Node, Num, head_of, names, op, walk
+from derive.notation.tree import ZERO, Node, walk
 from derive.questions.deadline import OutOfTime, deadline
 
 STEP_SECONDS = 15.0
 _OTHER_AIMS = "penal|ridge|regulari|least squares|moment"
-_WORTH_KEEPING = (*ESTIMATES, *AVERAGES, "fisher")
 _NO_CLAIM = ("\\in", "\\to", "!=")
 
 
@@ -159,7 +158,7 @@ class Marker:
             remember(self.memory, link, sides, course, is_equation=True)
             self.objective = objective_line(link, self.work)
             return replace(finding, verdict="definition", cause="set_to_zero", is_result=False)
-        failed: list[tuple[Trial, bool | None, str]] = []
+        failed: list[Failure] = []
         for trial, choices in self._trials(readings, course):
             verdict = trial.verdict()
             if verdict.holds and self._is_off_target(trial, failed):
@@ -170,9 +169,9 @@ class Marker:
             failed += [(trial, verdict.holds, verdict.why)] * (trial.link == link)
         return self._refused(link, readings[0][1], failed, course, finding)
 
-    def _is_off_target(self, trial: Trial, failed: list[tuple[Trial, bool | None, str]]) -> bool:
+    def _is_off_target(self, trial: Trial, failed: list[Failure]) -> bool:
         """Whether the writer's own objective, rightly solved, has led to something that is not the estimate."""
-        is_solved = bool(trial.place and trial.place.inner) and is_fitted(trial.sides.head) and not trial.carries
+        is_solved = trial.is_at_root and is_fitted(trial.sides.head) and not trial.carries
         is_false = any(holds is False and other.place and not other.place.inner for other, holds, _ in failed)
         is_meant = self.glossary.has_model and not self.glossary.mentions(_OTHER_AIMS)
         return bool(self.objective) and is_solved and is_false and is_meant and not self.first_slip
@@ -225,17 +224,8 @@ class Marker:
         course.has_slack |= trial.has_slack or bool(sides.slack)
         self._settle(link, choices)
         remember(self.memory, link, sides, course, is_equation=trial.place is not None or is_fitted(sides.head))
-        if trial.claim.relation == "~" and self.glossary.model.is_multivariate and not course.slip:
-            trial.examiner.facts[op("~", trial.claim.left)] = trial.claim.right
-        is_fact = head_of(sides.head) in _WORTH_KEEPING and not has_quantity(sides.right) and link.sign == "="
-        if is_fact and not (course.slip or trial.place or course.has_slack) and trial.claim.relation == "=":
-            is_rounded = any(isinstance(part, Num) and part.places for part in walk(sides.right))
-            if (
-                not is_rounded
-                and not any(head_of(part) in ("argmax", "integral") for part in walk(sides.right))
-                and not link.when
-            ):
-                trial.examiner.facts.setdefault(sides.head, sides.right)
+        if not course.slip:
+            establish(trial, sides, course)
         return replace(
             finding, left=link.left, right=link.right, carries=course.slip, cause="carried" * bool(course.slip)
         )
@@ -255,7 +245,7 @@ class Marker:
         self,
         link: Link,
         choices: Choices,
-        failed: list[tuple[Trial, bool | None, str]],
+        failed: list[Failure],
         course: Course,
         finding: Finding,
     ) -> Finding:
@@ -267,27 +257,7 @@ class Marker:
         excuse = supposed(self.memory, link, sides, course, is_equation) or excuses.doubt(
             link, sides, memory, course, is_equation
         )
-        needs_place = is_equation and not has_estimate(sides.left - sides.right)
-        is_free = not examiner.strangers(sides.left, sides.right) and self.glossary.has_model
-        is_trusted = not self.glossary.has_model and not examiner.strangers(sides.left, sides.right)
-        decisive = [
-            trial
-            for trial, holds, _ in failed
-            if holds is False
-            and (trial.place or not needs_place)
-            and (
-                is_free
-                or not is_equation
-                or (trial.place and trial.place.inner)
-                or (is_trusted and trial.world.beliefs)
-            )
-        ]
-        if is_free and all(trial.place and trial.place.inner for trial in decisive):
-            decisive = []  # It does not follow, but it may still be true.
-        if self.glossary.has_model:  # A line that dropped constants says nothing against a later one.
-            decisive = [trial for trial in decisive if trial.world.slip or not trial.world.beliefs]
-        if not names(sides.right):
-            decisive = [trial for trial in decisive if trial.examiner is examiner]
+        decisive = excuses.decisive(failed, sides, examiner, is_equation)
         if not excuse and not decisive:
             excuse = "unchecked", "no_value", next((why for *_, why in failed if why), "")
         if not excuse and self.first_slip and excuses.may_carry(link, sides, failed):

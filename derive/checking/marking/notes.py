@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from derive.checking.marking.beliefs import believed
-from derive.checking.marking.claims import Sides, is_density
+from derive.checking.marking.claims import Sides, is_density, stated_law
 from derive.checking.marking.examiner import AVERAGES, Examiner, World
 from derive.checking.marking.excuses import Excuse, setting_of, supposition
 from derive.checking.marking.links import Link
-from derive.checking.marking.trials import Course, Memory
+from derive.checking.marking.trials import Course, Memory, Trial
+from derive.checking.meaning.contents import has_quantity
 from derive.checking.meaning.families import is_family
-from derive.checking.meaning.quantities import LIKELIHOOD, unhatted
-from derive.checking.meaning.spelling import has_quantity
+from derive.checking.meaning.quantities import ESTIMATES, LIKELIHOOD, unhatted
 from derive.checking.meaning.survey import INTRODUCES
-from derive.notation.tree import ZERO, Node, Op, Sym, args_of, head_of, names, op, walk
+from derive.notation.tree import ZERO, Node, Num, Op, Sym, args_of, head_of, names, op, walk
 
 
 def remember(memory: Memory, link: Link, sides: Sides, course: Course, *, is_equation: bool) -> None:
@@ -42,6 +42,21 @@ def remember(memory: Memory, link: Link, sides: Sides, course: Course, *, is_equ
         memory.slips.append((estimates[sides.head], sides.right, course.slip))
     if course.slip and not course.has_slack and not is_equation:
         memory.slips.append((sides.head, sides.right, course.slip))
+
+
+def establish(trial: Trial, sides: Sides, course: Course) -> None:
+    """A true step's formula, or its family, then stands in for what is slow or rough to evaluate."""
+    link, facts = trial.link, trial.examiner.facts
+    if law := stated_law(link, sides, trial.examiner.glossary):
+        facts[op("~", law.left)] = law.right
+    elif trial.claim.relation == "~" and trial.examiner.model.is_multivariate:
+        facts[op("~", trial.claim.left)] = trial.claim.right
+    is_identity = link.sign == trial.claim.relation == "=" and not (trial.place or course.has_slack or link.when)
+    is_closed = not has_quantity(sides.right) and not any(
+        head_of(part) in ("argmax", "integral") or (isinstance(part, Num) and part.places) for part in walk(sides.right)
+    )
+    if is_identity and is_closed and head_of(sides.head) in (*ESTIMATES, *AVERAGES, "fisher"):
+        facts.setdefault(sides.head, sides.right)
 
 
 def _objective(sides: Sides) -> Node | None:

@@ -8,9 +8,9 @@ from derive.checking.marking.claims import Sides, claims, sides_of
 from derive.checking.marking.equations import Equations, Place
 from derive.checking.marking.examiner import TRUTH, Examiner, World
 from derive.checking.marking.links import Link
+from derive.checking.meaning.contents import has_quantity
 from derive.checking.meaning.glossary import Glossary
 from derive.checking.meaning.quantities import ESTIMATES
-from derive.checking.meaning.spelling import has_quantity
 from derive.checking.reading.choices import UnreadableError
 from derive.notation.tree import Node, head_of
 from derive.steps import Claim
@@ -34,6 +34,11 @@ class Trial:
         return self.world.slip or (self.place and self.place.slip) or self.repairs
 
     @property
+    def is_at_root(self) -> bool:
+        """Whether it is tried where an earlier equation of the work holds."""
+        return bool(self.place and self.place.inner)
+
+    @property
     def has_slack(self) -> bool:
         return self.claim.relation in ("propto", "plus_const") and "argmax" not in map(
             head_of, (self.sides.left, self.sides.right)
@@ -49,6 +54,9 @@ class Trial:
             if not self.examiner.verdict(premise, self.world).holds:
                 return Verdict(None)
         return self.examiner.verdict(place.put(claim) if place else claim, self.world)
+
+
+Failure = tuple[Trial, bool | None, str]  # False, or None with the reason why it could not be told.
 
 
 @dataclass

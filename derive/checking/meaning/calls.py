@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from derive.checking.meaning import densities, families, quantities
+from derive.checking.meaning.arguments import conditions, items, renamed_draws, without_data
 from derive.checking.meaning.glossary import DENSITIES
 from derive.checking.reading.choices import UnreadableError
 from derive.checking.reading.names import DOTS, INVERSE, NOTHING, Name, spelling
 from derive.notation.tree import (
     DATA,
-    ONE,
     Node,
     Op,
     Sym,
@@ -40,7 +40,7 @@ _ARGUMENT = Sym("_argument")
 
 def read_call(reader: Reader, name: Name, subjects: Sequence[Node], given: Sequence[Node]) -> Node:
     glossary = reader.glossary
-    if not glossary.has_model and name.letter in DENSITIES and DATA in densities.conditions(reader, given):
+    if not glossary.has_model and name.letter in DENSITIES and DATA in conditions(reader, given):
         name = replace(name, sub=(*name.sub, Name("post")))  # The posterior is another function than the prior.
     stem = replace(name, primes=0).text
     if not glossary.function(name, len(subjects)):
@@ -48,7 +48,7 @@ def read_call(reader: Reader, name: Name, subjects: Sequence[Node], given: Seque
             if found := meaning(reader, name, tuple(subjects), tuple(given)):
                 return found
     try:
-        arguments = densities.without_data(reader, subjects)
+        arguments = without_data(reader, subjects)
     except UnreadableError:
         arguments = []
     events = any(head_of(argument) in (*RELATIONS, "not", "and") for argument in arguments)
@@ -69,9 +69,7 @@ def _special(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tupl
     if head == "\\#":
         event = rewrite(subjects[0], lambda part: args_of(part)[-1] if head_of(part) == ":" else None)
         return op("sum", op("indicator", reader.read(event)), *[NOTHING] * 3)
-    if head in ("max", "min", "median", "mean") and (
-        DATA in (found := densities.items(reader, subjects)) or len(found) == 1
-    ):
+    if head in ("max", "min", "median", "mean") and (DATA in (found := items(reader, subjects)) or len(found) == 1):
         drawn = [reader.glossary.sample(part.letter) for s in subjects for part in walk(s) if isinstance(part, Name)]
         sample = next(filter(None, drawn), None) or Sym(next(iter(reader.glossary.model.sizes), "x"))
         first = op(f"{head}_over", found[0], NOTHING) if DATA not in found else op(head, sample)
@@ -125,9 +123,9 @@ def _moment(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tuple
     reader = replace(reader, stated=None)
     terms = [reader.read(subject) for subject in subjects]
     below = [part for sub in name.sub for part in (args_of(args_of(sub)[1]) if head_of(sub) == "|" else ())]
-    held = densities.conditions(reader, [*given, *below])
+    held = conditions(reader, [*given, *below])
     if DATA in held:
-        terms = [densities.renamed_draws(reader, term) for term in terms]
+        terms = [renamed_draws(reader, term) for term in terms]
     if not glossary.model.priors:
         held = [item for item in held if item != DATA and not glossary.unknown(item)]
     elif not held:
@@ -192,7 +190,7 @@ def _distribution_function(
     term = value if glossary.unknown(value) and glossary.model.priors else term
     if not all(map(glossary.is_known, names(term))) or (glossary.unknown(value) and not glossary.model.priors):
         return None
-    held = [item for item in densities.conditions(reader, given) if glossary.model.priors]
+    held = [item for item in conditions(reader, given) if glossary.model.priors]
     found: Node = (
         op("E", op("exp", _ARGUMENT * term))
         if is_generating
@@ -210,7 +208,7 @@ def _density(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tupl
         return chance and quantities.estimate(reader, chance, "".join(map(spelling, name.sub)) or "mle")
     if name.letter not in DENSITIES or name.primes or name.accent or spelling(name)[-2:] == "_J":
         return None
-    found = densities.items(reader, subjects)
+    found = items(reader, subjects)
     is_of_unknown = not given and all(map(glossary.unknown, found))
     if (
         name.letter in ("f", "g", "h", "q", "m")

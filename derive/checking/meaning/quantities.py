@@ -239,7 +239,7 @@ def at_values(glossary: Glossary, formula: Node, values: list[Node]) -> Node:
 
 def named(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tuple[Node, ...]) -> Node | None:
     """The quantity that a name stands for, with its arguments, if it is a customary one."""
-    from derive.checking.meaning.densities import without_data
+    from derive.checking.meaning.arguments import without_data
 
     glossary = reader.glossary
     if not subjects and glossary.model.priors and name.text in ("prior", "posterior", "evidence"):

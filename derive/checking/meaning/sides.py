@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from derive.checking.meaning import densities
+from derive.checking.meaning.arguments import conditions, items, renamed_draws
 from derive.checking.meaning.reader import Reader
 from derive.checking.reading.chains import Chain, Side
 from derive.checking.reading.choices import UnreadableError
@@ -43,7 +43,7 @@ def read_side(chain: Chain, position: int, reader: Reader) -> Node:
     tree = written(chain.sides[position], reader)
     if position == 0 and chain.signs[0].text == "\\sim" and head_of(tree) != "call":
         return _variable(tree, reader)
-    if position == 0 and isinstance(tree, Name) and densities.items(reader, [tree]) == [DATA] and tree.sub:
+    if position == 0 and isinstance(tree, Name) and items(reader, [tree]) == [DATA] and tree.sub:
         raise UnreadableError("listing")
     if position == 0:
         reader = replace(reader, alone=args_of(tree)[0] if head_of(tree) == "call" else tree)
@@ -83,13 +83,15 @@ def _variable(tree: Node, reader: Reader) -> Node:
     """What stands before a `~`. A draw is always taken given the unknowns."""
     model = reader.glossary.model
     what, given = args_of(tree) if head_of(tree) == "|" else (tree, op("list"))
-    term, held = densities.items(reader, operands(what, "list"))[0], densities.conditions(reader, args_of(given))
+    term, held = items(reader, operands(what, "list"))[0], conditions(reader, args_of(given))
     term = reader.read(what) if letter_of(what) and term != DATA else term
     term = model.observed[0].variable if term == DATA and model.observed else term
     if head_of(term) == "index" and name_of(term) in model.sizes and not _is_component(what, term, reader):
         term = args_of(term)[0]
     if DATA in held:
-        term = densities.renamed_draws(reader, term)
-    elif not model.priors or term in [law.variable for law in model.laws.values()]:
+        term = renamed_draws(reader, term)
+    elif term in [law.variable for law in model.laws.values()]:
         held = []
+    elif not model.priors:
+        held = [item for item in held if head_of(item) == "=" and name_of(item) in model.sizes]
     return op("|", term, both(*held)) if held else term

@@ -2,66 +2,22 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from derive.checking.meaning.explicit import Explicit
 from derive.checking.meaning.glossary import Glossary
-from derive.checking.meaning.isolate import isolate
+from derive.checking.meaning.inlining import Inliner
 from derive.checking.reading.choices import UnreadableError
-from derive.checking.reading.names import NOTHING
-from derive.model.law import Law
-from derive.model.model import name_of
-from derive.model.support import bounds
-from derive.notation.text import show
 from derive.notation.tree import (
-    INFINITY,
-    ONE,
-    TRUE,
-    ZERO,
     Node,
     Num,
     Op,
-    Sym,
     args_of,
-    bound_variable,
     head_of,
-    is_statistic,
-    lift,
     names,
-    op,
-    operands,
-    renamed,
-    rewrite,
-    split_condition,
-    substitute,
-    walk,
 )
-from derive.notation.vocabulary import QUESTIONS
-from derive.verify.quantities import law_of, summed_over
 
-MOST_PARTS, MOST_OPERATORS = 5000, 4
-_CALCULUS = ("diff", "integral", "sum", "prod", "E", "Var", "limit", "argmax")
-_QUANTITIES = QUESTIONS.keys() - {"limit"} | {"density_of"}
-_COMPONENTS = (Sym("j"), Sym("k"), Sym("l"))
-_FRESH = Sym("_variable")
-
-
-@lru_cache(maxsize=20_000)
-def free_names(node: Node) -> dict[str, None]:
-    """Keywords and the variables of operators are not among them."""
-    if isinstance(node, Sym):
-        return {node.name: None}
-    args, variable = args_of(node), bound_variable(node)
-    if (head_of(node) or "x")[0].isupper() and head_of(node) != "P":
-        args = tuple(args_of(arg)[1] if head_of(arg) == "=" else arg for arg in args)
-    hidden = names(variable) if variable is not None and head_of(variable) != "index" else ()
-    found = ((name, position) for position, arg in enumerate(args) for name in free_names(arg))
-    return {name: None for name, position in found if position > 1 or name not in hidden}
-
-
-@lru_cache(maxsize=20_000)
-def has_quantity(node: Node) -> bool:
-    return any(head_of(part) in _QUANTITIES for part in walk(node))
+MOST_OPERATORS = 4
 
 
 def spelt(
@@ -69,15 +25,15 @@ def spelt(
 ) -> Node:
     """`beliefs` are values that the writer gave to names, in place of their definitions."""
     definitions = {} if keep_names else {**glossary.definitions, **(beliefs or {})}
-    return _explicit(_Inliner(glossary, definitions).of(formula), glossary)
+    return _explicit(Inliner(glossary, definitions).of(formula), glossary)
 
 
 @lru_cache(maxsize=2000)
 def _explicit(formula: Node, glossary: Glossary) -> Node:
-    if _depth(formula) > 2 * MOST_OPERATORS or _depth(found := _Explicit(glossary).of(formula)) > MOST_OPERATORS:
+    if _depth(formula) > 2 * MOST_OPERATORS or _depth(found := Explicit(glossary).of(formula)) > MOST_OPERATORS:
         raise UnreadableError("too_deep")
     _magnitude(found)
-    return _Explicit(glossary).free_draws(found)
+    return Explicit(glossary).free_draws(found)
 
 
 def _depth(node: Node) -> int:
@@ -97,258 +53,3 @@ def _magnitude(node: Node) -> float:
         raise UnreadableError("too_large")
     is_number = not names(node)
     return max(sizes[0], 0.3) * 10 ** min(sizes[-1], 300 if is_number else 1.2) if grows else max(sizes)
-
-
-@dataclass
-class _Inliner:
-    glossary: Glossary
-    definitions: Mapping[Node, Node]
-    budget: int = MOST_PARTS
-
-    def of(self, node: Node, hidden: frozenset[Node] = frozenset(), in_calculus: bool = False) -> Node:
-        self.budget -= 1
-        if self.budget < 0:
-            raise UnreadableError("too_large")
-        if isinstance(node, Sym):
-            function = self.glossary.functions.get(node.name)
-            meant = self.definitions.get(node, function.body if function else None)
-            return node if meant is None or node in hidden else self.of(meant, hidden | {node}, in_calculus)
-        if not isinstance(node, Op):
-            return node
-        if node.head == "apply":
-            return self._applied(node, hidden, in_calculus)
-        if (
-            node.head == "diff"
-            and isinstance(node.args[0], Sym)
-            and not self._is_meaningful(node.args[0], node.args[1])
-        ):
-            raise UnreadableError("undefined", show(node.args[0]))
-        if node.head == "diff" and self._is_by_name(node.args[0], node.args[1], hidden):
-            slope = self.of(node, hidden | {node.args[1]}, in_calculus)
-            return op("at", slope, node.args[1], self.of(node.args[1], hidden))
-        variable = node.args[1] if node.head in ("max_over", "min_over") else bound_variable(node)
-        inside = hidden | {variable} if variable is not None and node.head != "at" else hidden
-        in_calculus = in_calculus or node.head in _CALCULUS
-        return Op(
-            node.head, tuple(self.of(arg, inside if k < 2 else hidden, in_calculus) for k, arg in enumerate(node.args))
-        )
-
-    def _is_by_name(self, body: Node, variable: Node, hidden: frozenset[Node]) -> bool:
-        """Whether a plain formula in a defined letter is differentiated by that letter, whatever it stands for."""
-        is_plain = not has_quantity(body) and not any(head_of(part) == "apply" for part in walk(body))
-        return is_plain and variable in self.definitions.keys() - hidden and variable in walk(body)
-
-    def _is_meaningful(self, name: Sym, variable: Node) -> bool:
-        return name == variable or self.glossary.is_known(name.name) or name.name in self.glossary.functions
-
-    def _applied(self, node: Op, hidden: frozenset[Node], in_calculus: bool) -> Node:
-        name, *arguments = node.args
-        function = self.glossary.functions.get(name_of(name))
-        if function is None or name in hidden or len(arguments) > len(function.parameters):
-            if in_calculus:
-                raise UnreadableError("undefined", name_of(name).rstrip("_"))
-            return Sym(f"{name_of(name)}({', '.join(map(show, arguments))})")
-        body = self.of(self.definitions.get(name, function.body), hidden | {name}, in_calculus)
-        for parameter, argument in zip(function.parameters, arguments, strict=False):
-            old, new = (self.of(part, hidden, in_calculus) for part in (parameter, argument))
-            if old != new and not (self.glossary.unknown(old) and self.glossary.unknown(new)):
-                is_plain = (
-                    isinstance(old, Sym)
-                    and not has_quantity(body)
-                    and not any(head_of(p) == "diff" for p in walk(body))
-                )
-                body = substitute(body, {old: new}) if is_plain else op("at", body, old, new)
-        return body
-
-
-@dataclass(frozen=True)
-class _Explicit:
-    glossary: Glossary
-    bound: frozenset[Node] = frozenset()
-
-    def of(self, node: Node) -> Node:
-        if not isinstance(node, Op):
-            return node
-        if node.head in ("sum", "prod") and len(node.args) == 4:
-            return self._series(node.head, *node.args)
-        if node.head.endswith("_over"):
-            found = self._series("sum", node.args[0], node.args[1], NOTHING, NOTHING)
-            if not is_statistic(found):
-                raise UnreadableError("unexpected", node.head.removesuffix("_over"))
-            return Op(node.head.removesuffix("_over"), args_of(found))
-        args = tuple(map(self.of, node.args))
-        match node.head, args:
-            case "integral", (body, variable, low, _) if low == NOTHING:
-                return self._total(body, variable)
-            case "diff" | "at" | "argmax", (body, variable, *rest) if not self._can_vary(variable):
-                return self._through(node.head, body, variable, rest)
-            case "mle" | "map" | "mom", (target,) if target not in self.glossary.model.unknowns:
-                return self._at_estimates(node.head, target)
-            case "fisher", (target,) if not self._can_vary(target):
-                unknown = next(
-                    u for u in (*self.glossary.model.unknowns, target) if u == target or name_of(u) in names(target)
-                )
-                return op("fisher", unknown) / op("diff", target, unknown) ** 2
-            case "E" | "Var", (term,) if any(map(self._is_conditional, walk(term))):
-                return op(node.head, rewrite(term, self._as_integral))
-            case "mean", (term,):
-                return op("mean", self.free_draws(term))
-        return Op(node.head, args)
-
-    def _is_conditional(self, node: Node) -> bool:
-        condition = split_condition(args_of(node)[-1])[1] if head_of(node) in ("E", "Var", "P") else TRUE
-        return any(self.glossary.unknown(part) for part in operands(condition, "and"))
-
-    def _as_integral(self, node: Node) -> Node | None:
-        """A conditional moment inside another varies with its condition, so it is written out."""
-        if not self._is_conditional(node):
-            return None
-        term = split_condition(args_of(node)[0])[0]
-        drawn = [name for name in names(term) if name.removesuffix("_new") in self.glossary.model.sizes]
-        if len(drawn) != 1 or any(map(is_statistic, walk(term))):
-            raise UnreadableError("too_deep")
-        law = law_of(self.glossary.model, Sym(drawn[0]))
-
-        def mean(formula: Node) -> Node:
-            return renamed(summed_over(law, formula * law.density), {law.variable: Sym("_draw")})
-
-        if head_of(node) == "Var":
-            return mean(term**2) - mean(term) ** 2
-        return mean(op("indicator", term) if head_of(node) == "P" else term)
-
-    def _can_vary(self, variable: Node) -> bool:
-        match variable:
-            case Sym() | Op("^", (Sym(), Num())) | Op("index" | "inv" | "list", _):
-                return True
-        return False
-
-    def _through(self, head: str, body: Node, variable: Node, rest: list[Node]) -> Node:
-        """With respect to a function of one variable, such as `1/sigma^2` or `log(theta)`."""
-        inner = [Sym(name) for name in free_names(variable)]
-        base = next((part for part in inner if self.glossary.unknown(part)), inner[0] if inner else None)
-        if base is not None and head == "diff" and not self.glossary.is_array(base):
-            return op("diff", body, base) / op("diff", variable, base)
-        if base is None or (inverse := isolate(base, variable, _FRESH)) is None:
-            raise UnreadableError("which_variable")
-        found = op(head, op("at", body, base, inverse), _FRESH, *rest)
-        return op("at", found, _FRESH, variable) if head == "diff" else found
-
-    def _at_estimates(self, head: str, target: Node) -> Node:
-        values: dict[Node, Node] = {}
-        for unknown in self.glossary.model.unknowns:
-            estimate = op(head, unknown)
-            values |= {
-                Sym(name_of(unknown)): estimate if isinstance(unknown, Sym) else op("sqrt", estimate),
-                unknown: estimate,
-            }
-        if not has_quantity(target):
-            return renamed(target, values)
-        for unknown in self.glossary.model.unknowns:
-            target = op("at", target, unknown, values[unknown])
-        return target
-
-    def _law(self, body: Node, variable: Node) -> Law | None:
-        """The law whose values the variable runs over: its own, or that of the variable that it is put in for."""
-        laws = self.glossary.model.laws
-        stands_for = [args_of(p)[-2] for p in walk(body) if head_of(p) in ("=", "at") and args_of(p)[-1] == variable]
-        found = (laws.get(name.removesuffix("_new")) for part in (variable, *stands_for) for name in names(part)[:1])
-        return next(filter(None, found), None)
-
-    def _total(self, body: Node, variable: Node) -> Node:
-        if law := self._law(body, variable):
-            if name_of(variable) == name_of(law.variable):
-                return summed_over(replace(law, variable=variable), body)
-            return replace(law, variable=variable).total(body)
-        support = bounds(variable, self.glossary.model.constraints)
-        return op("integral", body, variable, support.low, support.high)
-
-    def _series(self, head: str, body: Node, index: Node, low: Node, high: Node) -> Node:
-        glossary = self.glossary
-        if index == NOTHING:
-            open_indices = [p for _, p in _indexings(self.of(body)) if p not in self.bound and p != glossary.size]
-            if not open_indices:
-                return op(head, self.of(body))
-            index = open_indices[0]
-        body = replace(self, bound=self.bound | {index}).of(body)
-        bases = [base for base, position in _indexings(body) if position == index]
-        samples = [base for base in bases if isinstance(base, Sym) and base.name in glossary.model.sizes]
-        size = glossary.model.sizes[name_of(samples[0])] if samples else glossary.size
-        sizes = (size, glossary.model.values.get(size))
-        over_draws = high in sizes or (
-            high == NOTHING and not (bases and all(map(glossary.is_array, bases)) and index in _COMPONENTS)
-        )
-        if high == NOTHING and not bases and head == "sum" and self._law(body, index):
-            return self._total(body, index)
-        if high == NOTHING and not bases and name_of(index) in free_names(body):  # A power series.
-            low, high = ZERO if low == NOTHING else low, INFINITY
-        if high == NOTHING:
-            high = size if over_draws and (samples or not bases) else op("dim", bases[0])
-        low, high = ONE if low == NOTHING else self.of(low), self.of(high)
-        draws: dict[Node, Node] = {op("index", base, index): base for base in samples}
-        nested = any(draw in walk(part) for part in walk(body) if is_statistic(part) for draw in draws)
-        uses_one = any(
-            part in samples
-            for part in walk(body, lambda p: is_statistic(p) or p in draws or head_of(p) in ("at", "E", "P"))
-        )
-        plain = renamed(body, draws)
-        if (
-            draws
-            and low == ONE
-            and high in sizes
-            and not (nested or uses_one)
-            and name_of(index) not in free_names(plain)
-        ):
-            return op(head, rewrite(plain, _without_idle_at))
-        if (
-            not draws
-            and low == ONE
-            and high in sizes
-            and name_of(index) not in free_names(body)
-            and any(isinstance(part, Sym) and part.name in glossary.model.sizes for part in walk(body, is_statistic))
-        ):
-            return op(head, body)
-        by_draw = {old: op("draw", new, index) for old, new in draws.items() if over_draws and glossary.is_array(new)}
-        return op(head, renamed(body, by_draw), index, low, high)
-
-    def free_draws(self, formula: Node) -> Node:
-        """An `x_i` outside any sum is some draw, and an `x_j` beside it another."""
-        model, free = self.glossary.model, free_names(formula)
-
-        def is_draw(base: Node, position: Node) -> bool:
-            is_component = self.glossary.is_array(base) and position in _COMPONENTS
-            return name_of(position) in free and not self.glossary.is_known(name_of(position)) and not is_component
-
-        draws = [
-            (b, p) for b, p in _indexings(formula) if isinstance(b, Sym) and b.name in model.sizes and is_draw(b, p)
-        ]
-        order = list(dict.fromkeys(position for _, position in draws))
-        values: dict[Node, Node] = {
-            op("index", b, p): op("index", b, lift(order.index(p) + 1)) if order[1:] else b for b, p in draws
-        }
-        return rewrite(_outside_binders(formula, values), _without_idle_at)
-
-
-def _outside_binders(formula: Node, values: Mapping[Node, Node]) -> Node:
-    def change(part: Node) -> Node | None:
-        if (variable := bound_variable(part)) is not None and any(args_of(old)[1] == variable for old in values):
-            return part
-        return values.get(part)
-
-    return rewrite(formula, change) if values else formula
-
-
-def _without_idle_at(node: Node) -> Node | None:
-    is_idle = head_of(node) == "at" and args_of(node)[1] == args_of(node)[2]
-    return rewrite(args_of(node)[0], _without_idle_at) if is_idle else None
-
-
-def _indexings(formula: Node) -> list[tuple[Node, Node]]:
-    """Each indexed thing, with each letter that indexes it and is not bound within the formula."""
-    free = free_names(formula)
-    pairs = (
-        (args_of(part)[0], position)
-        for part in walk(formula)
-        if head_of(part) == "index"
-        for position in args_of(part)[1:]
-    )
-    return [(base, position) for base, position in pairs if isinstance(position, Sym) and position.name in free]

@@ -53,7 +53,11 @@ def chains_in(text: str, words: Container[str] = ()) -> tuple[list[Chain], list[
         items = grouped(passage.tokens, words)
         if not any(map(_is_relation, items)):
             mentions.append((items, passage.setting))
-        _extend(chains, _merged([p for p in _pieces(_without_listings(items), words) if p.items]), passage.setting)
+        _extend(
+            chains,
+            _merged([p for p in _pieces(_with_conditions(_without_listings(items)), words) if p.items]),
+            passage.setting,
+        )
     return [chain for chain in chains if chain.signs], mentions
 
 
@@ -67,6 +71,16 @@ def _without_listings(items: list[Item]) -> list[Item]:
     for found in reversed(list(re.finditer(r"[a-zA-Z]=\d(,\d)*,?L(,?[a-zA-Z?])?|[a-zA-Z]=\d(,\d)+(?![\d.])", marks))):
         if not found.start() or marks[found.start() - 1] not in "_^":
             items = [*items[: found.start()], *items[found.end() :]]
+    return items
+
+
+def _with_conditions(items: list[Item]) -> list[Item]:
+    """In `y | x = 1 ~ ...`, all that stands before the `~` is one side."""
+    kinds = {"\\mid": "|", "\\sim": "~", "=": "=", "\\\\": "/", "\\quad": "/", "&": "&"}
+    marks = "".join(kinds.get(item.text, "/" if _is_relation(item) else "x") for item in items)
+    for found in reversed(list(re.finditer(r"(?:^|(?<=/))&?(x+\|x+(?:=x+)+)/?&?~", marks))):
+        side = Group("{", items[found.start(1)].line, items[found.start(1) : found.end(1)])
+        items = [*items[: found.start(1)], side, *items[found.end() - 1 :]]
     return items
 
 
