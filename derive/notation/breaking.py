@@ -70,6 +70,8 @@ class _Breaker:
                 return self.product(factors)
             case "/", (top, bottom):
                 return self.pieces(top, ATOM) + _after(r" \Big/ ", r"\Big/ ", self.pieces(bottom, ATOM))
+            case "^", (Op("sub", (Op("group", (entry,)), start)), end):
+                return self.bracketed(entry, after=f"_{_PRINTER.small(start)}^{_PRINTER.small(end)}")
             case "^", (base, exponent):
                 return self.bracketed(base, after=f"^{_PRINTER.small(exponent)}")
             case "sqrt", (inside,):

@@ -9,6 +9,7 @@ from derive.checking.marking import marker
 from derive.questions.deadline import OutOfTime
 
 COIN, WAITS, COUNTS = "x ~ Bernoulli(p)", "x ~ Exponential(lambda)", "lambda ~ Gamma(a, rate=b); x ~ Poisson(lambda)"
+PAIR = "x ~ MvNormal([0, 0], cov=[[1, 1/2], [1/2, 1]])"
 
 
 def verdicts(work: str, model: str | None) -> str:
@@ -34,6 +35,9 @@ def verdicts(work: str, model: str | None) -> str:
         (r"Take $n = 7$ and $\sum x_i = 31$: $$\hat\lambda = 31/7$$", WAITS, "definition definition wrong"),
         (r"$$Var(\hat\lambda) \approx \lambda^2/n$$", WAITS, "right"),
         (r"$$\log(1 + \lambda) \approx \lambda$$", WAITS, "unchecked"),
+        (r"$x_1 \mid x_2 = 2 \sim N(1, 3/4)$", PAIR, "right"),
+        (r"$Cov(x_1, x_2) = \Sigma_{1,2}$, $Var(x_1) = \Sigma_{2,2}$", "x ~ MvNormal(mu, cov=Sigma)", "right wrong"),
+        (r"Let $T = c \bar x$. $$E[T] = c\mu$$ $$E[T] - \mu = (c - 1)\mu$$", None, "definition definition right"),
         (r"$$(a + b)^2 = a^2 + 2ab + b^2 = a^2 + b^2$$", None, "right wrong"),
     ],
 )

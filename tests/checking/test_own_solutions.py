@@ -9,30 +9,34 @@ import pytest
 
 import derive
 from derive.checking import check
-from derive.checking.check import model_of
 from derive.notation.latex import latex
+from derive.notation.tree import TWO
 
-PROBLEMS = sorted((Path(__file__).parents[1] / "cases" / "problems").rglob("*.toml"))
-SAMPLE = ("gamma-poisson", "thumbtack-mle", "rare-disease-test")
-CHOSEN = [path for path in PROBLEMS if path.stem in SAMPLE or os.environ.get("DERIVE_ALL_CASES")]
+CASES = Path(__file__).parents[1] / "cases" / "problems"
+TOPICS = ("lectures", "frequentist", "bayesian", "multivariate", "pitfalls")
+PROBLEMS = {path.stem: path for topic in TOPICS for path in sorted((CASES / topic).glob("*.toml"))}
+SAMPLE = ("thumbtack-mle", "class-evaluations", "beta-binomial-huge-shapes", "two-class-bayes-error")
+PARTLY_UNCHECKED = ("normal-gamma-white-prior",)  # The marginal posterior of a vector has no numerical value.
 
 
-@pytest.mark.parametrize("path", CHOSEN, ids=lambda path: path.stem)
-def test_a_solution_passes_until_a_line_is_corrupted(path: Path, tmp_path: Path) -> None:
-    case, chance = tomllib.loads(path.read_text(encoding="utf-8")), random.Random(path.stem)
-    text, given = case["model"], case.get("given", {})
-    solution = derive.solve(text, case["expect"], given)
-    for work in (tmp_path / "solution.md", tmp_path / "solution.tex"):
-        work.write_text(str(solution.render(work.suffix[1:])), encoding="utf-8")
-        report = check(work, text, given=given)
-        assert report.exit_status == 0, report.render()
+def solution_to(problem: Path, format: str) -> str:
+    case = tomllib.loads(problem.read_text(encoding="utf-8"))
+    return str(derive.solve(case.get("model", problem), case["expect"], case.get("given", {})).render(format))
 
-    model = model_of(text, given)
-    assert model is not None
-    lines = list(report.source.lines)
-    line = chance.choice(
-        [step.line for step in report.steps if step.verdict == "right" and "&=" in lines[step.line - 1]]
-    )
-    lines[line - 1] = lines[line - 1].replace("&=", f"&= 1 + {latex(model.unknowns[0])} +", 1)
-    work.write_text("\n".join(lines), encoding="utf-8")
-    assert check(work, text, given=given).first_wrong_line == line
+
+@pytest.mark.parametrize("name", PROBLEMS if os.environ.get("DERIVE_ALL_CASES") else SAMPLE)
+def test_a_solution_passes_until_a_line_is_corrupted(name: str) -> None:
+    report = check(solution_to(PROBLEMS[name], "tex"), PROBLEMS[name])
+    assert report.exit_status == (3 if name in PARTLY_UNCHECKED else 0), report.render()
+
+    assert report.model is not None
+    lines, stray = list(report.source.lines), latex(next(iter(report.model.unknowns), TWO))
+    equalities = [step.line for step in report.steps if step.verdict == "right" and "&=" in lines[step.line - 1]]
+    for line in random.Random(name).sample(equalities, min(len(equalities), 1)):
+        lines[line - 1] = lines[line - 1].replace("&=", f"&= 1 + {stray} +", 1)
+        assert check("\n".join(lines), PROBLEMS[name]).first_wrong_line == line
+
+
+def test_a_solution_in_markdown_passes(tmp_path: Path) -> None:
+    (work := tmp_path / "solution.md").write_text(solution_to(PROBLEMS["thumbtack-mle"], "md"), encoding="utf-8")
+    assert check(work, PROBLEMS["thumbtack-mle"]).exit_status == 0

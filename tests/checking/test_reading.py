@@ -1,6 +1,7 @@
 """Files as people save them, and files that are not work at all."""
 
 import json
+import os
 import random
 from pathlib import Path
 
@@ -76,7 +77,7 @@ def test_damaged_work_never_crashes() -> None:
     cases = sorted((Path(__file__).parents[1] / "cases" / "derivations").glob("*.tex"))
     lines = [line for path in cases for line in path.read_text(encoding="utf-8").split("\n") if "=" in line]
     pieces = [*"{}()[]^_&|=$,'!", r"\\", r"\frac", r"\sum", r"\left", r"\hat", r"\text", r"\int", r"\begin", r"\dots"]
-    for _ in range(80):
+    for _ in range(400 if os.environ.get("DERIVE_ALL_CASES") else 30):
         line = chance.choice(lines)
         for _ in range(chance.randint(1, 3)):
             cut = chance.randrange(len(line) + 1)

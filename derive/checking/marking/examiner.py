@@ -112,7 +112,7 @@ class Examiner:
 
     def prepared(self, claim: Claim, world: World) -> Claim:
         """The claim as the judge takes it. The judge's definitions are set to go with it."""
-        left, right = (rewrite(side, self._searched) for side in (claim.left, claim.right))
+        left, right = (rewrite(rewrite(side, self._mass), self._searched) for side in (claim.left, claim.right))
         beliefs = {
             key: rewrite(value, self._searched) for key, value in world.beliefs.items() if not isinstance(key, Sym)
         }
@@ -138,6 +138,13 @@ class Examiner:
             *positive,
         )
         return replace(claim, left=left, right=right, at={**at, **claim.at}, when=when)
+
+    def _mass(self, node: Node) -> Node | None:
+        """`P(x = 3)` is one term, and keeps more digits as that than as a sum over the support."""
+        match node, self.model.observed:
+            case Op("P", (Op("=", (draw, Num() as value)),)), (law,) if draw == law.variable and not self.model.priors:
+                return op("at", op("pdf", draw), draw, value) if law.support.discrete and _is_count(value) else None
+        return None
 
     def _searched(self, node: Node) -> Node | None:
         if head_of(node) != "argmax" or head_of(args_of(node)[1]) == "list":

@@ -67,8 +67,8 @@ def read_call(reader: Reader, name: Name, subjects: Sequence[Node], given: Seque
 def _special(reader: Reader, name: Name, subjects: tuple[Node, ...], given: tuple[Node, ...]) -> Node | None:
     head = _ALIASES.get(name.text, name.text)
     if head == "\\#":
-        event = rewrite(subjects[0], lambda part: args_of(part)[-1] if head_of(part) == ":" else None)
-        return op("sum", op("indicator", reader.read(event)), *[NOTHING] * 3)
+        counted = rewrite(subjects[0], lambda part: args_of(part)[-1] if head_of(part) == ":" else None)
+        return op("sum", op("indicator", reader.read(counted)), *[NOTHING] * 3)
     if head in ("max", "min", "median", "mean") and (DATA in (found := items(reader, subjects)) or len(found) == 1):
         drawn = [reader.glossary.sample(part.letter) for s in subjects for part in walk(s) if isinstance(part, Name)]
         sample = next(filter(None, drawn), None) or Sym(next(iter(reader.glossary.model.sizes), "x"))

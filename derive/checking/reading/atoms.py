@@ -17,7 +17,7 @@ from derive.checking.reading.tokens import Token
 from derive.notation.tree import INFINITY, OTHERWISE, Node, Num, Op, args_of, both, cases, head_of, op, operands
 from derive.notation.vocabulary import GREEK
 
-MOST_DIGITS = 60
+MOST_DIGITS = 300
 BRACKETS = ("(", "[", "\\{")
 _FENCES = {"\\lvert": "abs", "\\lVert": "norm", "\\lfloor": "floor", "\\lceil": "ceil"}
 _LETTERS = {f"\\{name}": name for name in (*GREEK, "ell")}
