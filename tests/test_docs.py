@@ -32,6 +32,9 @@ def taken_for_granted():
     toml = [code for page in PAGES for language, code in blocks(page) if language == "toml"]
     Path("homework.toml").write_text(next(code for code in toml if "make =" in code), encoding="utf-8")
     Path("problem.toml").write_text(next(code for code in toml if "[given]" in code), encoding="utf-8")
+    Path("submissions").mkdir()
+    for name in ("attempt.tex", "submissions/attempt.tex"):
+        shutil.copy(ROOT / "tests" / "cases" / "derivations" / "bernoulli-mle-1.tex", name)
     sample, labels = np.random.default_rng(0).gamma(3, 2, 60), np.arange(60) % 3
     table = pd.DataFrame({"score": sample, "amount": sample, "region": labels})
     for name in ("scores.csv", "claims.csv"):

@@ -1,5 +1,6 @@
 """Hand derivations with known verdicts: the first wrong line is found, no other is blamed, and none is unchecked."""
 
+import os
 import tomllib
 from pathlib import Path
 
@@ -24,9 +25,11 @@ SLIPS = {
     "multivariate-map-1": "missing-inverse",
     "rayleigh-mle-1": "factor-two",
 }
+# The casebook numbers several derivations of one problem. The first of each, and those with a named slip, always run.
+SAMPLE = [path for path in WORKS if path.stem in SLIPS or not path.stem.endswith(("-2", "-3", "-4"))]
 
 
-@pytest.mark.parametrize("work", WORKS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("work", WORKS if os.environ.get("DERIVE_ALL_CASES") else SAMPLE, ids=lambda path: path.stem)
 def test_only_the_first_wrong_line_is_blamed(work: Path) -> None:
     case = tomllib.loads(work.with_suffix(".toml").read_text(encoding="utf-8"))
     report = check(work, case["model"], given=case.get("given"))

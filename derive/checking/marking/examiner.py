@@ -133,11 +133,7 @@ class Examiner:
             for name in sorted(self.strangers(formulas) - bounded)
             if not self.model.is_multivariate
         ]
-        when = (
-            *claim.when,
-            *positive,
-        )
-        return replace(claim, left=left, right=right, at={**at, **claim.at}, when=when)
+        return replace(claim, left=left, right=right, at={**at, **claim.at}, when=(*claim.when, *positive))
 
     def _mass(self, node: Node) -> Node | None:
         """`P(x = 3)` is one term, and keeps more digits as that than as a sum over the support."""

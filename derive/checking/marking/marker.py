@@ -216,8 +216,8 @@ class Marker:
 
     def _accepted(self, trial: Trial, choices: Choices, course: Course, finding: Finding) -> Finding:
         link, sides = trial.link, sides_of(trial.link, self.glossary)
-        if (course.slip and not trial.carries and link.position and self._is_true_again(link, course)) or (
-            course.slip and link.left == link.head
+        if course.slip and (
+            link.left == link.head or (not trial.carries and link.position and self._is_true_again(link, course))
         ):
             course.slip = None
         course.slip = course.slip or trial.carries
@@ -266,25 +266,12 @@ class Marker:
             if is_equation and excuse[0] == "unchecked":
                 remember(self.memory, link, sides, course, is_equation=True)
             verdict: Outcome = "definition" if excuse[0] == "definition" else "unchecked"
-            return replace(
-                finding,
-                verdict=verdict,
-                cause=excuse[1],
-                what=excuse[2],
-                is_result=finding.is_result and verdict != "definition",
-            )
-        finding = diagnosed(replace(finding, verdict="wrong"), decisive[0], memory, course)
+            is_result = finding.is_result and verdict != "definition"
+            return replace(finding, verdict=verdict, cause=excuse[1], what=excuse[2], is_result=is_result)
+        plain, finding = finding, diagnosed(replace(finding, verdict="wrong"), decisive[0], memory, course)
         if blamed := later_fault(finding, decisive[0], self.work, memory, course):
             self.blamed[blamed[0]] = blamed[1]
-            finding = replace(
-                finding,
-                verdict="right",
-                cause="carried",
-                carries=blamed[1].line,
-                slip=None,
-                corrected=None,
-                counterexample=None,
-            )
+            finding = replace(plain, cause="carried", carries=blamed[1].line)
         course.slip = finding.carries or finding.line
         self.first_slip = self.first_slip or course.slip
         course.has_slack |= decisive[0].has_slack

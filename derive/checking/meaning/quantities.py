@@ -108,7 +108,9 @@ def _likelihood(reader: Reader, name: Name, about_one: bool) -> Node:
     is_log = name.letter not in ("L", "likelihood", "Lik", "lik") or (looks_logged and reader.alone == name)
     options: list[Node] = [LOG_LIKELIHOOD, LIKELIHOOD] if is_log else [LIKELIHOOD, LOG_LIKELIHOOD]
     hinted = list(options) if reader.alone == name and not name.primes and reader.says("likelihood") else []
-    if name.letter.lower() == "nll" or (stated and reader.says(r"negative|\bnll|\bloss|minimi[sz]")):
+    if name.letter.lower() == "nll" or (
+        stated and reader.says(r"negative|\bnll|\b(the|our) loss|loss function|minimi[sz]")
+    ):
         options, hinted = [-LOG_LIKELIHOOD, *options], [-LOG_LIKELIHOOD]
     hinted += [-LOG_LIKELIHOOD] * (reader.alone == name and looks_logged and reader.says(r"\blet\b|defin"))
     if stated and reader.says("average|normali[sz]ed|scaled|divid|per (obs|sample|data)"):

@@ -10,19 +10,17 @@ from typing import TypeVar
 from derive.checking.meaning import calls, quantities
 from derive.checking.meaning.ellipsis import without_dots
 from derive.checking.meaning.glossary import Glossary
+from derive.checking.meaning.symbols import INDICES, meaning_of
 from derive.checking.reading.choices import Choices, UnreadableError
 from derive.checking.reading.names import DOTS, NOTHING, Name, letter_of, spelling
 from derive.checking.reading.passages import Setting
-from derive.model.model import name_of, next_draw
+from derive.model.model import name_of
 from derive.notation.tree import (
-    DATA,
     ONE,
-    ZERO,
     Node,
     Num,
     Op,
     Sym,
-    add,
     args_of,
     head_of,
     mul,
@@ -34,8 +32,6 @@ from derive.notation.tree import (
 
 T = TypeVar("T")
 
-INDICES = ("i", "j", "k", "l")
-_NEW = ("new", "*", "future", "next", "pred", "test")
 _TRANSPOSED = (Name("T"), Name("t"))
 
 
@@ -180,108 +176,4 @@ class Reader:
         return best if kind.startswith("arg") else op("at", self.read(body), about[0], best)
 
     def name(self, name: Name) -> Node:
-        glossary = self.glossary
-        if name == DOTS:
-            raise UnreadableError("dots")
-        if name.letter in ("Flat", "Jeffreys"):
-            raise UnreadableError("listing")
-        if name.text in self.bound:
-            return self.bound[name.text]
-        if Sym(name.text) in glossary.definitions and not self._is_indexed(name):
-            # In `P(min x_i <= z)`, a statistic's small letter may stand for one of its values.
-            is_open = (
-                name.text.islower() and Sym(name.text) in glossary.statistics and glossary.mentions("its distrib|cdf")
-            )
-            return Sym(name.text + self.choices.pick(("value", name.text), ["", "_value"][: 1 + is_open]))
-        if name.primes and glossary.model.is_multivariate and not quantities.is_function(self, name):
-            plain = self.name(replace(name, primes=0))
-            return (
-                Sym(name.text)
-                if plain in (Sym("C"), Sym("c")) and not glossary.is_known(name.letter)
-                else op("transpose", plain)
-            )
-        if (sample := glossary.sample(name.letter)) and (drawn := self._of_sample(sample, name)):
-            return drawn
-        if found := glossary.symbol(name.text):
-            return found
-        if found := quantities.named(self, name, (), ()) or self._entry(name):
-            return found
-        return self._indexed(name) if self._is_indexed(name) or self._is_component(name) else self._plain(name)
-
-    def _entry(self, name: Name) -> Node | None:
-        """`\\Sigma_{n, 1, 2}` is an entry of the matrix `\\Sigma_n`."""
-        for cut in range(len(name.sub) - 1, 0, -1) if self.glossary.model.is_multivariate else ():
-            stem = replace(name, sub=name.sub[:cut]).text
-            if base := self.glossary.symbol(stem) or (Sym(stem) if Sym(stem) in self.glossary.definitions else None):
-                return op("index", base, *map(self.read, name.sub[cut:]))
-        return None
-
-    def _plain(self, name: Name) -> Node:
-        if name.letter == "data":
-            return DATA
-        if name.letter == "I" and self.glossary.model.is_multivariate and not name.accent:
-            return Sym("I")
-        return Sym(name.text)
-
-    def _is_indexed(self, name: Name) -> bool:
-        return bool(name.sub) and all(letter_of(sub) in (*self.bound, *INDICES) for sub in name.sub)
-
-    def _is_component(self, name: Name) -> bool:
-        stem = replace(name, sub=()).text
-        is_array = self.glossary.is_array(self.glossary.symbol(stem) or NOTHING)
-        is_number = all(spelling(sub).isdigit() and sub != ZERO for sub in name.sub)
-        return bool(name.sub) and (
-            f"{stem}_" in self.glossary.functions
-            or (
-                is_array
-                and (is_number or name.sub == (Name("K"),) or any(isinstance(s, Name) and s.sub for s in name.sub))
-            )
-        )
-
-    def _indexed(self, name: Name) -> Node:
-        stem, positions = replace(name, sub=()).text, [self.read(sub) for sub in name.sub]
-        if (base := self.glossary.symbol(stem)) and self.glossary.is_array(base):
-            return op("index", base, *positions)
-        return op("apply", Sym(f"{stem}_"), *positions)
-
-    def _of_sample(self, sample: Sym, name: Name) -> Node | None:
-        """A draw, the next draw, the whole sample or a statistic of it."""
-        size = self.glossary.model.sizes[sample.name]
-        labels = [spelling(sub) for sub in name.sub]
-        if name.accent == "bar":
-            mean = op("mean", sample)
-            return (
-                op("index", mean, self.read(name.sub[0]))
-                if self.glossary.is_array(sample) and labels in (["j"], ["k"])
-                else mean
-            )
-        if name.accent in ("tilde", "star") or name.primes or any(label in _NEW for label in labels):
-            rest = [self.read(sub) for sub in name.sub if spelling(sub) not in _NEW and self.glossary.is_array(sample)]
-            return op("index", next_draw(sample.name), *rest) if rest else next_draw(sample.name)
-        if name.accent or self.glossary.own.get(name.text.replace("_", ""), sample) != sample:
-            return None
-        if not name.sub:
-            unindexed = sample.name not in self.glossary.indexed and not self.glossary.is_array(sample)
-            return self.choices.pick(("total", sample), [sample, op("sum", sample)]) if unindexed else sample
-        if labels[0] in ("max", "min"):
-            return op(labels[0], sample)
-        if head_of(name.sub[0]) == ":" or DOTS in name.sub:
-            return DATA
-        if len(labels[0]) == 2 and labels[0].isalpha():
-            return op("index", op("index", sample, self.name(Name(labels[0][0]))), self.name(Name(labels[0][1])))
-        position = self.read(name.sub[0])
-        given = self.glossary.model.values.get(size, size)
-        if head_of(name.sub[0]) == "group":
-            return (
-                op("min" if position == ONE else "max", sample)
-                if position in (ONE, size, given)
-                else op("order", sample, position)
-            )
-        if position in (add(size, ONE), add(given, ONE)) or position == _successor(given):
-            return next_draw(sample.name)
-        drawn = op("index", sample, position)
-        return op("index", drawn, *map(self.read, name.sub[1:])) if name.sub[1:] else drawn
-
-
-def _successor(size: Node) -> Node:
-    return replace(size, value=size.value + 1) if isinstance(size, Num) else NOTHING
+        return meaning_of(self, name)

@@ -10,8 +10,9 @@ from derive.checking.meaning.glossary import OVER_SAMPLE, Function, Glossary
 from derive.checking.meaning.isolate import isolate
 from derive.checking.meaning.letters import Letters
 from derive.checking.meaning.quantities import ESTIMATES
-from derive.checking.meaning.reader import INDICES, Reader
+from derive.checking.meaning.reader import Reader
 from derive.checking.meaning.sides import read_side, written
+from derive.checking.meaning.symbols import INDICES
 from derive.checking.reading.chains import Chain, Side
 from derive.checking.reading.choices import Choices, UnreadableError
 from derive.checking.reading.grammar import ungrouped
