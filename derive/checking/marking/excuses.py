@@ -121,7 +121,8 @@ def doubt(link: Link, sides: Sides, memory: Memory, course: Course, is_equation:
     }
     labels = {*free_names(left)} ^ {*free_names(right)} if link.is_first else set()
     strangers |= {name for name in labels if Sym(name) in examiner.ranges and not examiner.glossary.is_known(name)}
-    strangers -= on_left & on_right & {*names(op("list", *link.when))}  # "For s < 0" says what `s` is.
+    constants = names(op("list", *link.when, *examiner.model.statements))  # As in "for s < 0", or `known c`.
+    strangers -= on_left & on_right & {*constants}
     if not examiner.glossary.has_model:  # The letters of the lines that were taken on trust are then the model's.
         strangers -= examiner.strangers(*(value for world in memory.worlds for value in world.beliefs.values()))
     if strangers:
