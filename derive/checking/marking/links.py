@@ -18,7 +18,7 @@ from derive.notation.tree import Node, Sym, args_of, head_of, op, operands, walk
 
 _SIGNS = {"\\approx": "approx", "\\propto": "propto", "\\sim": "~", "\\equiv": "=", ":=": "=", "=:": "="}
 _IN_PART = re.compile(
-    r"function of|in terms of|depend|involv|free of|with respect to|fixed|known|terms .*\bin\b|complet\w* the square"
+    r"function of|in terms of|\bdepend|involv|free of|with respect to|fixed|known|terms .*\bin\b|complet\w* the square"
 )
 
 
