@@ -136,7 +136,7 @@ def _without_constants(side: Node, head: Node, glossary: Glossary) -> tuple[Node
             or (is_density(head) and "(" not in name)
             or (is_density(head) and CONSTANT.fullmatch(name))
         )
-        is_usual = is_usual and (side == head or name not in free_names(head))
+        is_usual = is_usual and (side == head or not has_quantity(head) or name not in free_names(head))
         if glossary.is_known(name) or parts.count(constant := Sym(name)) > 1 or not is_usual:
             continue
         if constant in terms(side) and side != constant:
