@@ -72,6 +72,8 @@ def _conditioned(scope: Scope, events: list[Node], source: Source) -> Scope:
 
 
 def _moved(scope: Scope, gaps: Any) -> Scope:
+    if not np.isfinite(gaps).all():  # LAPACK would complain on standard output.
+        raise UndefinedError
     centred = gaps - gaps.mean(axis=0)
 
     def moved(value: Value) -> Value:
