@@ -92,6 +92,8 @@ def _variables(node: Node) -> list[str]:
 
 def _takes(made: sp.Expr, counts: list[sp.Symbol], value: sp.Symbol) -> Node:
     """That a function of whole numbers can take a value, to within the rounding of that value."""
+    extremes = {each: sp.Dummy() for each in made.atoms(sp.Min, sp.Max) if set(each.args) <= set(counts)}
+    made, counts = made.xreplace(extremes), [*counts, *extremes.values()]  # The least of some counts is a count too.
     slopes = [made.diff(count) for count in counts]
     if made.is_polynomial(*counts) and not any(slope.has(*counts) for slope in slopes):
         roots = [(value - made.xreplace(dict.fromkeys(counts, sp.S.Zero))) / sp.gcd_list(slopes)]

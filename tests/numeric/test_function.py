@@ -176,3 +176,8 @@ def test_a_function_of_a_count_has_no_mass_off_its_values(function):
 
 def test_the_number_of_categories_may_be_an_argument(function):
     assert_allclose(function("x ~ Categorical(p)", "mle(p)")(x=[1, 1, 3], K=4), [2 / 3, 0, 1 / 3, 0])
+
+
+def test_the_smaller_of_two_counts_has_mass_at_whole_numbers_only(function):
+    mass = function("x ~ Geometric(p, start=0); y ~ Geometric(q, start=0)", "distribution(min(x, y))")
+    assert list(mass(p=0.3, q=0.6, z=[2, 2.5, -1])) == pytest.approx([0.28**2 * 0.72, 0, 0])
