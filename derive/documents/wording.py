@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from derive.documents.prose import Math, Prose, Span, with_math
 from derive.errors import InputError
 from derive.notation.conventions import Style
-from derive.notation.latex import latex
+from derive.notation.latex import braced, latex
 from derive.notation.tree import Node
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Wording:
             return value.spans if isinstance(value, Prose) else (value,)
 
         def typeset(slot: re.Match[str]) -> str:
-            return " ".join(_grouped(latex(n, self.style, inline=True)) for n in held(slot[0]) if isinstance(n, Node))
+            return " ".join(braced(latex(n, self.style, inline=True)) for n in held(slot[0]) if isinstance(n, Node))
 
         if isinstance(span, Math):
             return [Math(_SLOT.sub(typeset, span.source))]
@@ -103,10 +103,6 @@ class Wording:
             return {key: str(text) for key, text in tomllib.loads(path.read_text(encoding="utf-8-sig")).items()}
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise InputError(f"The template `{path}` is not valid TOML: {error}") from None
-
-
-def _grouped(source: str) -> str:
-    return source if len(source) == 1 else f"{{{source}}}"
 
 
 def _filled(source: str, details: Mapping[str, object], place: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from derive.model.law import Law
 from derive.model.vector_families import VECTOR_FAMILIES
-from derive.notation.tree import Node, Sym, args_of, head_of, names, walk
+from derive.notation.tree import Node, Sym, args_of, head_of, is_statistic, names, walk
 
 FIRST_WORD_CODE = 1_000_001  # Far from the numbers that a word is likely to be compared with.
 
@@ -61,6 +61,9 @@ class Model:
 
     def parents(self, law: Law) -> tuple[Law, ...]:
         return tuple(other for name in names(law.written) if (other := self.laws.get(name)) and other is not law)
+
+    def is_over_sample(self, node: Node) -> bool:
+        return is_statistic(node) and self.size(node) is not None
 
     def size(self, term: Node) -> Node | None:
         """The size of the sample that a statistic of this term runs over."""

@@ -32,7 +32,7 @@ def latex(node: Node, style: Style | None = None, *, inline: bool = False) -> st
     return Latex(flat=inline).write(conventional(node, style or Style()))
 
 
-def _braced(text: str) -> str:
+def braced(text: str) -> str:
     return text if len(text) == 1 else f"{{{text}}}"
 
 
@@ -65,7 +65,7 @@ class Latex(Printer):
     }
 
     def small(self, node: Node) -> str:
-        return _braced(Latex(flat=True).write(node))
+        return braced(Latex(flat=True).write(node))
 
     def letter(self, name: str) -> str:
         return _LETTERS.get(name, name)

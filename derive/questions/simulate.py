@@ -1,6 +1,7 @@
 """Seeded draws. Every law is drawn from in the same way, by inverting its distribution function numerically."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from derive.notation.tree import TRUE, Node, Sym, names, only_where, operands
 from derive.quadrature import Array, Integrand, discretise
 from derive.steps import Derivation
 from derive.verify.arithmetic import UndefinedError, UnknownError, floats
+from derive.verify.discretised import log_density_at
 from derive.verify.evaluate import bind, evaluate
 from derive.verify.kinks import pieces
-from derive.verify.logs import Signed, signed_log
 from derive.verify.quantities import law_of, summed_over
 from derive.verify.scope import Scope
 
@@ -36,10 +37,7 @@ def _counts(log_density: Integrand, low: float, high: float) -> Array:
 
 
 def _draw(law: Law, scope: Scope, count: int, generator: np.random.Generator) -> Array:
-    def log_density(points: Array) -> Signed:
-        log, sign = signed_log(law.density, bind(law.variable, points, scope, new_axes=1))
-        return log + np.zeros_like(points), sign
-
+    log_density = partial(log_density_at, law, scope)
     support = law.support
     low, high = (float(evaluate(end, scope)) for end in (support.low, support.high))
     exact = np.array([float(evaluate(value, scope)) for value in support.values or [v for v, _ in law.atoms]])

@@ -1,6 +1,6 @@
 """One draw's law at one point, as many values with their masses."""
 
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from derive.verify.scope import Scope
 _MOST_COUNTS, _FAR_TAIL = 4000, 1e-13
 
 
+def log_density_at(law: Law, scope: Scope, points: Array) -> Signed:
+    log, sign = signed_log(law.density, bind(law.variable, points, scope, new_axes=1))
+    return log + np.zeros_like(points), sign
+
+
 class Discretised:
     def __init__(self, law: Law, scope: Scope) -> None:
-        def log_density(points: Array) -> Signed:
-            log, sign = signed_log(law.density, bind(law.variable, points, scope, new_axes=1))
-            return log + np.zeros_like(points), sign
-
+        log_density = partial(log_density_at, law, scope)
         low, high = (float(evaluate(end, scope)) for end in (law.support.low, law.support.high))
         if law.support.values:
             exact = np.array([float(evaluate(value, scope)) for value in law.support.values])

@@ -27,21 +27,18 @@ LEFT, RIGHT = Sym("u_left"), Sym("v_right")
 GAUSSIAN = ("MvNormal", "Normal")
 
 
-def _is_over_sample(algebra: Algebra, node: Node) -> bool:
-    return is_statistic(node) and algebra.model.size(node) is not None
-
-
 def depends(algebra: Algebra, node: Node, variable: Node) -> bool:
     """A draw inside a statistic is not the draw `x`."""
     is_draw = algebra.model.size(variable) is not None
-    parts = walk(node, lambda part: is_draw and _is_over_sample(algebra, part))
+    parts = walk(node, lambda part: is_draw and algebra.model.is_over_sample(part))
     return (variable if is_statistic(variable) else Sym(name_of(variable))) in parts
 
 
 def replaced(algebra: Algebra, node: Node, variable: Node, value: Node) -> Node:
     is_draw = algebra.model.size(variable) is not None
     return rewrite(
-        node, lambda part: value if part == variable else part if is_draw and _is_over_sample(algebra, part) else None
+        node,
+        lambda part: value if part == variable else part if is_draw and algebra.model.is_over_sample(part) else None,
     )
 
 

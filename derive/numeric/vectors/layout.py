@@ -1,7 +1,7 @@
 """What is settled about a formula before any numbers come: the shape of each part, and the names that it needs."""
 
 from derive.model.shapes import Shape, Shapes
-from derive.notation.tree import Node, Op, Sym, args_of, bound_variable, is_statistic, mul, names, op
+from derive.notation.tree import Node, Op, Sym, args_of, bound_variable, mul, names, op
 
 
 class Layout:
@@ -15,16 +15,17 @@ class Layout:
             self._shapes[node] = self.shapes.of(node)
         return self._shapes[node]
 
-    def is_over_sample(self, node: Node) -> bool:
-        return is_statistic(node) and self.model.size(node) is not None
-
     def free(self, node: Node) -> frozenset[str]:
         """Without the indices of its sums, and the draws that its statistics run over."""
         if node not in self._free:
             found = (
                 frozenset().union(*map(self.free, args_of(node))) if isinstance(node, Op) else frozenset(names(node))
             )
-            bound = self.model.sizes.keys() if self.is_over_sample(node) else names(bound_variable(node) or op("list"))
+            bound = (
+                self.model.sizes.keys()
+                if self.model.is_over_sample(node)
+                else names(bound_variable(node) or op("list"))
+            )
             self._free[node] = found.difference(bound)
         return self._free[node]
 

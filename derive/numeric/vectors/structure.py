@@ -64,7 +64,7 @@ def _vector(value: Evaluation, body: Node, *rest: Node) -> Array:
 @register(RULES, STATISTIC)
 def _statistic(value: Evaluation, node: Op) -> Array:
     (term,), reduction = node.args, getattr(np, "sum" if node.head == "count" else node.head)
-    if not value.layout.is_over_sample(node):
+    if not value.layout.model.is_over_sample(node):
         return reduction(value(term), axis=-1)
     match node.head, term:
         case "count", Op("=", (Sym(name), category)) if name in value.samples:

@@ -157,8 +157,3 @@ def board_of(work: Work, question: Node = TRUE) -> Board:
     board = work.once(Board, lambda: Board(work))
     board.learn(question)
     return board
-
-
-def given(term: Node, condition: Node) -> Node:
-    """`term | condition`, or the term alone."""
-    return term if condition == TRUE else op("|", term, condition)

@@ -7,9 +7,9 @@ from derive.algebra.matrices.moments import depends
 from derive.algebra.matrices.words import Poly
 from derive.errors import UnsolvedError
 from derive.notation.text import show
-from derive.notation.tree import ZERO, Node, Op, both, op, split_condition
+from derive.notation.tree import ZERO, Node, Op, both, conditioned, op, split_condition
 from derive.notation.trim import trim
-from derive.questions.vectors.board import Board, given
+from derive.questions.vectors.board import Board
 from derive.questions.vectors.laws import named_law, state_law
 from derive.questions.vectors.randomness import Randomness, randomness
 from derive.questions.vectors.scalars import delegated, pivot
@@ -64,8 +64,8 @@ def _stages(found: Randomness, node: Op, terms: list[Node]) -> Iterator[tuple[No
         return bool(pair) and all(map(found.reaches, pair))
 
     def line(condition: Node) -> Node:
-        mean = op("E", given(averaged, condition)) if found.reaches(averaged) else averaged
-        return trim(mean + op(node.head, *pair[:-1], given(pair[-1], condition))) if varies() else mean
+        mean = op("E", conditioned(averaged, condition)) if found.reaches(averaged) else averaged
+        return trim(mean + op(node.head, *pair[:-1], conditioned(pair[-1], condition))) if varies() else mean
 
     if terms != [split_condition(arg)[0] for arg in node.args]:
         yield line(both(*found.equations, found.condition)), "matrices.put_in", {}

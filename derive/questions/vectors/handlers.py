@@ -7,10 +7,10 @@ from derive.errors import NoAnswerError, UnsolvedError
 from derive.model.law import read_law
 from derive.model.model import name_of, next_draw
 from derive.notation.text import show
-from derive.notation.tree import DATA, ONE, Node, Op, Sym, args_of, mul, names, op, split_condition
+from derive.notation.tree import DATA, ONE, Node, Op, Sym, args_of, conditioned, mul, names, op, split_condition
 from derive.questions.registry import answer, question
 from derive.questions.vectors import categories, estimates, expectations, information, likelihood, limits, modes, slices
-from derive.questions.vectors.board import Board, board_of, given
+from derive.questions.vectors.board import Board, board_of
 from derive.questions.vectors.posterior import posterior_of
 from derive.questions.vectors.scalars import VALUE, delegated
 from derive.questions.work import Result, Work
@@ -91,7 +91,7 @@ def _quantile(board: Board, node: Op) -> Result:
 def _interval(board: Board, node: Op) -> Result:
     level, condition = split_condition(node.args[1])
     tails = ((1 - level) / 2, (1 + level) / 2)
-    ends = [answer(board.work, op("quantile", node.args[0], given(tail, condition))) for tail in tails]
+    ends = [answer(board.work, op("quantile", node.args[0], conditioned(tail, condition))) for tail in tails]
     formula = board.work.show(node, op("list", *(end.formula or node for end in ends)), "matrices.interval", key=True)
     return Result(formula, all(end.exact for end in ends))
 

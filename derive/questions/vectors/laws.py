@@ -11,8 +11,7 @@ from derive.algebra.matrices.words import Poly, Quantity
 from derive.model.law import Law, read_law
 from derive.model.model import name_of
 from derive.model.vector_families import family
-from derive.notation.tree import DATA, Node, Sym, both, op, substitute
-from derive.questions.vectors.board import given
+from derive.notation.tree import DATA, Node, Sym, both, conditioned, op, substitute
 from derive.questions.vectors.gamma_laws import of_quadratic_form, of_spread
 from derive.questions.vectors.likelihood import log_density
 from derive.questions.vectors.randomness import Randomness, slopes
@@ -48,7 +47,7 @@ def named_law(found: Randomness, term: Node) -> Named | None:
 
 
 def state_law(found: Randomness, term: Node, named: Named) -> None:
-    work, left = found.board.work, given(term, both(*found.equations, found.condition))
+    work, left = found.board.work, conditioned(term, both(*found.equations, found.condition))
     claims = (getattr(line, "claim", None) for line in work.lines)
     if any(claim and claim.relation == "~" and claim.left == left for claim in claims):
         return

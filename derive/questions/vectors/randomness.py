@@ -13,9 +13,22 @@ from derive.model.model import name_of
 from derive.model.shapes import next_law
 from derive.model.vector_families import family
 from derive.notation.text import show
-from derive.notation.tree import DATA, Node, Sym, args_of, both, head_of, is_statistic, names, op, operands, walk
+from derive.notation.tree import (
+    DATA,
+    Node,
+    Sym,
+    args_of,
+    both,
+    conditioned,
+    head_of,
+    is_statistic,
+    names,
+    op,
+    operands,
+    walk,
+)
 from derive.questions.registry import resolve
-from derive.questions.vectors.board import Board, given
+from derive.questions.vectors.board import Board
 from derive.questions.vectors.posterior import posterior_of
 from derive.verify.quantities import unknown_priors
 from derive.verify.vectors import with_parameters_fixed
@@ -193,6 +206,6 @@ def _linear_statistic(board: Board, law: Law, used: set[Node], condition: Node) 
 
 
 def _claimed(board: Board, statistic: Node, written: Node, condition: Node, rule: str) -> Law:
-    left = given(statistic, condition)
+    left = conditioned(statistic, condition)
     board.work.once(op("~", left), lambda: board.work.show(left, written, rule, relation="~", key=True))
     return read_law(statistic, written)

@@ -1,10 +1,10 @@
 """Events about two linear forms, and conditions that are inequalities: fix one form, answer, and average over it."""
 
 from derive.errors import UnsolvedError
-from derive.notation.tree import TRUE, Node, Op, both, head_of, mul, op, operands, renamed, split_condition
+from derive.notation.tree import TRUE, Node, Op, both, conditioned, head_of, mul, op, operands, renamed, split_condition
 from derive.questions.registry import answer
 from derive.questions.vectors import expectations
-from derive.questions.vectors.board import Board, given
+from derive.questions.vectors.board import Board
 from derive.questions.vectors.randomness import is_affine, randomness
 from derive.questions.vectors.scalars import pivot
 from derive.questions.work import Result
@@ -33,9 +33,9 @@ def mean_or_probability(board: Board, node: Op) -> Result:
 
 def _ratio(board: Board, node: Op, what: Node, bounds: Node, rest: Node) -> Result:
     work = board.work
-    below = answer(work, op("P", given(bounds, rest)))
+    below = answer(work, op("P", conditioned(bounds, rest)))
     if node.head == "P":
-        above = answer(work, op("P", given(both(bounds, what), rest)))
+        above = answer(work, op("P", conditioned(both(bounds, what), rest)))
     else:
         above = _averaged(board, "E", what, bounds, rest)
     ratio = (above.formula or node) / (below.formula or node)
@@ -50,4 +50,4 @@ def _averaged(board: Board, head: str, what: Node, event: Node, rest: Node) -> R
         raise UnsolvedError("The event is not about one linear form of Gaussian variables.")
     form, value = split[0], work.fresh("t")
     inner = answer(work, op(head, op("|", what, both(op("=", form, value), rest)))).formula or what
-    return answer(work, op("E", given(mul(op("indicator", event), renamed(inner, {value: form})), rest)))
+    return answer(work, op("E", conditioned(mul(op("indicator", event), renamed(inner, {value: form})), rest)))

@@ -18,6 +18,7 @@ from derive.notation.tree import (
     add,
     args_of,
     both,
+    conditioned,
     head_of,
     is_statistic,
     lift,
@@ -30,7 +31,7 @@ from derive.notation.tree import (
 )
 from derive.notation.trim import trim
 from derive.questions.registry import answer
-from derive.questions.vectors.board import Board, given
+from derive.questions.vectors.board import Board
 from derive.questions.vectors.categories.chances import Chances, categories, chances
 from derive.questions.vectors.categories.components import (
     J,
@@ -53,14 +54,16 @@ def probability(board: Board, node: Op) -> Result:
     work, (event, condition) = board.work, split_condition(node.args[0])
     held = both(*(part for part in operands(condition, "and") if head_of(part) is None))
     if (rest := both(*(part for part in operands(condition, "and") if head_of(part) is not None))) != TRUE:
-        top, bottom = (answer(work, op("P", given(each, held))).formula or each for each in (both(event, rest), rest))
+        top, bottom = (
+            answer(work, op("P", conditioned(each, held))).formula or each for each in (both(event, rest), rest)
+        )
         work.show(node, top / bottom, "matrices.conditional")
         return Result(work.then(tree(board, expr(board, top / bottom)), "core.simplify", key=True))
     found, (formula,) = chances(board, [event], condition)
     if (mass := _mass(found, formula)) is not None:
         if found.law is None:
             return Result(work.show(node, tree(board, expr(board, mass)), "matrices.mass", key=True))
-        work.show(node, op("E", given(mass, found.condition)), "matrices.average_mass", key=True)
+        work.show(node, op("E", conditioned(mass, found.condition)), "matrices.average_mass", key=True)
         return Result(
             work.then(
                 by_coincidence(found, [mass], lambda each: mean_of(found, each[0])),

@@ -17,6 +17,7 @@ from derive.notation.tree import (
     Sym,
     add,
     cases,
+    conditioned,
     head_of,
     is_statistic,
     mul,
@@ -26,7 +27,7 @@ from derive.notation.tree import (
     substitute,
     walk,
 )
-from derive.questions.vectors.board import Board, given
+from derive.questions.vectors.board import Board
 from derive.questions.vectors.categories.chances import Chances, categories, chances
 from derive.questions.vectors.categories.components import (
     J,
@@ -175,13 +176,13 @@ def _by_integral(found: Chances, node: Op, terms: list[Node]) -> Node:
     if node.head == "E":
         inner = by_coincidence(found, numbers, lambda each: _over_counts(found, _counted(found, each[0])))
         if found.law and not indices and inner != tree(board, _counted(found, numbers[0])) and found.reaches(inner):
-            work.show(node, op("E", given(inner, found.condition)), "matrices.count_moments")
+            work.show(node, op("E", conditioned(inner, found.condition)), "matrices.count_moments")
         formula = by_coincidence(found, numbers, lambda each: mean_of(found, each[0]))
     else:
         if not indices:
             for term in dict.fromkeys([*terms, mul(*terms) if terms[0] != terms[1] else terms[0] ** 2]):
                 work.show(
-                    op("E", given(term, found.condition)),
+                    op("E", conditioned(term, found.condition)),
                     by_coincidence(found, [term], lambda each: mean_of(found, each[0])),
                     rule,
                 )

@@ -11,13 +11,14 @@ from derive.notation.tree import (
     Op,
     add,
     args_of,
+    conditioned,
     head_of,
     op,
     operands,
     rewrite,
     walk,
 )
-from derive.questions.vectors.board import Board, given
+from derive.questions.vectors.board import Board
 from derive.questions.vectors.categories.chances import Chances, chances
 from derive.questions.vectors.categories.components import (
     component,
@@ -62,7 +63,7 @@ def are_distinct(positions: list[Node]) -> bool:
 
 
 def _state(found: Chances, term: Node, family: Node) -> Node:
-    left = given(term, found.condition)
+    left = conditioned(term, found.condition)
     rule = "matrices.merged_counts" if "Binomial" in (head_of(family) or "") else "matrices.merged_chances"
     if any(head_of(part) == "+" for part in walk(term)):  # Something must be left for the other categories.
         found.board.require(op(">", args_of(family)[-1], 0), UnsolvedError("The categories add up to the whole."))
